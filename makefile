@@ -1,0 +1,151 @@
+# `make help` lists the targets. BUILD=dir moves the output.
+BUILD   ?= build
+PREFIX  ?= /usr/local
+CFLAGS  ?= -O3 -g
+PYTHON  ?= $(firstword $(wildcard /usr/bin/python3) python3)
+VERSION := $(shell sed -n 's/^.define PETSCMIC_VERSION_[A-Z]* *//p' include/petscmic.h | paste -sd. -)
+MAJOR   := $(firstword $(subst ., ,$(VERSION)))
+
+# PETSc comes from PETSC_DIR and PETSC_ARCH, else from pkg-config's own path, and so does the compiler
+PC_PATH    := $(if $(PETSC_DIR),$(PETSC_DIR)/$(PETSC_ARCH)/lib/pkgconfig:$(PETSC_DIR)/lib/pkgconfig:)$(if $(SLEPC_DIR),$(SLEPC_DIR)/$(PETSC_ARCH)/lib/pkgconfig:$(SLEPC_DIR)/lib/pkgconfig:)
+pkg         = $(shell PKG_CONFIG_PATH='$(PC_PATH)$(PKG_CONFIG_PATH)' pkg-config $(1) 2>/dev/null)
+PETSC_ROOT := $(call pkg,--variable=pcfiledir PETSc)
+ifneq ($(PETSC_DIR),)
+PETSC_ROOT := $(filter $(abspath $(PETSC_DIR))/%,$(abspath $(PETSC_ROOT)))
+endif
+ifeq ($(PETSC_ROOT),)
+ifneq ($(filter-out deps help clean dist uninstall demo test,$(or $(MAKECMDGOALS),all)),)
+$(error PETSc was not found: run `make deps`, or set PETSC_DIR and PETSC_ARCH)
+endif
+endif
+ifeq ($(origin CC),default)
+CC := $(firstword $(wildcard $(call pkg,--variable=prefix PETSc)/bin/$(call pkg,--variable=ccompiler PETSc)) $(call pkg,--variable=ccompiler PETSc))
+endif
+MPIEXEC ?= $(or $(call pkg,--variable=mpiexec PETSc),mpiexec)
+
+comma := ,
+with_rpath    = $(1) $(patsubst -L%,-Wl$(comma)-rpath$(comma)%,$(filter -L%,$(1)))
+as_system     = $(patsubst -I%,-isystem %,$(filter-out -I/usr/include,$(filter -I%,$(1))))
+PETSC_CFLAGS := $(call as_system,$(call pkg,--cflags PETSc))
+PETSC_LIBS   := $(call with_rpath,$(call pkg,--libs PETSc))
+# The system's SLEPc belongs to the system's PETSc
+SLEPC_ROOT   := $(call pkg,--variable=pcfiledir SLEPc)
+HAVE_SLEPC   := $(if $(SLEPC_ROOT),$(or $(SLEPC_DIR),$(filter $(SLEPC_ROOT),$(PETSC_ROOT))))
+SLEPC_CFLAGS := $(call as_system,$(call pkg,--cflags SLEPc))
+SLEPC_LIBS   := $(call with_rpath,$(call pkg,--libs SLEPc))
+
+FLAGS   = -std=c99 -fopenmp -Wall -Wextra -Iinclude $(PETSC_CFLAGS) $(CPPFLAGS) $(CFLAGS)
+LIBRARY = $(BUILD)/libpetscmic.so
+# Programs find the library beside them in the build, and in ../lib once installed
+LINK    = $(CC) -fopenmp $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.o,$^) -L$(BUILD) -Wl,-rpath,'$$ORIGIN/..:$$ORIGIN/../lib' -lpetscmic $(LDLIBS) $(PETSC_LIBS) -lm
+
+# These are compiled once more for each instruction set, and only they get its flags
+PER_ISA  = src/mat/kernels/multiply.c src/mat/kernels/dense.c
+ISAS    := $(if $(findstring x86_64,$(shell $(CC) -dumpmachine 2>/dev/null)),avx2 avx512)
+avx2     = -DMIC_AVX2 -mavx2 -mfma
+avx512   = -DMIC_AVX512 -mavx512f -mavx2 -mfma
+SOURCES  = $(wildcard src/*.c src/*/*.c src/*/*/*.c)
+OBJECTS  = $(SOURCES:%.c=$(BUILD)/obj/%.o) $(foreach isa,$(ISAS),$(PER_ISA:%.c=$(BUILD)/obj/%.$(isa).o))
+SUPPORT  = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard examples/support/*.c))
+DRIVERS  = solve $(if $(HAVE_SLEPC),eigen)
+EXAMPLES = $(addprefix $(BUILD)/examples/,$(DRIVERS) hpcg minimal)
+
+.PHONY: all deps demo test bench lint fuzz install uninstall dist clean help
+.SECONDARY:
+.DELETE_ON_ERROR:
+
+all: $(LIBRARY) $(BUILD)/petsc-plugin.conf $(EXAMPLES) ## build the library and the examples
+	$(if $(HAVE_SLEPC),,@echo "SLEPc was not found, so the eigenvalue driver is left out")
+
+$(BUILD)/obj/src/%: FLAGS += -fPIC -fvisibility=hidden -fno-math-errno
+$(BUILD)/obj/%.o: %.c
+	@mkdir -p $(@D)
+	$(CC) $(FLAGS) -MMD -MP -c -o $@ $<
+
+$(BUILD)/obj/%.avx2.o: %.c
+	@mkdir -p $(@D)
+	$(CC) $(FLAGS) $(avx2) -MMD -MP -c -o $@ $<
+
+$(BUILD)/obj/%.avx512.o: %.c
+	@mkdir -p $(@D)
+	$(CC) $(FLAGS) $(avx512) -MMD -MP -c -o $@ $<
+
+# nodelete: PetscFinalize() unloads plugins, and OpenMP's runtime does not survive that
+$(LIBRARY).$(VERSION): $(OBJECTS)
+	$(CC) -shared -fopenmp $(CFLAGS) $(LDFLAGS) -Wl,-soname,libpetscmic.so.$(MAJOR),-z,nodelete -o $@ $^ $(PETSC_LIBS) -lm
+
+$(LIBRARY): $(LIBRARY).$(VERSION)
+	ln -sf $(<F) $@.$(MAJOR)
+	ln -sf $(<F) $@
+
+$(BUILD)/petsc-plugin.conf:
+	@mkdir -p $(@D)
+	printf '%s\n' '# Loads petscmic and selects nothing' '-dll_append $(abspath $(LIBRARY))' > $@
+
+$(BUILD)/obj/examples/eigen.o $(BUILD)/obj/bench/lobpcg.o: FLAGS += $(SLEPC_CFLAGS)
+$(BUILD)/examples/eigen $(BUILD)/bench/lobpcg: LDLIBS += $(SLEPC_LIBS)
+
+$(BUILD)/examples/minimal: $(BUILD)/obj/examples/minimal.o $(LIBRARY)
+	@mkdir -p $(@D)
+	$(LINK)
+
+$(BUILD)/examples/%: $(BUILD)/obj/examples/%.o $(SUPPORT) $(LIBRARY)
+	@mkdir -p $(@D)
+	$(LINK) -larchive
+
+deps: ## install what is missing, by apt
+	@scripts/deps.sh '$(PETSC_ROOT)' '$(PYTHON)'
+
+# `make deps demo` must see what deps has installed, so these start make again
+demo test: | $(filter deps,$(MAKECMDGOALS))
+demo: ## solve beside stock PETSc, then load the plugin into a PETSc tutorial
+	@$(MAKE) --no-print-directory -s -j$$(nproc) run-demo
+test: ## run the tests; SUITE=core for the quick ones, SUITE=long for the slow ones too
+	@$(MAKE) --no-print-directory -s -j$$(nproc) run-test
+
+include tests/tests.mk bench/bench.mk
+
+DEST = $(DESTDIR)$(PREFIX)
+install: all ## install under PREFIX, staged in DESTDIR
+	install -d '$(DEST)'/bin '$(DEST)'/include '$(DEST)'/lib/pkgconfig '$(DEST)'/share/petscmic
+	install -m 644 include/petscmic.h '$(DEST)'/include
+	install -m 755 $(LIBRARY).$(VERSION) '$(DEST)'/lib
+	cp -P $(LIBRARY) $(LIBRARY).$(MAJOR) '$(DEST)'/lib
+	for driver in $(DRIVERS); do install -m 755 $(BUILD)/examples/$$driver '$(DEST)'/bin/petscmic-$$driver; done
+	printf '%s\n' '# Loads petscmic and selects nothing' '-dll_append "$(abspath $(PREFIX))/lib/libpetscmic.so"' > '$(DEST)'/share/petscmic/petsc-plugin.conf
+	printf '%s\n' 'prefix=$(abspath $(PREFIX))' 'ccompiler=$(CC)' '' 'Name: petscmic' \
+	  'Description: A vectorised sparse product and a Monte Carlo preconditioner for PETSc' 'Version: $(VERSION)' \
+	  'Cflags: -I$${prefix}/include $(call pkg,--cflags-only-I PETSc)' \
+	  'Libs: -L$${prefix}/lib -Wl,-rpath,$${prefix}/lib -lpetscmic $(PETSC_LIBS)' > '$(DEST)'/lib/pkgconfig/petscmic.pc
+
+uninstall: ## remove what install wrote
+	cd '$(DEST)' && rm -f bin/petscmic-solve bin/petscmic-eigen include/petscmic.h lib/pkgconfig/petscmic.pc \
+	  lib/libpetscmic.so lib/libpetscmic.so.$(MAJOR) lib/libpetscmic.so.$(VERSION) share/petscmic/petsc-plugin.conf
+	[ ! -d '$(DEST)'/share/petscmic ] || rmdir --ignore-fail-on-non-empty '$(DEST)'/share/petscmic
+
+dist: ## write petscmic-VERSION.tar.gz
+	tar -czf petscmic-$(VERSION).tar.gz --transform 's,^,petscmic-$(VERSION)/,' --owner=0 --group=0 --exclude='__pycache__' --exclude='.*_cache' \
+	  LICENSE README.md makefile petsc-plugin.conf pyproject.toml .ci .clang-format .clang-tidy bench docs examples include scripts src tests
+
+C_FILES = $(wildcard include/*.h $(foreach dir,src src/* src/*/* examples examples/* tests bench,$(dir)/*.[ch]))
+lint: ## run the formatters, linters and type checkers
+	clang-format --dry-run --Werror $(C_FILES)
+	shellcheck .ci/run scripts/*.sh
+	ruff check . && ruff format --check .
+	mypy
+	$(MAKE) --no-print-directory -s -j$$(nproc) BUILD=$(BUILD)/lint CFLAGS='-O1 -Werror' all bench-programs tidy
+
+TIDY = $(patsubst %.c,$(BUILD)/tidy/%,$(filter %.c,$(C_FILES)))
+tidy: $(TIDY) $(foreach isa,$(ISAS),$(PER_ISA:%.c=$(BUILD)/tidy/%.$(isa)))
+$(BUILD)/tidy/%: $(C_FILES) .clang-tidy
+	@mkdir -p $(@D)
+	clang-tidy --quiet $(basename $*).c -- $(FLAGS) $($(patsubst .%,%,$(suffix $*))) $(SLEPC_CFLAGS) $(BENCH_CFLAGS) $(call as_system,$(shell $(CC) -show)) 2>$@.log || { cat $@.log; exit 1; }
+	@touch $@
+
+clean: ## remove the build folder
+	rm -rf $(BUILD)
+
+help: ## list the targets
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' $(filter makefile %.mk,$(MAKEFILE_LIST)) | expand -t 12
+
+-include $(wildcard $(BUILD)/obj/*/*.d $(BUILD)/obj/*/*/*.d $(BUILD)/obj/*/*/*/*.d)

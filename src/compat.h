@@ -1,0 +1,40 @@
+/* All that differs between the PETSc versions that we support, 3.18 and later */
+#pragma once
+
+#include <petsc/private/matimpl.h>
+
+#if PETSC_VERSION_LT(3, 18, 0)
+#error "petscmic needs PETSc 3.18 or later"
+#endif
+
+#if PETSC_VERSION_LT(3, 19, 0)
+#define PETSC_SUCCESS 0
+#endif
+
+#if PETSC_VERSION_LT(3, 20, 0)
+#define PetscAssertPointer(pointer, argument) PetscValidPointer(pointer, argument)
+#endif
+
+#if PETSC_VERSION_LT(3, 23, 0)
+typedef PetscOptionItems *MICOptionItems;
+#else
+typedef PetscOptionItems MICOptionItems;
+#endif
+
+/* Whether a matrix that was set up without preallocation still holds its entries in a hash table */
+static inline PetscBool MICMatIsHashing(Mat A)
+{
+#if PETSC_VERSION_LT(3, 19, 0)
+  (void)A;
+  return PETSC_FALSE;
+#else
+  return A->hash_active;
+#endif
+}
+
+/* Defines name, which releases a product's data by destroy(void *), with the signature that Mat_Product wants */
+#if PETSC_VERSION_LT(3, 25, 0)
+#define MIC_PRODUCT_DESTRUCTOR(name, destroy) static PetscErrorCode name(void *data) { return destroy(data); }
+#else
+#define MIC_PRODUCT_DESTRUCTOR(name, destroy) static PetscErrorCode name(void *data) { return destroy(*(void **)data); }
+#endif

@@ -1,0 +1,108 @@
+/* Conversions to and from MATMICCSR. MatConvert() finds them by name, and resolves neither root names nor subclasses. */
+#include "miccsr.h"
+
+typedef PetscErrorCode (*Converter)(Mat, MatType, MatReuse, Mat *);
+
+static PetscErrorCode FindConverter(Mat A, const char from[], const char to[], Converter *convert)
+{
+  char name[128];
+
+  PetscFunctionBegin;
+  PetscCall(PetscSNPrintf(name, sizeof name, "MatConvert_%s_%s_C", from, to));
+  PetscCall(PetscObjectQueryFunction((PetscObject)A, name, convert));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode SetConverter(Mat A, const char from[], const char to[], Converter convert)
+{
+  char name[128];
+
+  PetscFunctionBegin;
+  PetscCall(PetscSNPrintf(name, sizeof name, "MatConvert_%s_%s_C", from, to));
+  PetscCall(PetscObjectComposeFunction((PetscObject)A, name, convert));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static const char *PlainName(Mat A)
+{
+  return MatIsParallelAIJ(A) ? MATMPIAIJ : MATSEQAIJ;
+}
+
+/* Strips a matrix of any subclass of AIJ, in place */
+PetscErrorCode MatMICCSRMakePlain(Mat A)
+{
+  const char *type = ((PetscObject)A)->type_name;
+  Converter   convert;
+
+  PetscFunctionBegin;
+  if (!strcmp(type, PlainName(A))) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(FindConverter(A, type, PlainName(A), &convert));
+  PetscCheck(convert, PetscObjectComm((PetscObject)A), PETSC_ERR_SUP, MATMICCSR " cannot be built on %s. Drop -mat_seqaij_type", type);
+  PetscCall(convert(A, PlainName(A), MAT_INPLACE_MATRIX, &A));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode CopyForConversion(Mat A, MatReuse reuse, Mat *B)
+{
+  PetscFunctionBegin;
+  if (reuse == MAT_INITIAL_MATRIX) PetscCall(MatDuplicate(A, MAT_COPY_VALUES, B));
+  else if (reuse == MAT_REUSE_MATRIX) PetscCall(MatCopy(A, *B, SAME_NONZERO_PATTERN));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MatConvert_AIJ_MICCSR(Mat A, PETSC_UNUSED MatType type, MatReuse reuse, Mat *B)
+{
+  PetscFunctionBegin;
+  PetscCall(CopyForConversion(A, reuse, B));
+  PetscCall(MatMICCSRAdopt(*B, NULL));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode MatConvert_MICCSR_AIJ(Mat A, PETSC_UNUSED MatType type, MatReuse reuse, Mat *B)
+{
+  Mat blocks[2] = {NULL, NULL};
+
+  PetscFunctionBegin;
+  PetscCall(CopyForConversion(A, reuse, B));
+  if (MatIsParallelAIJ(*B) && (*B)->preallocated) PetscCall(MatMPIAIJGetSeqAIJ(*B, &blocks[0], &blocks[1], NULL));
+  for (int b = 0; b < 2; b++)
+    if (blocks[b] && MatIsMICCSR(blocks[b])) PetscCall(MatMICCSRDisown(blocks[b]));
+  if (MatIsMICCSR(*B)) PetscCall(MatMICCSRDisown(*B));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Converts as a plain AIJ matrix would, whichever way PETSc has for that */
+static PetscErrorCode MatConvert_MICCSR_Any(Mat A, MatType type, MatReuse reuse, Mat *B)
+{
+  Mat plain = A;
+
+  PetscFunctionBegin;
+  PetscCall(MatConvert_MICCSR_AIJ(A, NULL, reuse == MAT_INPLACE_MATRIX ? reuse : MAT_INITIAL_MATRIX, &plain));
+  PetscCall(MatConvert(plain, type, reuse, B));
+  if (reuse != MAT_INPLACE_MATRIX) PetscCall(MatDestroy(&plain));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MatMICCSRComposeConverters(Mat A, PetscBool add)
+{
+  /* AIJ's converters that take a subclass as it is; the rest go through a plain copy */
+  static const char *const direct[] = {"seqbaij", "seqsbaij", "seqdense", "seqsell", "mpibaij", "mpisbaij", "mpidense", "hypre", "is"};
+  const char *const        plain = PlainName(A), *const ours = ((PetscObject)A)->type_name;
+  const char *const        names[] = {ours, MATMICCSR};
+
+  PetscFunctionBegin;
+  for (size_t n = 0; n < PETSC_STATIC_ARRAY_LENGTH(names); n++) {
+    PetscCall(SetConverter(A, plain, names[n], add ? MatConvert_AIJ_MICCSR : NULL));
+    PetscCall(SetConverter(A, ours, names[n], add ? MatConvert_AIJ_MICCSR : NULL));
+  }
+  PetscCall(SetConverter(A, plain, MatIsParallelAIJ(A) ? "mpi" MATMICCSR : "seq" MATMICCSR, add ? MatConvert_AIJ_MICCSR : NULL));
+  PetscCall(SetConverter(A, ours, plain, add ? MatConvert_MICCSR_AIJ : NULL));
+  for (size_t n = 0; n < PETSC_STATIC_ARRAY_LENGTH(direct); n++) {
+    Converter convert = NULL;
+
+    if (add) PetscCall(FindConverter(A, plain, direct[n], &convert));
+    PetscCall(SetConverter(A, ours, direct[n], convert));
+  }
+  A->ops->convert = add ? MatConvert_MICCSR_Any : NULL;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

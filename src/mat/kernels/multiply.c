@@ -1,0 +1,300 @@
+/* The product of a tile and a vector, in each format. Compiled once for each instruction set. */
+#include <omp.h>
+#include "lanes.h"
+
+#define VECTORS        (MIC_STRIP / MIC_LANES)
+#define SHORT_ROW      12   /* below this length, filling and reducing a vector costs more than a scalar loop */
+#define PREFETCH_BYTES 2048 /* far enough ahead to cover memory's latency, near enough to stay in L1 */
+
+MIC_INLINE void Prefetch(const void *p, size_t ahead)
+{
+  __builtin_prefetch((const char *)p + ahead);
+}
+
+/* x[index[l]] for 32-bit columns or 16-bit offsets. Both ways load the same values, so they give the same bits. */
+MIC_INLINE Lanes Fetch(const PetscScalar x[], const void *index, bool far, bool gathers)
+{
+#if defined(MIC_HAVE_GATHERS)
+  if (gathers) return LanesGather(x, index, far);
+  if (!far) { /* Loads are the bottleneck, so take four offsets in each */
+    uint64_t a, b;
+
+    memcpy(&a, index, sizeof a);
+    memcpy(&b, (const char *)index + sizeof a, sizeof b);
+    return LanesJoin(QuadPick(x + (uint16_t)a, x + ((uint32_t)a >> 16), x + (uint16_t)(a >> 32), x + (a >> 48)),
+                     QuadPick(x + (uint16_t)b, x + ((uint32_t)b >> 16), x + (uint16_t)(b >> 32), x + (b >> 48)));
+  }
+#else
+  (void)gathers;
+#endif
+  PetscInt i[MIC_LANES];
+
+  for (int l = 0; l < MIC_LANES; l++) i[l] = MICIndexGet(index, l, far);
+  return LanesPick(x, i);
+}
+
+/* MICUpdateRow() for a strip of rows */
+MIC_INLINE void UpdateStrip(const MICUpdate *u, PetscInt at, Lanes sum[VECTORS])
+{
+  for (int v = 0; v < VECTORS; v++) sum[v] = LanesMul(LanesSplat(u->alpha), sum[v]);
+  for (int k = 0; k < MIC_TERMS && u->term[k]; k++)
+    for (int v = 0; v < VECTORS; v++)
+      sum[v] = LanesFMA(LanesSplat(u->beta[k]), LanesLoad(u->term[k] + at + v * MIC_LANES), sum[v]);
+  if (u->scale)
+    for (int v = 0; v < VECTORS; v++) sum[v] = LanesMul(LanesLoad(u->scale + at + v * MIC_LANES), sum[v]);
+  if (u->add)
+    for (int v = 0; v < VECTORS; v++) sum[v] = LanesAdd(LanesLoad(u->add + at + v * MIC_LANES), sum[v]);
+  for (int v = 0; v < VECTORS; v++) LanesStore(u->y + at + v * MIC_LANES, sum[v]);
+}
+
+/* Dot products of x with count consecutive rows of the given length that need no indices */
+MIC_INLINE void DenseRows(const PetscScalar val[], const PetscScalar x[], PetscInt length, int count, PetscScalar out[])
+{
+  Lanes    sum[VECTORS];
+  PetscInt k = 0;
+
+  for (int r = 0; r < count; r++) sum[r] = LanesSplat(0);
+  for (; k + MIC_LANES <= length; k += MIC_LANES)
+    for (int r = 0; r < count; r++) {
+      Prefetch(val + r * length + k, PREFETCH_BYTES / 2);
+      sum[r] = LanesFMA(LanesLoad(val + r * length + k), LanesLoad(x + k), sum[r]);
+    }
+  const unsigned tail = (1u << (length - k)) - 1;
+  for (int r = 0; r < count; r++)
+    out[r] = LanesSum(LanesFMA(LanesLoadMasked(val + r * length + k, tail), LanesLoadMasked(x + k, tail), sum[r]));
+}
+
+/* Algorithm 3 of the thesis: load, gather, FMA and reduce along a row, with a mask on the last step */
+MIC_INLINE PetscScalar SparseRow(const PetscScalar val[], const PetscInt col[], const PetscScalar x[], PetscInt length,
+                                 bool gathers)
+{
+  const PetscInt last = length - MIC_LANES; /* the last step overlaps the one before, so it reads inside the row */
+  const bool     fits = sizeof(PetscInt) == sizeof(int32_t);
+  Lanes          sum  = LanesSplat(0);
+  PetscInt       k    = 0;
+
+  for (; k < last; k += MIC_LANES)
+    sum = LanesFMA(LanesLoad(val + k), fits ? Fetch(x, col + k, true, gathers) : LanesPick(x, col + k), sum);
+  const unsigned fresh = 0xffu << (k - last);
+  return LanesSum(LanesFMA(LanesLoadMasked(val + last, fresh), LanesKeep(LanesPick(x, col + last), fresh), sum));
+}
+
+static void MultiplyRows(const MICBlock *block, const MICTile *tile, const PetscScalar x[], PetscScalar out[])
+{
+  const PetscInt     piece[] = {tile->begin, tile->end};
+  const PetscInt    *start   = tile->piece < 0 ? block->source.csr.start + tile->row : piece;
+  const PetscInt    *col     = block->source.csr.col;
+  const PetscScalar *val     = block->source.csr.val;
+
+  for (int r = 0; r < tile->rows; r++) {
+    const PetscInt k = start[r], length = start[r + 1] - k;
+
+    if (length < SHORT_ROW) {
+      PetscScalar sum = 0;
+
+      for (PetscInt j = k; j < k + length; j++) sum += val[j] * x[col[j]];
+      out[r] = sum;
+    } else if (col[k + length - 1] - col[k] >= length) {
+      out[r] = SparseRow(val + k, col + k, x, length, block->gathers);
+    } else {
+      int alike = 1;
+
+      while (alike < VECTORS && r + alike < tile->rows && start[r + alike + 1] == k + (alike + 1) * length &&
+             col[k + alike * length] == col[k] && col[k + (alike + 1) * length - 1] == col[k + length - 1])
+        alike++;
+      if (alike < VECTORS) DenseRows(val + k, x + col[k], length, 1, out + r);
+      else {
+        DenseRows(val + k, x + col[k], length, VECTORS, out + r);
+        r += VECTORS - 1;
+      }
+    }
+  }
+}
+
+/* Adds the next steps of a slice, and moves on */
+MIC_INLINE Lanes SliceSteps(int steps, const char **value, const char **index, const PetscScalar x[], Lanes sum,
+                            bool narrow, bool far, bool gathers)
+{
+  for (int s = 0; s < steps; s++) {
+    Prefetch(*value, PREFETCH_BYTES);
+    Prefetch(*index, PREFETCH_BYTES / 2);
+    sum = LanesFMA(LanesValues(*value, 0, narrow), Fetch(x, *index, far, gathers), sum);
+    *value += MIC_LANES * MICValueSize(narrow);
+    *index += MIC_LANES * (far ? sizeof(int32_t) : sizeof(uint16_t));
+  }
+  return sum;
+}
+
+MIC_INLINE void MultiplySlices(const MICTile *tile, const PetscScalar x[], PetscScalar out[], bool narrow, bool gathers)
+{
+  const MICSlice *slice = tile->index;
+  const uint8_t  *order = MICSliceOrder(tile), *end = order + tile->rows;
+  const char     *index = (const char *)tile->index + MICSliceHeaderBytes(tile->plan.count, tile->rows);
+  const char     *value = tile->value;
+
+  for (int s = 0; s < tile->plan.count; s++) {
+    Lanes       sum = LanesSplat(0);
+    PetscScalar lane[MIC_LANES];
+
+    sum = SliceSteps(slice[s].near, &value, &index, x + tile->plan.base, sum, narrow, false, gathers);
+    sum = SliceSteps(slice[s].far, &value, &index, x, sum, narrow, true, gathers);
+    LanesStore(lane, sum);
+    if (slice[s].rows == MIC_LANES)
+      for (int l = 0; l < MIC_LANES; l++) out[*order++] = lane[l];
+    else if (slice[s].rows)
+      for (int l = 0; l < slice[s].rows; l++) out[*order++] = lane[l];
+    else out[*order++] = LanesSum(sum);
+  }
+  while (order < end) out[*order++] = 0;
+}
+
+/* Adds count blocks of a group, with one sum for each of their columns. Lanes beyond the group's rows hold the next
+   column's values; what they compute is overwritten by the next group or never read. */
+MIC_INLINE void GroupSteps(int count, int rows, const char **value, const char **index, const PetscScalar x[],
+                           Quad quad[], Lanes lanes[], int width, bool tall, bool narrow, bool far)
+{
+  for (int b = 0; b < count; b++) {
+    const PetscScalar *in = x + MICIndexGet(*index, b, far);
+
+    for (size_t line = 0; line < (size_t)width * (tall ? 6 : 4) * MICValueSize(narrow); line += MIC_LINE)
+      Prefetch(*value, PREFETCH_BYTES + line);
+    for (int c = 0; c < width; c++) {
+      if (tall) lanes[c] = LanesFMA(LanesValues(*value, c * rows, narrow), LanesSplat(in[c]), lanes[c]);
+      else quad[c] = QuadFMA(QuadValues(*value, c * rows, narrow), QuadSplat(in[c]), quad[c]);
+    }
+    *value += (size_t)(width * rows) * MICValueSize(narrow);
+  }
+  *index += (size_t)count * (far ? sizeof(int32_t) : sizeof(uint16_t));
+}
+
+MIC_INLINE void MultiplyGroup(MICGroup group, const char **value, const char **index, const PetscScalar x[],
+                              PetscScalar out[], int width, bool tall, bool narrow, bool far)
+{
+  Quad  quad[]  = {QuadSplat(0), QuadSplat(0), QuadSplat(0), QuadSplat(0)};
+  Lanes lanes[] = {LanesSplat(0), LanesSplat(0), LanesSplat(0), LanesSplat(0)};
+
+  GroupSteps(group.wide, group.rows, value, index, x, quad, lanes, width, tall, narrow, far);
+  GroupSteps(group.lone, group.rows, value, index, x, quad + 3, lanes + 3, 1, tall, narrow, far);
+  if (tall) LanesStore(out, LanesAdd(LanesAdd(lanes[0], lanes[1]), LanesAdd(lanes[2], lanes[3])));
+  else QuadStore(out, QuadAdd(QuadAdd(quad[0], quad[1]), QuadAdd(quad[2], quad[3])));
+}
+
+MIC_INLINE void MultiplyGroups(const MICTile *tile, const PetscScalar x[], PetscScalar out[], int width, bool narrow,
+                               bool far)
+{
+  const MICGroup *group = tile->index;
+  const char     *index = (const char *)tile->index + MICGroupHeaderBytes(tile->plan.count), *value = tile->value;
+
+  for (int g = 0; g < tile->plan.count; out += group[g++].rows) {
+    Prefetch(index, PREFETCH_BYTES / 4);
+    if (group[g].rows > 4) MultiplyGroup(group[g], &value, &index, x, out, width, true, narrow, far);
+    else MultiplyGroup(group[g], &value, &index, x, out, width, false, narrow, far);
+  }
+}
+
+MIC_INLINE void MultiplyBlocks(const MICTile *tile, const PetscScalar x[], PetscScalar out[], bool narrow, bool far)
+{
+  if (tile->plan.width == 2) MultiplyGroups(tile, x + tile->plan.base, out, 2, narrow, far);
+  else if (tile->plan.width == 3) MultiplyGroups(tile, x + tile->plan.base, out, 3, narrow, far);
+  else MultiplyGroups(tile, x + tile->plan.base, out, 4, narrow, far);
+}
+
+/* The sums of a strip never leave the registers. Values under a clear mask bit can be read, but may be anything. */
+MIC_INLINE void MultiplyDiagonals(const MICTile *tile, const MICUpdate *u, PetscInt at, bool narrow)
+{
+  const MICDiagonal *first = tile->index, *end = first + tile->plan.count;
+  const uint32_t    *masks = MICDiagonalMasks(tile);
+
+  for (int r = 0; r < tile->rows; r += MIC_STRIP) {
+    const PetscScalar *here = u->x + tile->row + r;
+    Lanes              sum[VECTORS];
+
+    for (int v = 0; v < VECTORS; v++) sum[v] = LanesSplat(0);
+    for (const MICDiagonal *d = first; d < end; d++) {
+      const PetscScalar *x    = here + d->offset;
+      const uint32_t     mask = *masks++;
+
+      if (mask == UINT32_MAX && d->sharing == MIC_CONSTANT) {
+        for (int v = 0; v < VECTORS; v++) sum[v] = LanesFMA(LanesSplat(d->constant), LanesLoad(x + v * MIC_LANES), sum[v]);
+      } else if (mask == UINT32_MAX) {
+        for (int v = 0; v < VECTORS; v++)
+          sum[v] = LanesFMA(LanesValues(d->value, r + v * MIC_LANES, narrow), LanesLoad(x + v * MIC_LANES), sum[v]);
+      } else if (mask) {
+        for (int v = 0; v < VECTORS; v++) {
+          const unsigned m = mask >> (v * MIC_LANES);
+          const Lanes a = d->sharing == MIC_CONSTANT ? LanesSplat(d->constant) : LanesValues(d->value, r + v * MIC_LANES, narrow);
+
+          sum[v] = LanesFMA(LanesKeep(a, m), LanesLoadMasked(x + v * MIC_LANES, m), sum[v]);
+        }
+      }
+    }
+    if (r + MIC_STRIP <= tile->rows) UpdateStrip(u, at + r, sum);
+    else {
+      PetscScalar out[MIC_STRIP];
+
+      for (int v = 0; v < VECTORS; v++) LanesStore(out + v * MIC_LANES, sum[v]);
+      for (int i = r; i < tile->rows; i++) MICUpdateRow(u, at + i, out[i - r]);
+    }
+  }
+}
+
+MIC_INLINE void MultiplyTile(const MICBlock *block, const MICTile *tile, const MICUpdate *u, PetscInt at, bool narrow)
+{
+  PetscScalar out[MIC_TILE_ROWS + MIC_LANES] __attribute__((aligned(MIC_LINE)));
+  int         r = 0;
+
+  switch (tile->format) {
+  case MAT_MICCSR_FORMAT_DIAGONALS:
+    MultiplyDiagonals(tile, u, at, narrow);
+    return;
+  case MAT_MICCSR_FORMAT_SLICES:
+    if (block->gathers) MultiplySlices(tile, u->x, out, narrow, true);
+    else MultiplySlices(tile, u->x, out, narrow, false);
+    break;
+  case MAT_MICCSR_FORMAT_BLOCKS:
+    if (tile->plan.far) MultiplyBlocks(tile, u->x, out, narrow, true);
+    else MultiplyBlocks(tile, u->x, out, narrow, false);
+    break;
+  default:
+    MultiplyRows(block, tile, u->x, out);
+  }
+  for (; r + MIC_STRIP <= tile->rows; r += MIC_STRIP) {
+    Lanes sum[VECTORS];
+
+    for (int v = 0; v < VECTORS; v++) sum[v] = LanesLoad(out + r + v * MIC_LANES);
+    UpdateStrip(u, at + r, sum);
+  }
+  for (; r < tile->rows; r++) MICUpdateRow(u, at + r, out[r]);
+}
+
+static void Multiply(const MICBlock *block, const MICTile *tile, const MICUpdate *update, PetscInt at)
+{
+  const MICUpdate u = *update; /* a copy, which stores to y cannot change */
+
+  if (tile->narrow) MultiplyTile(block, tile, &u, at, true);
+  else MultiplyTile(block, tile, &u, at, false);
+}
+
+static double TimeLoads(bool gathers)
+{
+  enum { COLUMNS = 512, STEPS = 256, TRIALS = 16 }; /* in L1, for some tens of microseconds */
+  const PetscScalar    x[COLUMNS] = {0};
+  uint16_t             index[STEPS * MIC_LANES];
+  volatile PetscScalar sink = 0;
+  double               best = PETSC_MAX_REAL;
+
+  for (int k = 0; k < STEPS * MIC_LANES; k++) index[k] = (uint16_t)(MICMix((uint64_t)k) % COLUMNS);
+  for (int trial = 0; trial < TRIALS; trial++) {
+    const double begin = omp_get_wtime();
+    Lanes        sum   = LanesSplat(sink);
+
+    __asm__ volatile("" : : "r"(x), "r"(index) : "memory"); /* hides the arrays' contents from the optimiser */
+    for (int s = 0; s < STEPS; s++) sum = LanesAdd(sum, Fetch(x, index + s * MIC_LANES, false, gathers));
+    sink              = LanesSum(sum);
+    const double time = omp_get_wtime() - begin;
+    best              = PetscMin(best, time);
+  }
+  return best;
+}
+
+const MICKernels MIC_PER_ISA(MICKernels) = {Multiply, TimeLoads};

@@ -1,0 +1,253 @@
+/*
+  A B, A^T B and P^T A P for sparse operands. Each is a chain of two or three factors, multiplied row by row, with a
+  transposed first factor formed explicitly. On several ranks, each factor is reduced to the rows that the factor before
+  it refers to, wherever they live, with its columns renumbered in their order. The result needs no further messages.
+*/
+#include "miccsr.h"
+#include "kernels/spgemm.h"
+
+/* The rows of a parallel factor that this rank needs */
+typedef struct {
+  IS        rows, cols;
+  Mat      *fetched;
+  PetscInt  used, *column; /* the global index of each column that has entries */
+  PetscInt *col;           /* the entries' columns, as positions in that list */
+} Part;
+
+typedef struct {
+  PetscBool fresh;     /* the numeric phase follows the symbolic one at once, with the same values */
+  MICCSR   transposed; /* the first factor, if sequential and transposed */
+  Part     part[MIC_FACTORS];
+  MICCSR   result; /* parallel: the local rows, in the last factor's numbering */
+} Chain;
+
+static PetscErrorCode ChainDestroy(void *data)
+{
+  Chain *chain = data;
+
+  PetscFunctionBegin;
+  for (Part *part = chain->part; part < chain->part + MIC_FACTORS; part++) {
+    if (part->fetched) PetscCall(MatDestroySubMatrices(1, &part->fetched));
+    PetscCall(ISDestroy(&part->rows));
+    PetscCall(ISDestroy(&part->cols));
+    PetscCall(PetscFree(part->column));
+    PetscCall(PetscFree(part->col));
+  }
+  MICCSRFree(&chain->transposed);
+  MICCSRFree(&chain->result);
+  PetscCall(PetscFree(chain));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+MIC_PRODUCT_DESTRUCTOR(MatProductDestroy_MICCSR, ChainDestroy)
+
+/* Keeps all of the rank's own range of columns, which spares sorting and searching most entries */
+static PetscErrorCode Renumber(const MICCSR *csr, PetscLayout cols, Part *part)
+{
+  const PetscInt entries = csr->start[csr->rows];
+  PetscInt       others  = 0;
+
+  PetscFunctionBegin;
+  PetscCall(PetscMalloc1(entries + 1, &part->col));
+  for (PetscInt k = 0; k < entries; k++)
+    if (csr->col[k] < cols->rstart || csr->col[k] >= cols->rend) part->col[others++] = csr->col[k];
+  PetscCall(PetscSortRemoveDupsInt(&others, part->col));
+  const PetscInt before = MICLowerBound(part->col, 0, others, cols->rstart);
+  part->used            = others + cols->n;
+  PetscCall(PetscMalloc1(part->used + 1, &part->column));
+  for (PetscInt j = 0; j < part->used; j++) part->column[j] = j < before ? part->col[j] : j < before + cols->n ? cols->rstart + j - before : part->col[j - cols->n];
+  for (PetscInt k = 0; k < entries; k++) {
+    const PetscInt j = csr->col[k];
+
+    part->col[k] = j >= cols->rstart && j < cols->rend ? before + j - cols->rstart : MICLowerBound(part->column, 0, part->used, j);
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Fetch(Mat M, PetscBool fresh, const Part *previous, Part *part, MICCSR *csr)
+{
+  const PetscBool first = (PetscBool)!part->fetched;
+  MICRankRows     rows;
+
+  PetscFunctionBegin;
+  if (first) {
+    if (previous) PetscCall(ISCreateGeneral(PETSC_COMM_SELF, previous->used, previous->column, PETSC_USE_POINTER, &part->rows));
+    else PetscCall(ISCreateStride(PETSC_COMM_SELF, M->rmap->n, M->rmap->rstart, 1, &part->rows));
+    PetscCall(ISCreateStride(PETSC_COMM_SELF, M->cmap->N, 0, 1, &part->cols));
+    PetscCall(ISSetIdentity(part->cols));
+  }
+  if (!fresh) PetscCall(MatCreateSubMatrices(M, 1, &part->rows, &part->cols, first ? MAT_INITIAL_MATRIX : MAT_REUSE_MATRIX, &part->fetched));
+  PetscCall(MICMatGetRows(part->fetched[0], &rows));
+  if (first) PetscCall(Renumber(&rows.local, M->cmap, part));
+  *csr = (MICCSR){rows.local.rows, part->used, rows.local.start, part->col, rows.local.val};
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The factors with their present values */
+static PetscErrorCode GetFactors(Mat C, Chain *chain, MICProduct *p)
+{
+  const Mat_Product *product   = C->product;
+  const PetscBool    transpose = (PetscBool)(product->type != MATPRODUCT_AB), triple = (PetscBool)(product->type == MATPRODUCT_PtAP);
+  Mat                factor[]  = {triple ? product->B : product->A, triple ? product->A : product->B, product->B};
+  const PetscBool    parallel = MatIsParallelAIJ(product->A);
+  Mat                transposed = NULL;
+  MICSource          how;
+
+  PetscFunctionBegin;
+  PetscCall(MICSourceFromOptions(MatIsMICCSR(product->A) ? product->A : product->B, &how));
+  *p = (MICProduct){.factors = triple ? 3 : 2, .threads = how.threads};
+  /* Anew each time: the operand may have been replaced, or changed without raising its state */
+  if (transpose && parallel && !chain->fresh) PetscCall(MatTranspose(factor[0], MAT_INITIAL_MATRIX, &transposed));
+  for (int f = 0; f < p->factors; f++) {
+    MICRankRows rows;
+
+    if (parallel) PetscCall(Fetch(transposed && !f ? transposed : factor[f], chain->fresh, f ? &chain->part[f - 1] : NULL, &chain->part[f], &p->factor[f]));
+    else {
+      PetscCall(MICMatGetRows(factor[f], &rows));
+      p->factor[f] = rows.local;
+    }
+  }
+  PetscCall(MatDestroy(&transposed));
+  if (transpose && !parallel) {
+    if (!chain->fresh) MICCSRFree(&chain->transposed);
+    if (!chain->fresh) MICCheckMemory(MICCSRTranspose(&p->factor[0], &chain->transposed));
+    p->factor[0] = chain->transposed;
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Copies the local rows into C's two blocks */
+static PetscErrorCode Distribute(const Chain *chain, const Part *last, const PetscScalar val[], Mat C)
+{
+  Mat          blocks[2];
+  PetscScalar *to[2], *next[2];
+
+  PetscFunctionBegin;
+  PetscCall(MatMPIAIJGetSeqAIJ(C, &blocks[0], &blocks[1], NULL));
+  for (int b = 0; b < 2; b++) {
+    PetscCall(MatSeqAIJGetArrayWrite(blocks[b], &to[b]));
+    next[b] = to[b];
+  }
+  for (PetscInt k = 0; k < chain->result.start[chain->result.rows]; k++) {
+    const PetscInt j = last->column[chain->result.col[k]];
+
+    *next[j < C->cmap->rstart || j >= C->cmap->rend]++ = val[k];
+  }
+  for (int b = 0; b < 2; b++) PetscCall(MatSeqAIJRestoreArrayWrite(blocks[b], &to[b]));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode MatProductNumeric_MICCSR(Mat C)
+{
+  Chain       *chain = C->product->data;
+  MICProduct   p;
+  MICRankRows  rows;
+  PetscScalar *val;
+  double       flops;
+
+  PetscFunctionBegin;
+  PetscCall(GetFactors(C, chain, &p));
+  PetscCall(MICMatGetRows(C, &rows));
+  if (MatIsParallelAIJ(C)) {
+    const PetscInt entries = chain->result.start[chain->result.rows];
+
+    PetscCheck(MICRankRowsCount(&rows, 0, C->rmap->n) == entries, PETSC_COMM_SELF, PETSC_ERR_ARG_WRONGSTATE, "The pattern of a product has changed since its symbolic phase");
+    PetscCall(PetscMalloc1(entries + 1, &val));
+    MICCheckMemory(MICProductValues(&p, &chain->result, val, &flops));
+    PetscCall(Distribute(chain, &chain->part[p.factors - 1], val, C));
+    PetscCall(PetscFree(val));
+  } else {
+    PetscCall(MatSeqAIJGetArrayWrite(C, &val));
+    MICCheckMemory(MICProductValues(&p, &rows.local, val, &flops));
+    PetscCall(MatSeqAIJRestoreArrayWrite(C, &val));
+    MICCSRFree(&chain->transposed);
+  }
+  chain->fresh = PETSC_FALSE;
+  PetscCall(PetscLogFlops(flops));
+  PetscCall(MatAssemblyBegin(C, MAT_FINAL_ASSEMBLY));
+  PetscCall(MatAssemblyEnd(C, MAT_FINAL_ASSEMBLY));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The kernel writes the columns straight into AIJ's arrays */
+static PetscErrorCode SetSequentialPattern(Mat C, const MICProduct *p, const PetscInt length[])
+{
+  MICRankRows rows;
+
+  PetscFunctionBegin;
+  PetscCall(MatSeqAIJSetPreallocation(C, 0, length));
+  PetscCall(MICMatGetRows(C, &rows));
+  const size_t entries = (size_t)rows.local.start[rows.local.rows];
+  MICAdviseHugePages((void *)rows.local.col, entries * sizeof(PetscInt));
+  MICAdviseHugePages((void *)rows.local.val, entries * sizeof(PetscScalar));
+  /* The API's users go straight on to the numeric phase; others may read the values first */
+  if (entries && !C->product->api_user) PetscCall(PetscArrayzero((PetscScalar *)rows.local.val, entries));
+  MICCheckMemory(MICProductColumns(p, rows.local.start, (PetscInt *)rows.local.col));
+  PetscCall(MatSeqAIJSetColumnIndices(C, (PetscInt *)rows.local.col));
+  PetscCall(MatAssemblyBegin(C, MAT_FINAL_ASSEMBLY));
+  PetscCall(MatAssemblyEnd(C, MAT_FINAL_ASSEMBLY));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode SetParallelPattern(Mat C, const MICProduct *p, const PetscInt length[], PetscInt entries, Chain *chain)
+{
+  const Part *last  = &chain->part[p->factors - 1];
+  PetscInt   *start = MICAllocate((size_t)p->factor[0].rows + 1, sizeof *start), *col = MICAllocate((size_t)entries, sizeof *col), *global;
+
+  PetscFunctionBegin;
+  chain->result = (MICCSR){p->factor[0].rows, last->used, start, col, NULL};
+  MICCheckMemory(start && col);
+  start[0] = 0;
+  for (PetscInt i = 0; i < p->factor[0].rows; i++) start[i + 1] = start[i] + length[i];
+  MICCheckMemory(MICProductColumns(p, start, col));
+  PetscCall(PetscMalloc1(entries + 1, &global));
+  for (PetscInt k = 0; k < entries; k++) global[k] = last->column[col[k]];
+  PetscCall(MatMPIAIJSetPreallocationCSR(C, start, global, NULL));
+  PetscCall(PetscFree(global));
+  PetscCall(MatSetOption(C, MAT_NEW_NONZERO_LOCATION_ERR, PETSC_FALSE));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MatProductSymbolic_MICCSR(Mat C)
+{
+  Mat_Product *product = C->product;
+  Mat          A = product->A, B = product->B;
+  PetscLayout  rows = product->type == MATPRODUCT_AB ? A->rmap : product->type == MATPRODUCT_AtB ? A->cmap : B->cmap;
+  Chain       *chain;
+  MICProduct   p;
+  PetscInt    *length, bs[2];
+  PetscInt64   entries = 0, most;
+
+  PetscFunctionBegin;
+  if (C->force_diagonals) {
+    PetscCall(PetscInfo(C, "MAT_FORCE_DIAGONAL_ENTRIES is set; falling back to AIJ's product\n"));
+    PetscCall(MatMICCSRBase(MatIsMICCSR(A) ? A : B)->productsetfromoptions(C));
+    PetscUseTypeMethod(C, productsymbolic);
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
+  PetscCheck((product->type == MATPRODUCT_AtB ? A->rmap : A->cmap)->n == B->rmap->n && (product->type != MATPRODUCT_PtAP || A->rmap->n == B->rmap->n), PETSC_COMM_SELF, PETSC_ERR_ARG_SIZ, "Matrix local dimensions are incompatible");
+  PetscCall(PetscNew(&chain));
+  product->data    = chain;
+  product->destroy = MatProductDestroy_MICCSR;
+  PetscCall(GetFactors(C, chain, &p));
+  chain->fresh = product->api_user;
+  PetscCall(PetscMalloc1(rows->n + 1, &length));
+  MICCheckMemory(MICProductCount(&p, length));
+  for (PetscInt i = 0; i < rows->n; i++) entries += length[i];
+  PetscCallMPI(MPI_Allreduce(&entries, &most, 1, MPIU_INT64, MPI_MAX, PetscObjectComm((PetscObject)C)));
+  if (most >= PETSC_MAX_INT) PetscCall(PetscFree(length));
+  PetscCheck(most < PETSC_MAX_INT, PetscObjectComm((PetscObject)C), PETSC_ERR_ARG_OUTOFRANGE,
+             "The product has %" PetscInt64_FMT " nonzeros on one rank, too many for PetscInt. Use more ranks, or a PETSc with 64-bit indices", most);
+  PetscCall(MatSetSizes(C, rows->n, B->cmap->n, rows->N, B->cmap->N));
+  PetscCall(PetscLayoutGetBlockSize(rows, &bs[0]));
+  PetscCall(PetscLayoutGetBlockSize(B->cmap, &bs[1]));
+  if (bs[0] > 1 || bs[1] > 1) PetscCall(MatSetBlockSizes(C, bs[0], bs[1]));
+  PetscCall(MatSetType(C, MatIsParallelAIJ(A) ? MATMPIMICCSR : MATSEQMICCSR));
+  PetscCall(MatMICCSRInherit(MatIsMICCSR(A) ? A : B, C));
+  PetscCall(MatIsParallelAIJ(A) ? SetParallelPattern(C, &p, length, (PetscInt)entries, chain) : SetSequentialPattern(C, &p, length));
+  PetscCall(PetscFree(length));
+  PetscCall(MatSetOption(C, MAT_NEW_NONZERO_ALLOCATION_ERR, PETSC_FALSE));
+  C->ops->productsymbolic = MatProductSymbolic_MICCSR; /* MatSetType() clears it */
+  C->ops->productnumeric  = MatProductNumeric_MICCSR;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -1,0 +1,83 @@
+/* What MATMICCSR reports of itself */
+#include "miccsr.h"
+
+static void AddInfo(Mat A, MatMICCSRInfo *info)
+{
+  const Mat_MICCSR *mic        = MatIsMICCSR(A) ? A->spptr : NULL;
+  MatMICCSRInfo     transposed = {0};
+
+  if (!mic) return;
+  MICBlockAddInfo(mic->copy[0].block, info);
+  MICBlockAddInfo(mic->copy[1].block, &transposed);
+  info->memory += transposed.memory + MICColorsMemory(mic->colors);
+  info->analyses += mic->analyses;
+  info->refreshes += mic->refreshes;
+  info->products += mic->products;
+}
+
+PetscErrorCode MatMICCSRGetInfo(Mat A, MatMICCSRInfo *info)
+{
+  Mat blocks[2] = {A, NULL};
+
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(A, MAT_CLASSID, 1);
+  PetscAssertPointer(info, 2);
+  PetscCheck(MatIsMICCSR(A), PETSC_COMM_SELF, PETSC_ERR_ARG_WRONG, "The matrix is not of type " MATMICCSR);
+  *info = (MatMICCSRInfo){0};
+  if (MatIsParallelAIJ(A)) PetscCall(MatMPIAIJGetSeqAIJ(A, &blocks[0], &blocks[1], NULL));
+  for (int b = 0; b < 2; b++)
+    if (blocks[b]) AddInfo(blocks[b], info);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MICInfoView(MPI_Comm comm, const MatMICCSRInfo *info, PetscViewer viewer)
+{
+  double sum[]  = {(double)info->tiles[MAT_MICCSR_FORMAT_ROWS], (double)info->tiles[MAT_MICCSR_FORMAT_SLICES], (double)info->tiles[MAT_MICCSR_FORMAT_DIAGONALS], (double)info->tiles[MAT_MICCSR_FORMAT_BLOCKS], info->memory};
+  double most[] = {(double)info->threads, info->imbalance, info->isa};
+
+  PetscFunctionBegin;
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, sum, PETSC_STATIC_ARRAY_LENGTH(sum), MPI_DOUBLE, MPI_SUM, comm));
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, most, PETSC_STATIC_ARRAY_LENGTH(most), MPI_DOUBLE, MPI_MAX, comm));
+  PetscCall(PetscViewerASCIIPrintf(viewer, "instruction set: %s, threads: %d, imbalance among threads: %.3f\n", MatMICCSRISAs[(int)most[2]], (int)most[0], most[1]));
+  PetscCall(PetscViewerASCIIPrintf(viewer, "formats of the tiles: rows %.0f, slices %.0f, diagonals %.0f, blocks %.0f\n", sum[0], sum[1], sum[2], sum[3]));
+  PetscCall(PetscViewerASCIIPrintf(viewer, "extra bytes: %.0f\n", sum[4]));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Packs the matrix if no product has, so that there is something to show */
+static PetscErrorCode ViewPacking(Mat A, PetscViewer viewer)
+{
+  Mat           blocks[2] = {A, A};
+  MICBlock     *block;
+  MatMICCSRInfo info;
+  MatInfo       most, all;
+  PetscMPIInt   ranks;
+
+  PetscFunctionBegin;
+  PetscCall(MatMICCSRMeasure(A));
+  if (MatIsParallelAIJ(A)) PetscCall(MatMICCSRGetBlocks(A, blocks));
+  for (int b = 0; b < 2; b++) PetscCall(MatMICCSRPack(blocks[b], PETSC_FALSE, &block));
+  PetscCall(MatMICCSRGetInfo(A, &info));
+  PetscCall(MICInfoView(PetscObjectComm((PetscObject)A), &info, viewer));
+  if (((Mat_MICCSR *)A->spptr)->options.sor == MAT_MICCSR_SOR_MULTICOLOR) PetscCall(PetscViewerASCIIPrintf(viewer, "SOR is multicolor\n"));
+  if (!MatIsParallelAIJ(A)) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCallMPI(MPI_Comm_size(PetscObjectComm((PetscObject)A), &ranks));
+  PetscCall(MatGetInfo(A, MAT_GLOBAL_MAX, &most));
+  PetscCall(MatGetInfo(A, MAT_GLOBAL_SUM, &all));
+  PetscCall(PetscViewerASCIIPrintf(viewer, "imbalance among ranks: %.3f\n", all.nz_used > 0 ? most.nz_used * ranks / all.nz_used : 1.0));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MatView_MICCSR(Mat A, PetscViewer viewer)
+{
+  PetscViewerFormat format;
+  PetscBool         ascii;
+
+  PetscFunctionBegin;
+  PetscCall(MatMICCSRBase(A)->view(A, viewer));
+  PetscCall(PetscObjectTypeCompare((PetscObject)viewer, PETSCVIEWERASCII, &ascii));
+  PetscCall(PetscViewerGetFormat(viewer, &format));
+  if (ascii && (format == PETSC_VIEWER_ASCII_INFO || format == PETSC_VIEWER_ASCII_INFO_DETAIL) && MatIsMICCSR(A) && A->assembled && !A->factortype)
+    PetscCall(ViewPacking(A, viewer));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

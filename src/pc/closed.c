@@ -1,0 +1,164 @@
+/*
+  Type pruned with the closed sum. For a root i with the states J that walks.c keeps, all walks of any length that stay
+  inside J sum to a row of the inverse of S(J, J), which exists without diagonal dominance.
+
+  Hermitian, with i last in J:  S(J, J) g = e_i,  G(i, J) = g^H / sqrt(g_i),  B = |D|^-1/2 G^H G |D|^-1/2
+  Otherwise:                    (B A)(i, J) = e_i^T
+
+  These are known as FSAI and ISAI. The scaling is stored in the factor. A failed pivot falls back to J = {i}.
+*/
+#include "montecarlo.h"
+#include "walks.h"
+#include "../mat/kernels/dense.h"
+
+#define MOST_FILL  512
+#define MOST_DEPTH 64
+
+/* One thread's dense system. place[i] is 1 + the position of state i, and 0 between roots. */
+typedef struct {
+  int32_t     *place, state[MOST_FILL];
+  PetscScalar *S, *g;
+} System;
+
+/* Lists the root's rows last, and returns how many states come before them in the numbering */
+static int ListStates(const MCWalkProblem *p, const MCStates *s, int32_t r, int32_t state[], int *n)
+{
+  const int32_t  root = s->firstRoot + r;
+  const int32_t *kept = s->kept + (size_t)r * (size_t)p->fill;
+  int            before = 0;
+
+  *n = 0;
+  for (int k = 0; k <= s->count[r]; k++) {
+    const int32_t node = k < s->count[r] ? kept[k] : root;
+
+    for (int32_t i = s->start[node]; i < s->start[node + 1]; i++) state[(*n)++] = i;
+    if (node < root) before = *n;
+  }
+  return before;
+}
+
+/* Copies S(J, J). Entries outside J land in a spare slot, which saves a branch for each. */
+static void Extract(const MCWalkProblem *p, int n, System *system)
+{
+  const MICCSR *A      = &p->A;
+  const int     stride = MICDenseStride(n);
+  PetscScalar   line[MOST_FILL + 1], right[MOST_FILL];
+
+  for (int j = 0; j < n; j++) {
+    system->place[system->state[j]] = j + 1;
+    right[j]                        = p->right ? p->right[system->state[j]] : 1;
+  }
+  for (int j = 0; j < n; j++) {
+    const PetscInt i = system->state[j], begin = A->start[i], end = A->start[i + 1];
+    PetscScalar   *row = system->S + j * stride;
+
+    memset(line + 1, 0, (size_t)n * sizeof *line);
+    if (end - begin <= 16 * n)
+      for (PetscInt k = begin; k < end; k++) line[system->place[A->col[k]]] = A->val[k];
+    else /* a dense row must not cost its length to each of its neighbours */
+      for (int c = 0; c < n; c++) {
+        const PetscInt k = MICLowerBound(A->col, begin, end, system->state[c]);
+
+        if (k < end && A->col[k] == system->state[c]) line[c + 1] = A->val[k];
+      }
+    for (int c = 0; c < n; c++) row[c] = line[c + 1] * (p->left[i] * right[c]);
+    for (int c = n; c < stride; c++) row[c] = 0;
+    row[j] = 1; /* also in a row of zeros */
+  }
+  for (int j = 0; j < n; j++) system->place[system->state[j]] = 0;
+}
+
+static void SolveRoot(const MCWalkProblem *p, const MCStates *s, int32_t r, MICDenseSolver *solve, System *system, const MICCSR *factor)
+{
+  const int32_t      row = s->start[s->firstRoot + r], size = s->start[s->firstRoot + r + 1] - row;
+  const PetscScalar *scale = p->right ? p->right : p->left;
+  int                n;
+  const int          before = ListStates(p, s, r, system->state, &n);
+
+  Extract(p, n, system);
+  const bool solved = solve(n, system->S, p->lower, size, system->g);
+  for (int own = 0; own < size; own++) {
+    const PetscInt i = row + own - p->first;
+
+    for (int c = 0; i >= 0 && i < p->count && c < n; c++) {
+      const PetscInt at = factor->start[i] + (c < before ? c : c < n - size ? c + size : c - (n - size) + before);
+      const int32_t  j  = system->state[c];
+
+      ((PetscInt *)factor->col)[at]    = p->global ? p->global[j] : j;
+      ((PetscScalar *)factor->val)[at] = scale[j] * (solved ? system->g[c * MIC_DENSE_ROWS + own] : j == row + own);
+    }
+  }
+}
+
+static bool SolveAll(const MCWalkProblem *p, const MCStates *s, MICDenseSolver *solve, const MICCSR *factor)
+{
+  bool ok = true;
+
+#pragma omp parallel reduction(&& : ok) num_threads(p->threads)
+  {
+    System system = {calloc((size_t)p->A.rows + 1, sizeof *system.place), {0},
+                     MICAllocate((size_t)MICDenseStride(p->fill) * (size_t)(p->fill + MIC_DENSE_ROWS), sizeof *system.S),
+                     MICAllocate((size_t)p->fill * MIC_DENSE_ROWS, sizeof *system.g)};
+
+    ok = system.place && system.S && system.g;
+#pragma omp for schedule(dynamic, 256)
+    for (int32_t r = 0; r < s->roots; r++)
+      if (ok) SolveRoot(p, s, r, solve, &system, factor);
+    free(system.place);
+    free(system.S);
+    free(system.g);
+  }
+  return ok;
+}
+
+/* The scales of all rows near this rank's, from their diagonals as the survey makes them */
+static void SetScales(const MCSurvey *survey, const MICCSR *A, PetscScalar left[], PetscScalar right[])
+{
+  for (PetscInt i = 0; i < A->rows; i++) {
+    const PetscInt    k = MICLowerBound(A->col, A->start[i], A->start[i + 1], i);
+    const PetscScalar d = k < A->start[i + 1] && A->col[k] == i && A->val[k] != 0 ? A->val[k] : 1;
+
+    right[i] = 1 / PetscSqrtReal(PetscAbsScalar(d));
+    left[i]  = survey->hermitian ? survey->sign * right[i] : 1 / d;
+  }
+}
+
+PetscErrorCode MCClosedSum(PC pc, Mat A, MICCSR *factor)
+{
+  static const char cure[] = "Lower -pc_montecarlo_fill";
+  PC_MonteCarlo    *mc     = pc->data;
+  MCOptions        *o      = &mc->chosen;
+  MICNeighbourhood  near;
+  MCStates          s;
+  PetscScalar      *left, *right;
+
+  PetscFunctionBegin;
+  o->fill = PetscMin(o->fill, PetscMax(1, A->rmap->N));
+  if (o->fill > MOST_FILL || o->depth > MOST_DEPTH)
+    MCFail(mc, "the closed sum takes a fill of at most %d and a depth of at most %d. Lower -pc_montecarlo_fill or -pc_montecarlo_depth", MOST_FILL, MOST_DEPTH);
+  PetscCall(MCCheckEntries(pc, (double)mc->n * (double)o->fill, cure));
+  if (MCFailed(mc)) PetscFunctionReturn(PETSC_SUCCESS);
+  /* One more step gives the whole rows of the last states, and another those of the rest of their nodes */
+  PetscCall(MICNeighbourhoodCreate(A, o->depth + 2, &near));
+  PetscCheck(near.csr.rows < INT32_MAX, PETSC_COMM_SELF, PETSC_ERR_SUP, "Type pruned takes fewer than 2^31 rows on a rank");
+  PetscCall(PetscMalloc2(near.csr.rows, &left, near.csr.rows, &right));
+  SetScales(&mc->survey, &near.csr, left, right);
+  const MCWalkProblem p = {near.csr, left, mc->survey.hermitian ? right : NULL, near.global, near.first, near.count, mc->survey.hermitian,
+                           (int)o->fill, (int)o->depth, MICThreadsFor(mc->how.threads, 2e3 * (double)mc->n), (float)o->threshold};
+  PetscInt *start = calloc((size_t)mc->n + 1, sizeof *start);
+  *factor         = (MICCSR){mc->n, A->cmap->N, start, NULL, NULL};
+  MICCheckMemory(start && MCStatesCreate(&p, &s));
+  for (int32_t r = 0; r < s.roots; r++) {
+    int32_t state[MOST_FILL];
+    int     n;
+
+    ListStates(&p, &s, r, state, &n);
+    for (PetscInt i = PetscMax(s.start[s.firstRoot + r], p.first); i < PetscMin(s.start[s.firstRoot + r + 1], p.first + p.count); i++) start[i - p.first + 1] = n;
+  }
+  PetscCall(MCAllocateFactor(pc, cure, factor));
+  if (!MCFailed(mc)) MICCheckMemory(SolveAll(&p, &s, MICDenseSolverGet(mc->how.isa), factor));
+  MCStatesDestroy(&s);
+  PetscCall(PetscFree2(left, right));
+  PetscCall(MICNeighbourhoodDestroy(&near));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -1,0 +1,173 @@
+/* PCMONTECARLO as a PETSc type: its entry points */
+#include "montecarlo.h"
+
+/* Up to MIC_COLUMNS vectors. A failed set-up does not stop a KSP, so it is told by infinities. */
+static PetscErrorCode Apply(PC pc, const MCForm *form, int count, const PetscScalar *const b[], PetscScalar *const y[])
+{
+  PC_MonteCarlo *mc = pc->data;
+
+  PetscFunctionBegin;
+  if (MCFailed(mc)) {
+    pc->failedreason = PC_SETUP_ERROR;
+    for (int c = 0; c < count; c++)
+      for (PetscInt i = 0; i < mc->n; i++) y[c][i] = INFINITY;
+  } else if (mc->chosen.type == PC_MONTECARLO_RANDOM)
+    for (int c = 0; c < count; c++) PetscCall(MCRandomApply(pc, b[c], y[c]));
+  else PetscCall(MCApply(pc, form, count, b, y, PETSC_FALSE));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ApplyToVec(PC pc, const MCForm *form, Vec B, Vec Y)
+{
+  const PetscScalar *b;
+  PetscScalar       *y;
+
+  PetscFunctionBegin;
+  PetscCall(VecGetArrayRead(B, &b));
+  PetscCall(VecGetArrayWrite(Y, &y));
+  PetscCall(Apply(pc, form, 1, &b, &y));
+  PetscCall(VecRestoreArrayWrite(Y, &y));
+  PetscCall(VecRestoreArrayRead(B, &b));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode PCApply_MonteCarlo(PC pc, Vec b, Vec y)
+{
+  return ApplyToVec(pc, &((PC_MonteCarlo *)pc->data)->form, b, y);
+}
+
+static PetscErrorCode PCApplyTranspose_MonteCarlo(PC pc, Vec b, Vec y)
+{
+  PC_MonteCarlo *mc   = pc->data;
+  MCForm         form = mc->form;
+  Vec            conjugate;
+
+  PetscFunctionBegin;
+  PetscCheck(mc->chosen.type != PC_MONTECARLO_RANDOM, PetscObjectComm((PetscObject)pc), PETSC_ERR_SUP, "Type random is not linear, so it has no transpose. Use -pc_montecarlo_type auto");
+  if (!mc->survey.hermitian && !MCFailed(mc)) PetscCall(MCGetTransposedForm(pc, &form));
+  if (!mc->survey.hermitian || !PetscDefined(USE_COMPLEX)) PetscCall(ApplyToVec(pc, &form, b, y));
+  else { /* M^T b = conj(M^H conj(b)), and M^H = M */
+    PetscCall(VecDuplicate(b, &conjugate));
+    PetscCall(VecCopy(b, conjugate));
+    PetscCall(VecConjugate(conjugate));
+    PetscCall(ApplyToVec(pc, &form, conjugate, y));
+    PetscCall(VecConjugate(y));
+    PetscCall(VecDestroy(&conjugate));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode PCMatApply_MonteCarlo(PC pc, Mat B, Mat Y)
+{
+  PC_MonteCarlo     *mc = pc->data;
+  const PetscScalar *b;
+  PetscScalar       *y;
+  PetscInt           ldb, ldy;
+  int                width = MICOperatorDepth(mc->matrix) ? 1 : MIC_COLUMNS; /* a wavefront saves more traffic */
+
+  PetscFunctionBegin;
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &width, 1, MPI_INT, MPI_MIN, PetscObjectComm((PetscObject)pc)));
+  PetscCall(MatDenseGetLDA(B, &ldb));
+  PetscCall(MatDenseGetLDA(Y, &ldy));
+  PetscCall(MatDenseGetArrayRead(B, &b));
+  PetscCall(MatDenseGetArrayWrite(Y, &y));
+  for (PetscInt j = 0; j < B->cmap->N; j += width) {
+    const int          count = (int)PetscMin(width, B->cmap->N - j);
+    const PetscScalar *in[MIC_COLUMNS];
+    PetscScalar       *out[MIC_COLUMNS];
+
+    for (int c = 0; c < count; c++) {
+      in[c]  = mc->n ? b + (size_t)(j + c) * (size_t)ldb : NULL;
+      out[c] = mc->n ? y + (size_t)(j + c) * (size_t)ldy : NULL;
+    }
+    PetscCall(Apply(pc, &mc->form, count, in, out));
+  }
+  PetscCall(MatDenseRestoreArrayWrite(Y, &y));
+  PetscCall(MatDenseRestoreArrayRead(B, &b));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Learns what only the KSP knows */
+static PetscErrorCode PCPreSolve_MonteCarlo(PC pc, KSP ksp, PETSC_UNUSED Vec b, PETSC_UNUSED Vec x)
+{
+  PC_MonteCarlo *mc = pc->data;
+  KSPNormType    norm;
+  PetscBool      flexible;
+
+  PetscFunctionBegin;
+  /* PCApplyRichardson() is not told the norm or the test, so PETSc's own loop serves wherever there is one */
+  PetscCall(KSPGetNormType(ksp, &norm));
+  mc->fixedSweeps          = (PetscBool)(norm == KSP_NORM_NONE);
+  pc->ops->applyrichardson = mc->fixedSweeps ? PCApplyRichardson_MonteCarlo : NULL;
+  PetscCall(PetscObjectTypeCompareAny((PetscObject)ksp, &flexible, KSPPREONLY, KSPRICHARDSON, KSPFGMRES, KSPFCG, KSPGCR, KSPFBCGS, KSPPIPEFGMRES, KSPPIPEFCG, KSPPIPEGCR, ""));
+  PetscCall(PetscStrncpy(mc->unfit, mc->set.type == PC_MONTECARLO_RANDOM && !flexible ? ((PetscObject)ksp)->type_name : "", sizeof mc->unfit));
+  if (mc->unfit[0]) PetscCall(PetscInfo(pc, MC_UNFIT, mc->unfit));
+  if (mc->how.threads > 1) {
+    PetscCall(MICBLASSerialize(PETSC_TRUE));
+    mc->blasHolds++;
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode PCPostSolve_MonteCarlo(PC pc, PETSC_UNUSED KSP ksp, PETSC_UNUSED Vec b, PETSC_UNUSED Vec x)
+{
+  PC_MonteCarlo *mc = pc->data;
+
+  PetscFunctionBegin;
+  mc->fixedSweeps          = PETSC_FALSE;
+  pc->ops->applyrichardson = PCApplyRichardson_MonteCarlo;
+  for (; mc->blasHolds; mc->blasHolds--) PetscCall(MICBLASSerialize(PETSC_FALSE));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode PCDestroy_MonteCarlo(PC pc)
+{
+  PetscFunctionBegin;
+  PetscCall(PCPostSolve_MonteCarlo(pc, NULL, NULL, NULL)); /* an error may have cut a solve short */
+  PetscCall(PCReset_MonteCarlo(pc));
+  PetscCall(PetscFree(pc->data));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*MC
+  PCMONTECARLO - "montecarlo", a fixed preconditioner from the deterministic, task-based Monte Carlo method
+
+  Options Database Keys:
++ -pc_montecarlo_type <auto,uniform,pruned,random>                - how walks are taken
+. -pc_montecarlo_levels <m>                                       - products with the matrix in an application
+. -pc_montecarlo_weights <auto,neumann,chebyshev,gmres,smoother>  - the polynomial that combines the levels
+. -pc_montecarlo_precision <single,full>                          - of the stored values
+. -pc_montecarlo_threshold <t>, _depth <d>                        - where walks stop, for types pruned and random
+. -pc_montecarlo_fill <f>, _sum <closed,series>                   - for type pruned
+- -pc_montecarlo_walks <n>, _seed <s>, _sampling <optimal,uniform> - for type random
+
+  Note:
+  With default options it is linear, and symmetric positive definite whenever the matrix is.
+
+  Reference:
+  Fan Ye, PhD thesis, Universite de Lille 1, 2015, chapter 5.
+
+.seealso: `PCJACOBI`, `PCMonteCarloSetType()`, `MATMICCSR`
+M*/
+PetscErrorCode PCCreate_MonteCarlo(PC pc)
+{
+  PC_MonteCarlo *mc;
+
+  PetscFunctionBegin;
+  PetscCall(PetscNew(&mc));
+  mc->set  = MCDefaults;
+  pc->data = mc;
+
+  pc->ops->setup           = PCSetUp_MonteCarlo;
+  pc->ops->apply           = PCApply_MonteCarlo;
+  pc->ops->applytranspose  = PCApplyTranspose_MonteCarlo;
+  pc->ops->matapply        = PCMatApply_MonteCarlo;
+  pc->ops->applyrichardson = PCApplyRichardson_MonteCarlo;
+  pc->ops->presolve        = PCPreSolve_MonteCarlo;
+  pc->ops->postsolve       = PCPostSolve_MonteCarlo;
+  pc->ops->setfromoptions  = PCSetFromOptions_MonteCarlo;
+  pc->ops->view            = PCView_MonteCarlo;
+  pc->ops->reset           = PCReset_MonteCarlo;
+  pc->ops->destroy         = PCDestroy_MonteCarlo;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -1,0 +1,142 @@
+/*
+  A short estimate of the core's spectrum: Arnoldi's process, or Lanczos's where that is enough, from a vector hashed
+  from the global indices. The Ritz values give the interval. The harmonic Ritz values, the eigenvalues of
+  H + h^2 H^-H e e^T, are the roots of the GMRES polynomial.
+*/
+#include "montecarlo.h"
+#include <petscblaslapack.h>
+
+#define STRIDE (MC_MOST_GMRES_LEVELS + 2) /* of the Hessenberg matrix, by columns */
+
+static PetscErrorCode Dots(PC pc, PetscInt count, const PetscScalar *const v[], const PetscScalar w[], PetscScalar dot[])
+{
+  const PC_MonteCarlo *mc = pc->data;
+
+  PetscFunctionBegin;
+  for (PetscInt k = 0; k < count; k += MIC_DOTS) MICVectorDots(mc->n, mc->how.threads, (int)PetscMin(MIC_DOTS, count - k), v + k, w, dot + k);
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, dot, (PetscMPIInt)count, MPIU_SCALAR, MPIU_SUM, PetscObjectComm((PetscObject)pc)));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Fills H and lowers *steps if the space closes. Vectors are orthogonalised against the last window of them, and are
+   never normalised in memory: basis vector j is v[j] / norm[j]. */
+static PetscErrorCode Arnoldi(PC pc, PetscInt window, PetscInt *steps, PetscScalar H[])
+{
+  PC_MonteCarlo     *mc      = pc->data;
+  const size_t       stride  = (size_t)mc->n + 1;
+  PetscScalar       *storage = MICAllocate(stride * (size_t)(window + 1), sizeof *storage), dot[STRIDE];
+  const PetscScalar *v[STRIDE] = {storage};
+  PetscReal          norm[STRIDE], largest = 0;
+
+  PetscFunctionBegin;
+  MICCheckMemory(storage);
+  for (PetscInt i = 0; i < mc->n; i++) storage[i] = MCUniform((uint64_t)(pc->pmat->rmap->rstart + i)) - 0.5;
+  PetscCall(Dots(pc, 1, v, v[0], dot));
+  norm[0] = PetscSqrtReal(PetscRealPart(dot[0]));
+  for (PetscInt j = 0; j < *steps; j++) {
+    PetscScalar   *w     = storage + stride * (size_t)((j + 1) % (window + 1)), *h = H + j * STRIDE;
+    const PetscInt first = PetscMax(0, j + 1 - window);
+
+    PetscCall(MCApplyCore(pc, &mc->form, 1, &(MICUpdate){.x = v[j], .y = w, .alpha = 1 / norm[j], .term = {mc->form.hollow ? v[j] : NULL}}));
+    PetscCall(Dots(pc, j + 1 - first, v + first, w, h + first));
+    for (PetscInt i = first; i <= j; i += MIC_TERMS) {
+      MICUpdate u = {.x = w, .y = w, .alpha = 1};
+
+      for (PetscInt k = i; k <= j && k < i + MIC_TERMS; k++) {
+        h[k] /= norm[k];
+        largest       = PetscMax(largest, PetscAbsScalar(h[k]));
+        u.term[k - i] = v[k];
+        u.beta[k - i] = -h[k] / norm[k];
+      }
+      MICVectorUpdate(mc->n, mc->how.threads, &u);
+    }
+    v[j + 1] = w;
+    PetscCall(Dots(pc, 1, &v[j + 1], w, dot));
+    h[j + 1] = norm[j + 1] = PetscSqrtReal(PetscRealPart(dot[0]));
+    /* What is left is the rounding of the stored values, or a NaN */
+    if (!(norm[j + 1] > 1e-5 * largest)) *steps = j + 1;
+  }
+  free(storage);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Of the leading n by n part of a copy of H, whose last column has extra added unless that is NULL */
+static PetscErrorCode Eigenvalues(PetscBLASInt n, const PetscScalar H[], const PetscScalar extra[], PetscReal real[], PetscReal imaginary[])
+{
+  PetscBLASInt ld = STRIDE, one = 1, size = 8 * STRIDE, info;
+  PetscScalar *copy, work[8 * STRIDE], none;
+
+  PetscFunctionBegin;
+  PetscCall(PetscMalloc1(STRIDE * n, &copy));
+  PetscCall(PetscArraycpy(copy, H, STRIDE * n));
+  for (int i = 0; extra && i < n; i++) copy[(n - 1) * STRIDE + i] += extra[i];
+  PetscCall(PetscFPTrapPush(PETSC_FP_TRAP_OFF));
+#if defined(PETSC_USE_COMPLEX)
+  PetscScalar value[STRIDE];
+  PetscReal   realWork[2 * STRIDE];
+  PetscCallBLAS("LAPACKgeev", LAPACKgeev_("N", "N", &n, copy, &ld, value, &none, &one, &none, &one, work, &size, realWork, &info));
+  for (int i = 0; i < n; i++) {
+    real[i]      = PetscRealPart(value[i]);
+    imaginary[i] = PetscImaginaryPart(value[i]);
+  }
+#else
+  PetscCallBLAS("LAPACKgeev", LAPACKgeev_("N", "N", &n, copy, &ld, real, imaginary, &none, &one, &none, &one, work, &size, &info));
+#endif
+  PetscCall(PetscFPTrapPop());
+  PetscCall(PetscFree(copy));
+  PetscCheck(!info, PETSC_COMM_SELF, PETSC_ERR_LIB, "LAPACK's geev failed with code %d", (int)info);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Where H is singular, GMRES has stalled in its last step, and the Ritz values stand in */
+static PetscErrorCode HarmonicRitzValues(PetscBLASInt n, const PetscScalar H[], MCSpectrum *s)
+{
+  PetscBLASInt ld = STRIDE, one = 1, pivot[STRIDE], info;
+  PetscScalar *adjoint, f[STRIDE] = {0};
+
+  PetscFunctionBegin;
+  PetscCall(PetscMalloc1(STRIDE * n, &adjoint));
+  for (int j = 0; j < n; j++)
+    for (int i = 0; i < n; i++) adjoint[j * STRIDE + i] = PetscConj(H[i * STRIDE + j]);
+  f[n - 1] = H[(n - 1) * STRIDE + n] * H[(n - 1) * STRIDE + n];
+  PetscCallBLAS("LAPACKgesv", LAPACKgesv_(&n, &one, adjoint, &ld, pivot, f, &ld, &info));
+  PetscCall(PetscFree(adjoint));
+  PetscCall(Eigenvalues(n, H, info ? NULL : f, s->real, s->imaginary));
+  s->roots = n;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Sets mc->spectrum for the core of mc->form */
+PetscErrorCode MCEstimate(PC pc, PetscInt steps, PetscBool roots)
+{
+  PC_MonteCarlo *mc = pc->data;
+  MCSpectrum    *s  = &mc->spectrum;
+  PetscScalar   *H;
+  PetscBool      finite = PETSC_TRUE;
+
+  PetscFunctionBegin;
+  steps = PetscMin(steps, pc->pmat->rmap->N);
+  *s    = (MCSpectrum){.steps = 1, .least = 1, .most = 1};
+  if (!steps) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscLogEventBegin(MIC_Spectrum, pc, 0, 0, 0));
+  PetscCall(PetscCalloc1(STRIDE * steps, &H));
+  PetscCall(Arnoldi(pc, mc->survey.hermitian && !roots ? 2 : steps, &steps, H));
+  for (PetscInt k = 0; k < STRIDE * steps; k++)
+    if (PetscIsInfOrNanScalar(H[k])) finite = PETSC_FALSE;
+  if (finite) {
+    PetscCall(Eigenvalues((PetscBLASInt)steps, H, NULL, s->real, s->imaginary));
+    s->steps = steps;
+    s->least = s->most = s->real[0];
+    for (PetscInt i = 0; i < steps; i++) {
+      s->least = PetscMin(s->least, s->real[i]);
+      s->most  = PetscMax(s->most, s->real[i] + PetscAbsReal(s->imaginary[i]));
+    }
+    if (roots) PetscCall(HarmonicRitzValues((PetscBLASInt)steps, H, s));
+    /* Keeps the preconditioner of a Hermitian matrix exactly Hermitian */
+    for (PetscInt i = 0; mc->survey.hermitian && i < steps; i++) s->imaginary[i] = 0;
+  }
+  PetscCall(PetscFree(H));
+  PetscCall(PetscLogEventEnd(MIC_Spectrum, pc, 0, 0, 0));
+  if (!finite) MCFail(mc, "a product with the scaled matrix gave a NaN or an Inf. Check the matrix's values, or use -pc_type lu");
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -1,0 +1,201 @@
+/* One pass over the matrix, for its diagonal, its symmetry and all that the automatic choices read */
+#include "montecarlo.h"
+
+#define PARTS 64 /* of the rows, whatever the team, so that sums keep their order */
+
+/* Each is reduced by one MPI operation, as an array */
+enum { ENTRIES, REGULAR, POSITIVE, NEGATIVE, COMPLEX, TOTAL, TRACE, SUMS };
+enum { RADIUS, MOST_DIAGONAL, MINUS_LEAST_DIAGONAL, LAST_NOT_FINITE, LAST_ZERO, MAXIMA }; /* rows count from 1 */
+
+typedef struct {
+  double   sum[SUMS], most[MAXIMA];
+  uint64_t asymmetry;
+} Tally;
+
+/* The hash of an entry equals that of its mirror's conjugate, and enters with the opposite sign. So the sum over a
+   Hermitian matrix is zero, wherever its rows live, and over any other almost surely is not. */
+static inline uint64_t SignedHash(PetscInt i, PetscInt j, PetscScalar value)
+{
+  const double part[] = {(double)PetscRealPart(value), (double)(i < j ? PetscImaginaryPart(value) : -PetscImaginaryPart(value)) + 0.0};
+  uint64_t     bits[2];
+
+  memcpy(bits, part, sizeof bits);
+  if (PetscDefined(USE_COMPLEX)) bits[0] = MICMix(bits[0] << 1 ? bits[0] : 0) + bits[1];
+  const uint64_t hash = MICMix(bits[0] + (uint64_t)PetscMin(i, j) * 0x9e3779b97f4a7c15u + (uint64_t)PetscMax(i, j) * 0xd1b54a32d192ed03u);
+  return value == 0 ? 0 : hash * (uint64_t)((i < j) - (i > j));
+}
+
+typedef struct {
+  PetscScalar diagonal, total;
+  PetscReal   size;
+  uint64_t    asymmetry;
+  uint32_t    offsets; /* a hash of the columns' distances from the diagonal, in any order */
+} Row;
+
+static inline void AddEntry(Row *row, PetscInt i, PetscInt j, PetscScalar value)
+{
+  const uint32_t offset = (uint32_t)(j - i);
+
+  row->total += value;
+  row->size += PetscAbsScalar(value);
+  row->asymmetry += SignedHash(i, j, value);
+  row->offsets += (offset + 0x9e3779b9u) * offset;
+  if (i == j) row->diagonal = value;
+}
+
+static inline Row ReadRow(const MICRankRows *rows, PetscInt first, PetscInt i)
+{
+  const MICCSR *local = &rows->local, *remote = &rows->remote;
+  Row           row = {0};
+
+  for (PetscInt k = local->start[i]; k < local->start[i + 1]; k++) AddEntry(&row, first + i, first + local->col[k], local->val[k]);
+  if (remote->rows)
+    for (PetscInt k = remote->start[i]; k < remote->start[i + 1]; k++) AddEntry(&row, first + i, rows->ghost[remote->col[k]], remote->val[k]);
+  return row;
+}
+
+/* A row of zeros is left out: it is harmless in a semidefinite matrix, and its diagonal is taken as 1 */
+static inline void AddDiagonal(Tally *t, PetscInt row, PetscScalar diagonal, PetscReal size)
+{
+  const PetscReal modulus = PetscAbsScalar(diagonal);
+
+  if (!(size <= PETSC_MAX_REAL)) t->most[LAST_NOT_FINITE] = (double)row + 1;
+  else if (modulus > 0 && size / modulus <= PETSC_MAX_REAL && 1 / modulus <= PETSC_MAX_REAL) {
+    t->sum[PetscRealPart(diagonal) > 0 ? POSITIVE : NEGATIVE]++;
+    t->sum[COMPLEX] += PetscImaginaryPart(diagonal) != 0;
+    t->sum[TRACE] += PetscRealPart(diagonal);
+    t->most[RADIUS]               = PetscMax(t->most[RADIUS], size / modulus - 1);
+    t->most[MOST_DIAGONAL]        = PetscMax(t->most[MOST_DIAGONAL], modulus);
+    t->most[MINUS_LEAST_DIAGONAL] = PetscMax(t->most[MINUS_LEAST_DIAGONAL], -modulus);
+  } else if (size > 0) t->most[LAST_ZERO] = (double)row + 1;
+}
+
+static Tally EmptyTally(void)
+{
+  return (Tally){.most[MINUS_LEAST_DIAGONAL] = -HUGE_VAL};
+}
+
+static bool OneSign(const Tally *t)
+{
+  return t->sum[POSITIVE] == 0 || t->sum[NEGATIVE] == 0;
+}
+
+/* Reduces over the ranks, and fails on what no method can scale. The diagonal is in mc->scale. */
+static PetscErrorCode Conclude(PC pc, Tally *t)
+{
+  PC_MonteCarlo *mc   = pc->data;
+  MCSurvey      *s    = &mc->survey;
+  MPI_Comm       comm = PetscObjectComm((PetscObject)pc);
+
+  PetscFunctionBegin;
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, t->sum, SUMS, MPI_DOUBLE, MPI_SUM, comm));
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, t->most, MAXIMA, MPI_DOUBLE, MPI_MAX, comm));
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &t->asymmetry, 1, MPI_UINT64_T, MPI_SUM, comm));
+  if (t->most[LAST_NOT_FINITE] > 0) MCFail(mc, "row %.0f of the matrix holds a NaN or an Inf. Check its assembly, with -fp_trap for example", t->most[LAST_NOT_FINITE] - 1);
+  if (t->most[LAST_ZERO] > 0)
+    MCFail(mc, "the diagonal is zero or missing in row %.0f, and walks divide by it. Use -pc_type fieldsplit for a saddle point, or else -pc_type lu with a solver that pivots", t->most[LAST_ZERO] - 1);
+  s->rows          = (PetscReal)pc->pmat->rmap->N;
+  s->entries       = t->sum[ENTRIES];
+  s->regularity    = t->sum[ENTRIES] > 0 ? t->sum[REGULAR] / t->sum[ENTRIES] : 0;
+  s->radius        = t->most[RADIUS];
+  s->rayleigh      = t->sum[TRACE] != 0 ? t->sum[TOTAL] / t->sum[TRACE] : 1;
+  s->leastDiagonal = -t->most[MINUS_LEAST_DIAGONAL];
+  s->mostDiagonal  = t->most[MOST_DIAGONAL];
+  s->sign          = t->sum[NEGATIVE] > 0 ? -1 : 1;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Turns the diagonal into the scale, once symmetry is settled */
+static void SetScale(PC_MonteCarlo *mc, PetscBool hermitian)
+{
+  PetscScalar *d = mc->scale;
+
+  mc->survey.hermitian = hermitian;
+  if (!hermitian) mc->survey.sign = 1;
+#pragma omp parallel for num_threads(MICThreadsFor(mc->how.threads, 10.0 * (double)mc->n))
+  for (PetscInt i = 0; i < mc->n; i++) d[i] = d[i] == 0 ? 1 : hermitian ? 1 / PetscSqrtReal(PetscAbsScalar(d[i])) : 1 / d[i];
+}
+
+/* The offsets of the last row before this rank's */
+static PetscErrorCode PreviousOffsets(PetscLayout map, const MICRankRows *rows, uint32_t *offsets)
+{
+  PetscMPIInt rank;
+  uint64_t    previous = 0;
+
+  PetscFunctionBegin;
+  PetscCallMPI(MPI_Comm_rank(map->comm, &rank));
+  const uint64_t mine = map->n ? (uint64_t)rank << 32 | ReadRow(rows, map->rstart, map->n - 1).offsets : 0;
+  PetscCallMPI(MPI_Exscan(&mine, &previous, 1, MPI_UINT64_T, MPI_MAX, map->comm));
+  *offsets = rank ? (uint32_t)previous : 0;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* May replace the reference in *A by one to its Hermitian part */
+PetscErrorCode MCSurveyEntries(PC pc, Mat *A)
+{
+  PC_MonteCarlo *mc    = pc->data;
+  const PetscInt first = (*A)->rmap->rstart, each = mc->n / PARTS + 1;
+  Tally          part[PARTS], all = EmptyTally();
+  MICRankRows    rows;
+  uint32_t       previous;
+
+  PetscFunctionBegin;
+  PetscCall(MICMatGetRows(*A, &rows));
+  PetscCall(PreviousOffsets((*A)->rmap, &rows, &previous));
+#pragma omp parallel for schedule(dynamic) num_threads(MICThreadsFor(mc->how.threads, 5.0 * (double)rows.local.start[mc->n]))
+  for (int p = 0; p < PARTS; p++) {
+    uint32_t offsets = p && p * each < mc->n ? ReadRow(&rows, first, p * each - 1).offsets : previous;
+    Tally    t       = EmptyTally();
+
+    for (PetscInt i = p * each; i < PetscMin((p + 1) * each, mc->n); i++) {
+      const Row    row    = ReadRow(&rows, first, i);
+      const double length = (double)MICRankRowsCount(&rows, i, i + 1);
+
+      AddDiagonal(&t, first + i, row.diagonal, row.size);
+      t.sum[ENTRIES] += length;
+      t.sum[REGULAR] += row.offsets == offsets ? length : 0;
+      t.sum[TOTAL] += PetscRealPart(row.total);
+      t.asymmetry += row.asymmetry;
+      offsets      = row.offsets;
+      mc->scale[i] = row.diagonal;
+    }
+    part[p] = t;
+  }
+  for (int p = 0; p < PARTS; p++) {
+    for (int k = 0; k < SUMS; k++) all.sum[k] += part[p].sum[k];
+    for (int k = 0; k < MAXIMA; k++) all.most[k] = PetscMax(all.most[k], part[p].most[k]);
+    all.asymmetry += part[p].asymmetry;
+  }
+  mc->survey.hasEntries = PETSC_TRUE;
+  PetscCall(Conclude(pc, &all));
+  if (MCFailed(mc)) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscBool hermitian = (PetscBool)(OneSign(&all) && all.sum[COMPLEX] == 0 && !all.asymmetry);
+  if (!hermitian && OneSign(&all)) PetscCall(MCSymmetrize(pc, A, &hermitian));
+  SetScale(mc, hermitian);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A matrix that only multiplies, and perhaps gives its diagonal; else that is taken as 1 */
+PetscErrorCode MCSurveyShell(PC pc)
+{
+  /* The inner solves of a Schur complement blur its symmetry; here that decides no more than the weights */
+  const PetscReal    tolerance = 1e-4;
+  PC_MonteCarlo     *mc        = pc->data;
+  Tally              all       = EmptyTally();
+  PetscBool          hasDiagonal, hermitian = PETSC_FALSE;
+  const PetscScalar *d;
+
+  PetscFunctionBegin;
+  PetscCall(MatHasOperation(pc->pmat, MATOP_GET_DIAGONAL, &hasDiagonal));
+  PetscCall(hasDiagonal ? MatGetDiagonal(pc->pmat, mc->liveOut) : VecSet(mc->liveOut, 1));
+  PetscCall(VecGetArrayRead(mc->liveOut, &d));
+  for (PetscInt i = 0; i < mc->n; i++) AddDiagonal(&all, pc->pmat->rmap->rstart + i, mc->scale[i] = d[i], PetscAbsScalar(d[i]));
+  PetscCall(VecRestoreArrayRead(mc->liveOut, &d));
+  mc->survey.hasEntries = PETSC_FALSE;
+  PetscCall(Conclude(pc, &all));
+  if (MCFailed(mc)) PetscFunctionReturn(PETSC_SUCCESS);
+  mc->survey.radius = HUGE_VAL;
+  if (OneSign(&all)) PetscCall(MCProbeSymmetry(pc, pc->pmat, tolerance, &hermitian));
+  SetScale(mc, hermitian);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
