@@ -1,0 +1,104 @@
+/* The eigensolver, installed as petscmic-eigen: SLEPc's own methods over our two types */
+#include <slepceps.h>
+#include "support/support.h"
+
+static const char help[] = "Finds eigenvalues with miccsr and montecarlo.\n"
+                           "  eigen [-f MATRIX | -n EDGE] [-method NAME] [-balance] [SLEPc options]\n"
+                           "  lobpcg, gd, jd   the smallest, preconditioned\n"
+                           "  sinvert          those nearest -eps_target, with preconditioned inner solves\n"
+                           "  power, arnoldi   the largest, by products alone\n\n";
+
+typedef enum { LOBPCG, GD, JD, SINVERT, POWER, ARNOLDI } Method;
+static const char *const methods[] = {"lobpcg", "gd", "jd", "sinvert", "power", "arnoldi"};
+static const EPSType     solvers[] = {EPSLOBPCG, EPSGD, EPSJD, EPSKRYLOVSCHUR, EPSPOWER, EPSARNOLDI};
+
+static PetscErrorCode Precondition(EPS eps, Method method, PetscBool definite)
+{
+  PetscBool shifted;
+  ST        st;
+  KSP       ksp;
+  PC        pc;
+
+  PetscFunctionBeginUser;
+  PetscCall(EPSGetST(eps, &st));
+  PetscCall(STSetType(st, method == SINVERT ? STSINVERT : STPRECOND));
+  PetscCall(STGetKSP(st, &ksp));
+  PetscCall(KSPGetPC(ksp, &pc));
+  PetscCall(PCSetType(pc, PCMONTECARLO));
+  if (method != LOBPCG) PetscCall(EPSSetTarget(eps, 0));
+  PetscCall(EPSSetWhichEigenpairs(eps, method == LOBPCG ? EPS_SMALLEST_REAL : EPS_TARGET_MAGNITUDE));
+  if (method == LOBPCG || method == GD) PetscCall(KSPSetType(ksp, KSPPREONLY));
+  if (method != SINVERT) PetscFunctionReturn(PETSC_SUCCESS);
+  /* The default, preonly, would take the preconditioner for the exact inverse, and converge to wrong eigenvalues */
+  PetscCall(PetscOptionsHasName(NULL, NULL, "-eps_target", &shifted));
+  PetscCall(KSPSetType(ksp, definite && !shifted ? KSPCG : KSPGMRES));
+  PetscCall(KSPGMRESSetRestart(ksp, 100));
+  PetscCall(KSPSetTolerances(ksp, 1e-11, PETSC_DEFAULT, PETSC_DEFAULT, PETSC_DEFAULT));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The errors are computed from A itself, so they do not rest on any inner solve */
+static PetscErrorCode Report(EPS eps, double seconds, PetscBool *found)
+{
+  PetscInt  wanted, converged, iterations;
+  PetscReal tolerance;
+
+  PetscFunctionBeginUser;
+  PetscCall(EPSGetDimensions(eps, &wanted, NULL, NULL));
+  PetscCall(EPSGetConverged(eps, &converged));
+  PetscCall(EPSGetIterationNumber(eps, &iterations));
+  PetscCall(EPSGetTolerances(eps, &tolerance, NULL));
+  *found = (PetscBool)(converged >= wanted);
+  PetscCall(PetscPrintf(PETSC_COMM_WORLD, "%20s %20s %15s\n", "eigenvalue", "imaginary part", "relative error"));
+  for (PetscInt k = 0; k < PetscMin(converged, wanted); k++) {
+    PetscScalar real, imaginary;
+    PetscReal   error, backward;
+
+    PetscCall(EPSGetEigenvalue(eps, k, &real, &imaginary));
+    PetscCall(EPSComputeError(eps, k, EPS_ERROR_RELATIVE, &error));
+    PetscCall(EPSComputeError(eps, k, EPS_ERROR_BACKWARD, &backward));
+    PetscCall(PetscPrintf(PETSC_COMM_WORLD, "%20.12e %20.12e %15.2e\n", (double)PetscRealPart(real), (double)(PetscImaginaryPart(real) + PetscRealPart(imaginary)), (double)error));
+    if (!(backward <= 100 * tolerance)) *found = PETSC_FALSE;
+  }
+  PetscCall(PetscPrintf(PETSC_COMM_WORLD, "%s after %" PetscInt_FMT " iterations and %.4f s\n", *found ? "Converged" : "Did not converge", iterations, seconds));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+int main(int argc, char **argv)
+{
+  PetscBool definite, known, hermitian, found = PETSC_FALSE;
+  PetscInt  rows, cols;
+  Mat       A;
+  EPS       eps;
+
+  PetscFunctionBeginUser;
+  PetscCall(SlepcInitialize(&argc, &argv, NULL, help));
+  PetscCall(PetscMICInitializePackage());
+  PetscCall(MatrixFromOptions(24, &A));
+  PetscCall(MatGetSize(A, &rows, &cols));
+  if (rows != cols || !rows) Refuse("Eigenvalues need a square matrix with rows, not %" PetscInt_FMT " x %" PetscInt_FMT, rows, cols);
+  PetscCall(SuitsCG(A, &definite));
+  PetscCall(MatIsHermitianKnown(A, &known, &hermitian));
+  PetscInt method = known && hermitian && rows >= 64 ? LOBPCG : definite ? SINVERT : ARNOLDI;
+  PetscCall(PetscOptionsGetEList(NULL, NULL, "-method", methods, PETSC_STATIC_ARRAY_LENGTH(methods), &method, NULL));
+  if (method == LOBPCG && !(known && hermitian)) Refuse("-method lobpcg needs a Hermitian matrix. Use gd, jd or sinvert");
+  PetscCall(TypeFromOptions(&A));
+
+  PetscCall(EPSCreate(PETSC_COMM_WORLD, &eps));
+  PetscCall(EPSSetOperators(eps, A, NULL));
+  PetscCall(EPSSetProblemType(eps, known && hermitian ? EPS_HEP : EPS_NHEP));
+  PetscCall(EPSSetType(eps, solvers[method]));
+  PetscCall(EPSSetDimensions(eps, method == POWER ? 1 : PetscMin(4, rows), PETSC_DEFAULT, PETSC_DEFAULT));
+  PetscCall(EPSSetTolerances(eps, 1e-8, method == POWER ? 100000 : 10000));
+  if (method < POWER) PetscCall(Precondition(eps, (Method)method, definite));
+  PetscCall(EPSSetFromOptions(eps));
+  PetscCall(PetscPrintf(PETSC_COMM_WORLD, "Finding eigenvalues of %" PetscInt_FMT " rows by %s, ranks: %d\n", rows, methods[method], PetscGlobalSize));
+  const double begin = Now();
+  PetscCall(EPSSolve(eps));
+  PetscCall(Report(eps, Now() - begin, &found));
+
+  PetscCall(EPSDestroy(&eps));
+  PetscCall(MatDestroy(&A));
+  PetscCall(SlepcFinalize());
+  return found ? EXIT_SUCCESS : 2;
+}

@@ -1,0 +1,141 @@
+/* The matrix that a driver works on: from a file, or generated, and the same on any number of ranks */
+#include "support.h"
+
+typedef enum { DIFFUSION7, CONVECTION7, POISSON7, HPCG27 } Problem;
+static const char *const problems[] = {"diffusion7", "convection7", "poisson7", "hpcg27"};
+
+#define LONGEST_EDGE 430 /* 27 entries a row still fit 32 bits */
+
+/* A number in [0, 1) that depends on the key alone */
+static PetscReal Uniform(uint64_t key)
+{
+  for (int round = 0; round < 3; round++) key = (key ^ key >> 31) * 0xd6e8feb86659fd93u + 1;
+  return (PetscReal)((double)(key >> 11) * 0x1p-53);
+}
+
+PetscErrorCode FillUniform(Vec v, uint64_t seed)
+{
+  PetscInt     begin, end;
+  PetscScalar *x;
+
+  PetscFunctionBeginUser;
+  PetscCall(VecGetOwnershipRange(v, &begin, &end));
+  PetscCall(VecGetArrayWrite(v, &x));
+  for (PetscInt i = begin; i < end; i++) x[i - begin] = Uniform((seed << 40) + (uint64_t)i);
+  PetscCall(VecRestoreArrayWrite(v, &x));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The coefficient on the face between two points, which spans a factor of 30 where it varies */
+static PetscReal Coefficient(Problem problem, PetscInt i, PetscInt j)
+{
+  return problem >= POISSON7 ? 1 : PetscExpReal(3.4 * Uniform(((uint64_t)(i + j) << 24) + (uint64_t)PetscAbsInt(i - j)) - 1.7);
+}
+
+/* Row i on a cube with zero boundary values. Returns its length. */
+static PetscInt Stencil(Problem problem, PetscInt n, PetscInt i, PetscInt col[27], PetscScalar val[27])
+{
+  PetscInt  length = 0, centre = 0;
+  PetscReal diagonal = 0;
+
+  for (int k = 0; k < 27; k++) {
+    const int      dx = k % 3 - 1, dy = k / 3 % 3 - 1, dz = k / 9 - 1;
+    const PetscInt x = i % n + dx, y = i / n % n + dy, z = i / n / n + dz, j = x + n * (y + n * z);
+
+    if (problem != HPCG27 && abs(dx) + abs(dy) + abs(dz) > 1) continue;
+    PetscReal weight = k == 13 ? 0 : Coefficient(problem, i, j);
+    if (problem == CONVECTION7 && k < 13) weight += Uniform((uint64_t)i) / (1 - dy - 2 * dz); /* upwind */
+    diagonal += weight;
+    if (k == 13) centre = length;
+    if (PetscMin(x, PetscMin(y, z)) < 0 || PetscMax(x, PetscMax(y, z)) >= n) continue;
+    col[length]   = j;
+    val[length++] = -weight;
+  }
+  val[centre] = diagonal;
+  return length;
+}
+
+PetscErrorCode GenerateMatrix(const char name[], PetscInt edge, Mat *A)
+{
+  PetscInt  problem, begin, end;
+  PetscBool found;
+
+  PetscFunctionBeginUser;
+  PetscCall(PetscEListFind(PETSC_STATIC_ARRAY_LENGTH(problems), problems, name, &problem, &found));
+  if (!found) Refuse("-problem %s is unknown. Choose diffusion7, convection7, poisson7 or hpcg27", name);
+  if (edge < 1 || edge > LONGEST_EDGE) Refuse("-n must be between 1 and %d, not %" PetscInt_FMT, LONGEST_EDGE, edge);
+  const PetscInt rows = edge * edge * edge, most = PetscMin(rows, problem == HPCG27 ? 27 : 7);
+  PetscCall(MatCreateAIJ(PETSC_COMM_WORLD, PETSC_DECIDE, PETSC_DECIDE, rows, rows, most, NULL, most, NULL, A));
+  PetscCall(MatGetOwnershipRange(*A, &begin, &end));
+  for (PetscInt i = begin; i < end; i++) {
+    PetscInt       col[27];
+    PetscScalar    val[27];
+    const PetscInt length = Stencil((Problem)problem, edge, i, col, val);
+
+    PetscCall(MatSetValues(*A, 1, &i, length, col, val, INSERT_VALUES));
+  }
+  PetscCall(MatAssemblyBegin(*A, MAT_FINAL_ASSEMBLY));
+  PetscCall(MatAssemblyEnd(*A, MAT_FINAL_ASSEMBLY));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MatrixFromOptions(PetscInt edge, Mat *A)
+{
+  char      path[PETSC_MAX_PATH_LEN] = "", problem[64] = "diffusion7";
+  PetscBool fromFile, balance = PETSC_FALSE;
+  Mat       balanced;
+
+  PetscFunctionBeginUser;
+  PetscOptionsBegin(PETSC_COMM_WORLD, NULL, "The matrix", NULL);
+  PetscCall(PetscOptionsString("-f", "Matrix Market or PETSc binary file", NULL, path, path, sizeof path, &fromFile));
+  PetscCall(PetscOptionsString("-problem", "Without a file: diffusion7, convection7, poisson7 or hpcg27", NULL, problem, problem, sizeof problem, NULL));
+  PetscCall(PetscOptionsInt("-n", "Without a file: points along each edge of the cube", NULL, edge, &edge, NULL));
+  PetscCall(PetscOptionsBool("-balance", "Share the rows among the ranks by nonzeros", NULL, balance, &balance, NULL));
+  PetscOptionsEnd();
+  PetscCall(PetscOptionsHasName(NULL, NULL, "-f", &fromFile));
+  if (fromFile && !path[0]) Refuse("-f needs the name of a file");
+  PetscCall(fromFile ? ReadMatrix(path, A) : GenerateMatrix(problem, edge, A));
+  if (!balance) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(MatMICCSRCreateBalanced(*A, &balanced));
+  PetscCall(MatDestroy(A));
+  *A = balanced;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Converts to -mat_type, or else to ours */
+PetscErrorCode TypeFromOptions(Mat *A)
+{
+  char type[256] = MATMICCSR;
+
+  PetscFunctionBeginUser;
+  PetscCall(PetscOptionsGetString(NULL, NULL, "-mat_type", type, sizeof type, NULL));
+  PetscCall(MatConvert(*A, type, MAT_INPLACE_MATRIX, A));
+  PetscCall(MatSetFromOptions(*A));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Whether a square matrix is Hermitian, by a probe, with a diagonal of one sign. Marks it if it is Hermitian. */
+PetscErrorCode SuitsCG(Mat A, PetscBool *suits)
+{
+  Vec       x, y, z;
+  PetscReal size, gap, least, most;
+
+  PetscFunctionBeginUser;
+  PetscCall(MatCreateVecs(A, &x, &y));
+  PetscCall(VecDuplicate(y, &z));
+  PetscCall(FillUniform(x, 2));
+  PetscCall(MatMult(A, x, y));
+  PetscCall(MatMultHermitianTranspose(A, x, z));
+  PetscCall(VecAXPY(z, -1, y));
+  PetscCall(VecNorm(y, NORM_2, &size));
+  PetscCall(VecNorm(z, NORM_2, &gap));
+  if (gap <= 1e3 * PETSC_MACHINE_EPSILON * size) PetscCall(MatSetOption(A, MAT_HERMITIAN, PETSC_TRUE));
+  PetscCall(MatGetDiagonal(A, y));
+  PetscCall(VecMin(y, NULL, &least));
+  PetscCall(VecMax(y, NULL, &most));
+  *suits = (PetscBool)(gap <= 1e3 * PETSC_MACHINE_EPSILON * size && (least > 0 || most < 0));
+  PetscCall(VecDestroy(&x));
+  PetscCall(VecDestroy(&y));
+  PetscCall(VecDestroy(&z));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

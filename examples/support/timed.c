@@ -1,0 +1,76 @@
+/* A timed solve that is judged by its true residual, in the same way for every preconditioner */
+#include "support.h"
+
+#define RESTARTS 4
+
+/* The time once all ranks are here */
+double Now(void)
+{
+  MPI_Barrier(PETSC_COMM_WORLD);
+  return MPI_Wtime();
+}
+
+/* Options under the prefix override the types, a tolerance of 1e-8 and a limit of 10,000 iterations */
+PetscErrorCode CreateSolver(Mat A, const char prefix[], KSPType type, PCType pcType, KSP *ksp)
+{
+  PC        pc;
+  PetscBool able, norm, side;
+
+  PetscFunctionBeginUser;
+  PetscCall(KSPCreate(PETSC_COMM_WORLD, ksp));
+  PetscCall(KSPSetOptionsPrefix(*ksp, prefix));
+  PetscCall(KSPSetOperators(*ksp, A, A));
+  PetscCall(KSPSetType(*ksp, type));
+  PetscCall(KSPSetTolerances(*ksp, 1e-8, 0, PETSC_DEFAULT, 10000));
+  PetscCall(KSPGetPC(*ksp, &pc));
+  PetscCall(PCSetType(pc, pcType));
+  PetscCall(KSPSetFromOptions(*ksp));
+  PetscCall(PetscObjectTypeCompareAny((PetscObject)*ksp, &able, KSPCG, KSPGMRES, KSPBCGS, KSPFCG, KSPBICG, KSPRICHARDSON, ""));
+  PetscCall(PetscOptionsHasName(NULL, prefix, "-ksp_norm_type", &norm));
+  PetscCall(PetscOptionsHasName(NULL, prefix, "-ksp_pc_side", &side));
+  if (!able || norm || side) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscObjectTypeCompareAny((PetscObject)*ksp, &side, KSPGMRES, KSPBCGS, ""));
+  PetscCall(KSPSetNormType(*ksp, KSP_NORM_UNPRECONDITIONED));
+  PetscCall(KSPSetPCSide(*ksp, side ? PC_RIGHT : PC_LEFT));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A Krylov method's own residual drifts from the true one, so a solve that falls short goes on from the true one */
+PetscErrorCode TimeSolve(KSP ksp, Vec b, Vec x, Outcome *out)
+{
+  Mat       A;
+  Vec       r, step;
+  PetscReal size, norm, rtol, atol, dtol;
+  PetscInt  limit, iterations;
+
+  PetscFunctionBeginUser;
+  *out = (Outcome){0};
+  PetscCall(KSPGetOperators(ksp, &A, NULL));
+  PetscCall(KSPGetTolerances(ksp, &rtol, &atol, &dtol, &limit));
+  PetscCall(MatCreateVecs(A, &step, &r));
+  PetscCall(VecNorm(b, NORM_2, &size));
+  const PetscReal wanted = PetscMax(rtol * size, atol);
+  double          begin  = Now();
+  PetscCall(KSPSetUp(ksp));
+  PetscCall(KSPSetUpOnBlocks(ksp));
+  out->setUp = Now() - begin;
+  for (int round = 0; round <= RESTARTS; round++) {
+    begin = Now();
+    PetscCall(KSPSolve(ksp, round ? r : b, round ? step : x));
+    if (round) PetscCall(VecAXPY(x, 1, step));
+    out->solve += Now() - begin;
+    PetscCall(KSPGetIterationNumber(ksp, &iterations));
+    PetscCall(KSPGetConvergedReason(ksp, &out->reason));
+    PetscCall(MatResidual(A, b, x, r));
+    PetscCall(VecNorm(r, NORM_2, &norm));
+    out->iterations += iterations;
+    out->residual  = size > 0 ? norm / size : norm;
+    out->converged = (PetscBool)(out->reason > 0 && norm <= wanted);
+    if (out->converged || out->reason < 0 || out->reason == KSP_CONVERGED_ITS || !(norm < PETSC_MAX_REAL) || out->iterations >= limit) break;
+    PetscCall(KSPSetTolerances(ksp, wanted / norm / 2, 0, dtol, limit - out->iterations));
+  }
+  PetscCall(KSPSetTolerances(ksp, rtol, atol, dtol, limit));
+  PetscCall(VecDestroy(&r));
+  PetscCall(VecDestroy(&step));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
