@@ -1,0 +1,25 @@
+# The C suites are one program; pytest runs it, the drivers and PETSc's tutorials
+SUITE       ?= all
+TEST_MAINS   = dump relaunch
+TEST_OBJECTS = $(patsubst %.c,$(BUILD)/obj/%.o,$(filter-out $(TEST_MAINS:%=tests/%.c) tests/fuzz.c,$(wildcard tests/*.c)))
+
+.PHONY: run-test test-programs
+test-programs: $(addprefix $(BUILD)/tests/,check $(TEST_MAINS))
+
+$(BUILD)/tests/check: $(TEST_OBJECTS)
+$(BUILD)/tests/%: $(BUILD)/obj/tests/%.o $(SUPPORT) $(LIBRARY)
+	@mkdir -p $(@D)
+	$(LINK) -larchive
+
+run-test: all test-programs
+	MAKEFLAGS= BUILD='$(abspath $(BUILD))' SUITE=$(SUITE) MPIEXEC='$(MPIEXEC)' PETSC_PREFIX='$(call pkg,--variable=prefix PETSc)' \
+	  PLAIN_CC='$(CC) $(SLEPC_CFLAGS) $(PETSC_CFLAGS)' PLAIN_LIBS='$(if $(HAVE_SLEPC),$(SLEPC_LIBS)) $(PETSC_LIBS) -lm' \
+	  $(PYTHON) -m pytest -q $(PYTEST_FLAGS) tests
+
+FUZZ_SECONDS ?= 60
+fuzz: ## fuzz the Matrix Market reader for FUZZ_SECONDS, with clang
+	@mkdir -p $(BUILD)/fuzz/corpus
+	clang -g -O1 -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all $(PETSC_CFLAGS) $(MPI_CFLAGS) \
+	  -o $(BUILD)/fuzz/fuzz tests/fuzz.c examples/support/market.c -larchive
+	echo '%%MatrixMarket matrix coordinate real symmetric|2 2 2|1 1 1.5D+2|2 1 -3' | tr '|' '\n' > $(BUILD)/fuzz/corpus/seed
+	cd $(BUILD)/fuzz && ./fuzz -max_total_time=$(FUZZ_SECONDS) -max_len=512 -timeout=10 corpus

@@ -83,6 +83,15 @@ static PetscErrorCode MatConvert_MICCSR_Any(Mat A, MatType type, MatReuse reuse,
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* From another format by its converter to AIJ, which knows how much room is needed */
+static PetscErrorCode MatConvertFrom_MICCSR(Mat A, PETSC_UNUSED MatType type, MatReuse reuse, Mat *B)
+{
+  PetscFunctionBegin;
+  PetscCall(MatConvert(A, MATAIJ, reuse, B));
+  PetscCall(MatMICCSRAdopt(*B, NULL));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode MatMICCSRComposeConverters(Mat A, PetscBool add)
 {
   /* AIJ's converters that take a subclass as it is; the rest go through a plain copy */
@@ -103,6 +112,7 @@ PetscErrorCode MatMICCSRComposeConverters(Mat A, PetscBool add)
     if (add) PetscCall(FindConverter(A, plain, direct[n], &convert));
     PetscCall(SetConverter(A, ours, direct[n], convert));
   }
-  A->ops->convert = add ? MatConvert_MICCSR_Any : NULL;
+  A->ops->convert     = add ? MatConvert_MICCSR_Any : NULL;
+  A->ops->convertfrom = add ? MatConvertFrom_MICCSR : NULL;
   PetscFunctionReturn(PETSC_SUCCESS);
 }

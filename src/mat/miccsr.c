@@ -130,11 +130,45 @@ static PetscErrorCode Compose(Mat A, PetscBool add)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* MatHeaderMerge() keeps only a matrix's address and operations, so its options wait here until they are needed */
+typedef struct Parked {
+  Mat            owner;
+  MICOptions     options;
+  struct Parked *next;
+} Parked;
+static Parked *parked;
+
+static PetscErrorCode Unpark(Mat A, MICOptions *options, PetscBool *found)
+{
+  Parked **link = &parked;
+
+  PetscFunctionBegin;
+  while (*link && (*link)->owner != A) link = &(*link)->next;
+  Parked *entry = *link;
+  *found        = (PetscBool)(entry != NULL);
+  if (!entry) PetscFunctionReturn(PETSC_SUCCESS);
+  *options = entry->options;
+  *link    = entry->next;
+  PetscCall(PetscFree(entry));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode FreeData(Mat A)
 {
   Mat_MICCSR *mic = A->spptr;
+  MICOptions  options;
+  PetscBool   found;
 
   PetscFunctionBegin;
+  PetscCall(Unpark(A, &options, &found));
+  if (!((PetscObject)A)->type_name) {
+    Parked *entry;
+
+    if (!found && !mic) PetscCall(MICOptionsLoad(A, &options));
+    PetscCall(PetscNew(&entry));
+    *entry = (Parked){A, found || !mic ? options : mic->options, parked};
+    parked = entry;
+  }
   if (!mic) PetscFunctionReturn(PETSC_SUCCESS);
   MICColorsDestroy(mic->colors);
   MICBlockDestroy(mic->copy[0].block);
@@ -216,10 +250,13 @@ static PetscErrorCode MakeData(Mat A, const MICOptions *options)
 PetscErrorCode MatMICCSRGetData(Mat A, Mat_MICCSR **mic)
 {
   MICOptions options;
+  PetscBool  merged;
 
   PetscFunctionBegin;
-  if (!A->spptr) {
-    PetscCall(MICOptionsLoad(A, &options));
+  PetscCall(Unpark(A, &options, &merged));
+  if (merged || !A->spptr) {
+    if (!merged) PetscCall(MICOptionsLoad(A, &options));
+    PetscCall(FreeData(A));
     PetscCall(MakeData(A, &options));
     PetscCall(Compose(A, PETSC_TRUE)); /* a merged header may have brought a plain AIJ body */
   }
@@ -255,6 +292,10 @@ PetscErrorCode MatMICCSRAdopt(Mat A, const MICOptions *options)
     PetscCall(PetscObjectChangeTypeName((PetscObject)A, parallel ? MATMPIMICCSR : MATSEQMICCSR));
     PetscCall(Compose(A, PETSC_TRUE));
   }
+  MICOptions older;
+  PetscBool  merged = PETSC_FALSE;
+  if (options) PetscCall(Unpark(A, &older, &merged));
+  if (merged) PetscCall(Compose(A, PETSC_TRUE));
   Mat_MICCSR *mic = A->spptr;
   if (options && !mic) PetscCall(MakeData(A, options));
   else if (options && !MICOptionsEqual(options, &mic->options)) {
@@ -335,5 +376,6 @@ PetscErrorCode MatMICCSRRegister_Private(void)
   PetscCall(MatRegisterRootName("mpi" MATMICCSR, MATMPIMICCSR, MATMPIMICCSR));
   PetscCall(MatSeqAIJRegister(MATSEQMICCSR, MatConvert_AIJ_MICCSR));
   PetscCall(MatMICCSRWatchAIJ());
+  PetscCall(MatMICCSRWrapGraphAlgorithms());
   PetscFunctionReturn(PETSC_SUCCESS);
 }

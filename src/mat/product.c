@@ -1,23 +1,22 @@
 /* MatProduct with a MICCSR operand: who computes what, and the product with a dense matrix */
 #include "miccsr.h"
 
-static PetscErrorCode MatProductNumeric_SeqMICCSR_SeqDense(Mat C)
+static PetscErrorCode MultiplyDense(Mat A, PetscBool transpose, Mat B, Mat C)
 {
-  Mat                A = C->product->A, B = C->product->B;
-  const PetscBool    transpose = (PetscBool)(C->product->type == MATPRODUCT_AtB);
   const PetscScalar *b;
   PetscScalar       *c;
   PetscInt           ldb, ldc;
   MICBlock          *block;
 
   PetscFunctionBegin;
-  PetscCall(MatMICCSRPack(A, transpose, &block));
+  block = NULL; /* the operand may have been converted or replaced since the symbolic phase */
+  if (MatIsMICCSR(A)) PetscCall(MatMICCSRPack(A, transpose, &block));
   for (PetscInt j = 0; !block && j < B->cmap->n; j++) {
     Vec x, y;
 
     PetscCall(MatDenseGetColumnVecRead(B, j, &x));
     PetscCall(MatDenseGetColumnVecWrite(C, j, &y));
-    PetscCall(MatMultTranspose(A, x, y));
+    PetscCall((transpose ? MatMultTranspose : MatMult)(A, x, y));
     PetscCall(MatDenseRestoreColumnVecWrite(C, j, &y));
     PetscCall(MatDenseRestoreColumnVecRead(B, j, &x));
   }
@@ -41,6 +40,22 @@ static PetscErrorCode MatProductNumeric_SeqMICCSR_SeqDense(Mat C)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode MatMatMultNumeric_SeqMICCSR_SeqDense(Mat A, Mat B, Mat C)
+{
+  return MultiplyDense(A, PETSC_FALSE, B, C);
+}
+
+static PetscErrorCode MatTransposeMatMultNumeric_SeqMICCSR_SeqDense(Mat A, Mat B, Mat C)
+{
+  return MultiplyDense(A, PETSC_TRUE, B, C);
+}
+
+static PetscErrorCode MatProductNumeric_SeqMICCSR_SeqDense(Mat C)
+{
+  return MultiplyDense(C->product->A, (PetscBool)(C->product->type == MATPRODUCT_AtB), C->product->B, C);
+}
+
+/* PETSc builds the triple products that it lacks from these, and calls their numeric phases by the older hooks */
 static PetscErrorCode MatProductSymbolic_SeqMICCSR_SeqDense(Mat C)
 {
   const Mat      A = C->product->A;
@@ -53,6 +68,8 @@ static PetscErrorCode MatProductSymbolic_SeqMICCSR_SeqDense(Mat C)
   if (!dense) PetscCall(MatSetType(C, MATSEQDENSE));
   PetscCall(MatSetUp(C));
   C->ops->productnumeric = MatProductNumeric_SeqMICCSR_SeqDense;
+  if (C->product->type == MATPRODUCT_AB) C->ops->matmultnumeric = MatMatMultNumeric_SeqMICCSR_SeqDense;
+  else C->ops->transposematmultnumeric = MatTransposeMatMultNumeric_SeqMICCSR_SeqDense;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

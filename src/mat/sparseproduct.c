@@ -15,7 +15,9 @@ typedef struct {
 } Part;
 
 typedef struct {
-  PetscBool fresh;     /* the numeric phase follows the symbolic one at once, with the same values */
+  MatProductType   type;
+  PetscBool        fresh;  /* the numeric phase follows the symbolic one at once, with the same values */
+  PetscObjectState states; /* of the operands in the symbolic phase, summed */
   MICCSR   transposed; /* the first factor, if sequential and transposed */
   Part     part[MIC_FACTORS];
   MICCSR   result; /* parallel: the local rows, in the last factor's numbering */
@@ -84,17 +86,16 @@ static PetscErrorCode Fetch(Mat M, PetscBool fresh, const Part *previous, Part *
 }
 
 /* The factors with their present values */
-static PetscErrorCode GetFactors(Mat C, Chain *chain, MICProduct *p)
+static PetscErrorCode GetFactors(Mat A, Mat B, Chain *chain, MICProduct *p)
 {
-  const Mat_Product *product   = C->product;
-  const PetscBool    transpose = (PetscBool)(product->type != MATPRODUCT_AB), triple = (PetscBool)(product->type == MATPRODUCT_PtAP);
-  Mat                factor[]  = {triple ? product->B : product->A, triple ? product->A : product->B, product->B};
-  const PetscBool    parallel = MatIsParallelAIJ(product->A);
+  const PetscBool    transpose = (PetscBool)(chain->type != MATPRODUCT_AB), triple = (PetscBool)(chain->type == MATPRODUCT_PtAP);
+  Mat                factor[]  = {triple ? B : A, triple ? A : B, B};
+  const PetscBool    parallel = MatIsParallelAIJ(A);
   Mat                transposed = NULL;
   MICSource          how;
 
   PetscFunctionBegin;
-  PetscCall(MICSourceFromOptions(MatIsMICCSR(product->A) ? product->A : product->B, &how));
+  PetscCall(MICSourceFromOptions(MatIsMICCSR(A) ? A : B, &how));
   *p = (MICProduct){.factors = triple ? 3 : 2, .threads = how.threads};
   /* Anew each time: the operand may have been replaced, or changed without raising its state */
   if (transpose && parallel && !chain->fresh) PetscCall(MatTranspose(factor[0], MAT_INITIAL_MATRIX, &transposed));
@@ -137,7 +138,7 @@ static PetscErrorCode Distribute(const Chain *chain, const Part *last, const Pet
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode MatProductNumeric_MICCSR(Mat C)
+static PetscErrorCode Numeric(Mat A, Mat B, Mat C)
 {
   Chain       *chain = C->product->data;
   MICProduct   p;
@@ -146,7 +147,8 @@ static PetscErrorCode MatProductNumeric_MICCSR(Mat C)
   double       flops;
 
   PetscFunctionBegin;
-  PetscCall(GetFactors(C, chain, &p));
+  if (chain->states != ((PetscObject)A)->state + ((PetscObject)B)->state) chain->fresh = PETSC_FALSE;
+  PetscCall(GetFactors(A, B, chain, &p));
   PetscCall(MICMatGetRows(C, &rows));
   if (MatIsParallelAIJ(C)) {
     const PetscInt entries = chain->result.start[chain->result.rows];
@@ -167,6 +169,11 @@ static PetscErrorCode MatProductNumeric_MICCSR(Mat C)
   PetscCall(MatAssemblyBegin(C, MAT_FINAL_ASSEMBLY));
   PetscCall(MatAssemblyEnd(C, MAT_FINAL_ASSEMBLY));
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode MatProductNumeric_MICCSR(Mat C)
+{
+  return Numeric(C->product->A, C->product->B, C);
 }
 
 /* The kernel writes the columns straight into AIJ's arrays */
@@ -229,8 +236,10 @@ PetscErrorCode MatProductSymbolic_MICCSR(Mat C)
   PetscCall(PetscNew(&chain));
   product->data    = chain;
   product->destroy = MatProductDestroy_MICCSR;
-  PetscCall(GetFactors(C, chain, &p));
-  chain->fresh = product->api_user;
+  chain->type      = product->type;
+  PetscCall(GetFactors(A, B, chain, &p));
+  chain->fresh  = product->api_user;
+  chain->states = ((PetscObject)A)->state + ((PetscObject)B)->state;
   PetscCall(PetscMalloc1(rows->n + 1, &length));
   MICCheckMemory(MICProductCount(&p, length));
   for (PetscInt i = 0; i < rows->n; i++) entries += length[i];
@@ -249,5 +258,6 @@ PetscErrorCode MatProductSymbolic_MICCSR(Mat C)
   PetscCall(MatSetOption(C, MAT_NEW_NONZERO_ALLOCATION_ERR, PETSC_FALSE));
   C->ops->productsymbolic = MatProductSymbolic_MICCSR; /* MatSetType() clears it */
   C->ops->productnumeric  = MatProductNumeric_MICCSR;
+  C->ops->matmultnumeric = C->ops->transposematmultnumeric = Numeric; /* for the triple products that PETSc composes */
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -133,10 +133,9 @@ PetscErrorCode MCClosedSum(PC pc, Mat A, MICCSR *factor)
   PetscScalar      *left, *right;
 
   PetscFunctionBegin;
-  o->fill = PetscMin(o->fill, PetscMax(1, A->rmap->N));
   if (o->fill > MOST_FILL || o->depth > MOST_DEPTH)
     MCFail(mc, "the closed sum takes a fill of at most %d and a depth of at most %d. Lower -pc_montecarlo_fill or -pc_montecarlo_depth", MOST_FILL, MOST_DEPTH);
-  PetscCall(MCCheckEntries(pc, (double)mc->n * (double)o->fill, cure));
+  PetscCall(MCCheckEntries(pc, (double)mc->n * (double)PetscMin(o->fill, A->rmap->N), cure));
   if (MCFailed(mc)) PetscFunctionReturn(PETSC_SUCCESS);
   /* One more step gives the whole rows of the last states, and another those of the rest of their nodes */
   PetscCall(MICNeighbourhoodCreate(A, o->depth + 2, &near));

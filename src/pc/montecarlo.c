@@ -159,6 +159,7 @@ PetscErrorCode PCCreate_MonteCarlo(PC pc)
   pc->data = mc;
 
   pc->ops->setup           = PCSetUp_MonteCarlo;
+  pc->ops->setuponblocks   = PCSetUp; /* else KSP takes the last matrix's failure for that of new values */
   pc->ops->apply           = PCApply_MonteCarlo;
   pc->ops->applytranspose  = PCApplyTranspose_MonteCarlo;
   pc->ops->matapply        = PCMatApply_MonteCarlo;

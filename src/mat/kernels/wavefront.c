@@ -189,7 +189,7 @@ void MICWavefrontRunAhead(MICWavefront *wave, int levels, const MICUpdate u[])
       if (task->level >= levels || (task->thread < team ? task->thread : 0) != me) continue;
       if (task->shared) WaitForNeighbours(wave, *task);
       block->kernels->multiply(block, &block->tile[task->tile], &u[task->level], block->tile[task->tile].row);
-      if (task->shared) __atomic_store_n(&wave->done[task->tile], task->level + 1, __ATOMIC_RELEASE);
+      __atomic_store_n(&wave->done[task->tile], task->level + 1, __ATOMIC_RELEASE);
     }
   }
 }

@@ -1,0 +1,231 @@
+/* Whatever a program hands over is solved, or fails on all ranks with a message that names the cause */
+#include "preconditioner.h"
+
+typedef enum { AS_IS, NEGATED, NULL_SPACE, SHIFTED, BOUNDARY_ROWS, ZERO_DIAGONAL, SCALED_ROWS, SCALED_BOTH, HUGE_VALUES, TINY_VALUES, POISONED, SHELL, BLIND_SHELL, NEGATED_BLIND_SHELL, SCHUR, OTHER_OPERATOR } Twist;
+
+typedef struct {
+  const char *name;
+  Shape       shape;
+  Twist       twist;
+  const char *type, *options; /* of the matrix, and of the solver */
+  const char *failure;        /* words of the message, or NULL if the solve must converge */
+} Handed;
+
+#define GRID(make) {"", make, 1260, 1260, false}
+#define CG         "-ksp_type cg"
+#define GMRES      "-ksp_type gmres -ksp_gmres_restart 200"
+#define INSIDE     " -ksp_type fgmres -pc_type "
+
+static const Handed table[] = {
+    {"singular", GRID(Neumann), AS_IS, MATMICCSR, CG, NULL},
+    {"singular with its null space", GRID(Neumann), NULL_SPACE, MATMICCSR, CG, NULL},
+    {"negative semidefinite", GRID(Neumann), NEGATED, MATMICCSR, CG, NULL},
+    {"negative definite", GRID(Elastic), NEGATED, MATMICCSR, CG, NULL},
+    {"indefinite", GRID(SymmetricStencil), SHIFTED, MATMICCSR, GMRES, NULL},
+    {"nonsymmetric in its boundary rows", GRID(SymmetricStencil), BOUNDARY_ROWS, MATMICCSR, GMRES, NULL},
+    {"zero diagonal", GRID(ConstantStencil), ZERO_DIAGONAL, MATMICCSR, GMRES, "the diagonal is zero or missing"},
+    {"missing diagonal", GRID(Graph), AS_IS, MATMICCSR, GMRES, "fieldsplit"},
+    {"rows scaled over twenty orders", GRID(GeneralStencil), SCALED_ROWS, MATMICCSR, GMRES " -ksp_pc_side left", NULL},
+    {"both sides scaled", GRID(Elastic), SCALED_BOTH, MATMICCSR, CG, NULL},
+    {"values above single precision", GRID(Elastic), HUGE_VALUES, MATMICCSR, CG, NULL},
+    {"values below single precision", GRID(GeneralStencil), TINY_VALUES, MATMICCSR, GMRES, NULL},
+    {"a NaN", GRID(SymmetricStencil), POISONED, MATMICCSR, CG, "NaN or an Inf"},
+    {"1 x 1", {"", Diagonal, 1, 1, false}, AS_IS, MATMICCSR, CG, NULL},
+    {"diagonal", GRID(Diagonal), AS_IS, MATMICCSR, CG, NULL},
+    {"a rank with no rows", {"", Elastic, 1260, 1260, true}, AS_IS, MATMICCSR, CG, NULL},
+    {"one dense row", {"", Arrow, 20000, 20000, false}, AS_IS, MATMICCSR, CG, NULL},
+    {"aij", GRID(Elastic), AS_IS, MATAIJ, CG, NULL},
+    {"baij", GRID(Elastic), AS_IS, MATBAIJ, CG, NULL},
+    {"sbaij", GRID(Elastic), AS_IS, MATSBAIJ, CG, NULL},
+    {"sell", GRID(SymmetricStencil), AS_IS, MATSELL, CG, NULL},
+    {"dense", {"", SymmetricStencil, 120, 120, false}, AS_IS, MATDENSE, CG, NULL},
+    {"shell", GRID(SymmetricStencil), SHELL, MATAIJ, CG, NULL},
+    {"nonsymmetric shell", GRID(GeneralStencil), SHELL, MATAIJ, GMRES, NULL},
+    {"shell without a diagonal", GRID(SymmetricStencil), BLIND_SHELL, MATAIJ, CG, NULL},
+    {"negative shell without a diagonal", GRID(SymmetricStencil), NEGATED_BLIND_SHELL, MATAIJ, CG, NULL},
+    {"Schur complement", GRID(Elastic), SCHUR, MATMICCSR, CG, NULL},
+    {"another operator", GRID(SymmetricStencil), OTHER_OPERATOR, MATMICCSR, CG, NULL},
+    {"in bjacobi", GRID(Elastic), AS_IS, MATMICCSR, INSIDE "bjacobi -sub_pc_type montecarlo", NULL},
+    {"in asm", GRID(GeneralStencil), AS_IS, MATMICCSR, INSIDE "asm -sub_pc_type montecarlo", NULL},
+    {"in fieldsplit", GRID(Elastic), AS_IS, MATMICCSR, INSIDE "fieldsplit -fieldsplit_pc_type montecarlo", NULL},
+    {"in gamg", GRID(Elastic), AS_IS, MATMICCSR, CG " -pc_type gamg -mg_levels_ksp_type richardson -mg_levels_ksp_max_it 1 -mg_levels_pc_type montecarlo -mg_levels_pc_montecarlo_weights smoother", NULL},
+    {"in gamg, under its Chebyshev", GRID(SymmetricStencil), AS_IS, MATMICCSR, INSIDE "gamg -mg_levels_pc_type montecarlo", NULL},
+    {"a tree that explodes", GRID(Elastic), AS_IS, MATMICCSR, GMRES " -pc_montecarlo_sum series -pc_montecarlo_threshold 0 -pc_montecarlo_depth 40", "past the limit"},
+    {"a depth that explodes", GRID(Elastic), AS_IS, MATMICCSR, GMRES " -pc_montecarlo_depth 100000", "Lower -pc_montecarlo"},
+    {"a fill that explodes", GRID(Elastic), AS_IS, MATMICCSR, CG " -pc_montecarlo_fill 100000", "Lower -pc_montecarlo_fill"},
+};
+
+static PetscErrorCode ShellMult(Mat shell, Vec x, Vec y)
+{
+  Mat A;
+
+  PetscFunctionBeginUser;
+  PetscCall(MatShellGetContext(shell, &A));
+  PetscCall(MatMult(A, x, y));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ShellDiagonal(Mat shell, Vec d)
+{
+  Mat A;
+
+  PetscFunctionBeginUser;
+  PetscCall(MatShellGetContext(shell, &A));
+  PetscCall(MatGetDiagonal(A, d));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ChangeValues(Twist twist, Mat A)
+{
+  MatNullSpace constants;
+  Vec          scale;
+  PetscInt     begin, end;
+
+  PetscFunctionBeginUser;
+  PetscCall(MatGetOwnershipRange(A, &begin, &end));
+  if (twist == NEGATED || twist == NEGATED_BLIND_SHELL) PetscCall(MatScale(A, -1));
+  if (twist == HUGE_VALUES || twist == TINY_VALUES) PetscCall(MatScale(A, twist == HUGE_VALUES ? 1e60 : 1e-60));
+  if (twist == SHIFTED || twist == ZERO_DIAGONAL) PetscCall(MatShift(A, twist == SHIFTED ? -1 : -6));
+  if (twist == BOUNDARY_ROWS) PetscCall(MatZeroRows(A, 3, (PetscInt[]){0, 7, 600}, 1, NULL, NULL));
+  if (twist == POISONED) {
+    PetscCall(MatSetValue(A, 1000, 1001, NAN, INSERT_VALUES));
+    PetscCall(Assemble(A));
+  } else if (twist == SCALED_ROWS || twist == SCALED_BOTH) {
+    PetscCall(MatCreateVecs(A, &scale, NULL));
+    for (PetscInt i = begin; i < end; i++) PetscCall(VecSetValue(scale, i, PetscPowRealInt(10, i * 8 % 21 - 10), INSERT_VALUES));
+    PetscCall(VecAssemblyBegin(scale));
+    PetscCall(VecAssemblyEnd(scale));
+    PetscCall(MatDiagonalScale(A, scale, twist == SCALED_BOTH ? scale : NULL));
+    PetscCall(VecDestroy(&scale));
+  } else if (twist == NULL_SPACE) {
+    PetscCall(MatNullSpaceCreate(WORLD, PETSC_TRUE, 0, NULL, &constants));
+    PetscCall(MatSetNullSpace(A, constants));
+    PetscCall(MatNullSpaceDestroy(&constants));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The operator of the solve, made from the matrix */
+static PetscErrorCode CreateOperator(Twist twist, Mat A, Mat *op)
+{
+  PetscInt begin, end;
+  IS       half[2];
+
+  PetscFunctionBeginUser;
+  PetscCall(MatGetOwnershipRange(A, &begin, &end));
+  if (twist >= SHELL && twist <= NEGATED_BLIND_SHELL) {
+    PetscCall(MatCreateShell(WORLD, end - begin, end - begin, PETSC_DETERMINE, PETSC_DETERMINE, A, op));
+    PetscCall(MatShellSetOperation(*op, MATOP_MULT, (void (*)(void))ShellMult));
+    if (twist == SHELL) PetscCall(MatShellSetOperation(*op, MATOP_GET_DIAGONAL, (void (*)(void))ShellDiagonal));
+  } else if (twist == SCHUR) {
+    KSP inner;
+
+    for (int k = 0; k < 2; k++) PetscCall(ISCreateStride(WORLD, (end - begin) / 2, begin + k, 2, &half[k]));
+    PetscCall(MatGetSchurComplement(A, half[0], half[0], half[1], half[1], MAT_INITIAL_MATRIX, op, MAT_SCHUR_COMPLEMENT_AINV_DIAG, MAT_IGNORE_MATRIX, NULL));
+    PetscCall(MatSchurComplementGetKSP(*op, &inner));
+    PetscCall(KSPSetTolerances(inner, 1e-13, PETSC_DEFAULT, PETSC_DEFAULT, PETSC_DEFAULT));
+    for (int k = 0; k < 2; k++) PetscCall(ISDestroy(&half[k]));
+  } else if (twist == OTHER_OPERATOR) {
+    PetscCall(MatDuplicate(A, MAT_COPY_VALUES, op));
+    PetscCall(MatShift(*op, 0.3));
+  } else PetscCall(PetscObjectReference((PetscObject)(*op = A)));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Solve(KSP ksp, Outcome *outcome)
+{
+  Mat A;
+  Vec x, b;
+
+  PetscFunctionBeginUser;
+  PetscCall(KSPGetOperators(ksp, &A, NULL));
+  PetscCall(MatCreateVecs(A, &x, &b));
+  PetscCall(FillUniform(x, 1));
+  PetscCall(MatMult(A, x, b));
+  PetscCall(VecZeroEntries(x));
+  PetscCall(TimeSolve(ksp, b, x, outcome));
+  PetscCall(VecDestroy(&x));
+  PetscCall(VecDestroy(&b));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Try(const Handed *h, const char method[], PetscInt *iterations)
+{
+  const bool     blind   = h->twist >= SHELL && h->twist <= SCHUR;
+  const char    *failure = blind && !strcmp(method, "pruned") ? "Use -pc_montecarlo_type uniform" : h->failure;
+  Mat            A, op;
+  KSP            ksp;
+  PC             pc;
+  PCFailedReason reason;
+  Outcome        outcome;
+
+  PetscFunctionBeginUser;
+  Case("%s, type %s", h->name, method);
+  PetscCall(UseOptions("%s", ""));
+  PetscCall(CreateShape(WORLD, &h->shape, &A));
+  PetscCall(ChangeValues(h->twist, A));
+  if (!strcmp(h->type, MATSBAIJ)) PetscCall(MatSetOption(A, MAT_SYMMETRIC, PETSC_TRUE));
+  PetscCall(MatConvert(A, h->type, MAT_INPLACE_MATRIX, &A));
+  PetscCall(CreateOperator(h->twist, A, &op));
+  PetscCall(UseOptions("-ksp_max_it 400 -pc_montecarlo_type %s %s", method, h->options));
+  PetscCall(CreateSolver(op, NULL, KSPGMRES, PCMONTECARLO, &ksp));
+  if (h->twist == OTHER_OPERATOR) PetscCall(KSPSetOperators(ksp, op, A));
+  PetscCall(KSPGetPC(ksp, &pc));
+  PetscCall(Solve(ksp, &outcome));
+  PetscCall(PCGetFailedReason(pc, &reason));
+  if (failure) {
+    Expect(outcome.reason < 0 && reason != PC_NOERROR, "the solve ended with %s", KSPConvergedReasons[outcome.reason]);
+    PetscCall(ExpectInView((PetscObject)pc, failure));
+  } else Expect(outcome.converged, "%s after %d iterations, at %g", KSPConvergedReasons[outcome.reason], (int)outcome.iterations, (double)outcome.residual);
+  *iterations = outcome.iterations;
+  PetscCall(KSPDestroy(&ksp));
+  PetscCall(MatDestroy(&op));
+  PetscCall(MatDestroy(&A));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode CheckRecovery(void)
+{
+  Mat     A;
+  KSP     ksp;
+  Outcome outcome;
+
+  PetscFunctionBeginUser;
+  Case("a good matrix after a failed one, and one of another size after a reset");
+  PetscCall(UseOptions("%s", ""));
+  PetscCall(CreateSquare(ConstantStencil, 1000, &A));
+  PetscCall(CreateSolver(A, NULL, KSPCG, PCMONTECARLO, &ksp));
+  for (int step = 0; step < 4; step++) {
+    if (step < 3) PetscCall(MatShift(A, step == 1 ? -7 : step ? 6 : 1));
+    else {
+      PetscCall(MatDestroy(&A));
+      PetscCall(CreateSquare(Elastic, 300, &A));
+      PetscCall(KSPReset(ksp));
+      PetscCall(KSPSetOperators(ksp, A, A));
+    }
+    PetscCall(Solve(ksp, &outcome));
+    Expect(outcome.converged == (step != 1), "step %d ended with %s", step, KSPConvergedReasons[outcome.reason]);
+  }
+  PetscCall(KSPDestroy(&ksp));
+  PetscCall(MatDestroy(&A));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode TestHanded(void)
+{
+  static const char *const methods[] = {"auto", "pruned", "uniform"};
+  PetscInt                 iterations, positive;
+
+  PetscFunctionBeginUser;
+  for (const Handed *h = table; h < table + COUNT(table); h++)
+    for (int m = 0; m < (strstr(h->options, "_pc_type") ? 1 : strstr(h->options, "-pc_montecarlo") ? 2 : 3); m++) {
+      PetscCall(Try(h, methods[m], &iterations));
+      if (h->twist != NEGATED) continue;
+      Handed mirrored = *h;
+      mirrored.twist  = AS_IS;
+      PetscCall(Try(&mirrored, methods[m], &positive));
+      Expect(iterations == positive, "-A takes %d iterations, and A %d", (int)iterations, (int)positive);
+    }
+  PetscCall(CheckRecovery());
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -1,0 +1,190 @@
+/* The life of the packed copy: when it is made, what it costs, and the options that steer it */
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <errno.h>
+#include <malloc.h>
+#include <petsc/private/petscimpl.h>
+#include "check.h"
+
+static size_t largestAllocation = SIZE_MAX;
+
+/* Stands before the C library's, to deny the packed arrays their memory */
+int posix_memalign(void **memptr, size_t alignment, size_t size)
+{
+  int (*next)(void **, size_t, size_t);
+  Dl_info caller;
+
+  *(void **)&next = dlsym(RTLD_NEXT, "posix_memalign");
+  if (size > largestAllocation && dladdr(__builtin_return_address(0), &caller) && strstr(caller.dli_fname, "petscmic.so")) return ENOMEM;
+  return next(memptr, alignment, size);
+}
+
+static PetscErrorCode CheckRefreshes(Mat A, Mat aij)
+{
+  MatMICCSRInfo   before, after;
+  struct mallinfo2 heap[2];
+  Vec             x, y;
+
+  PetscFunctionBeginUser;
+  Case("a thousand rounds of new values need no analysis, and no more memory");
+  PetscCall(MatCreateVecs(A, &x, &y));
+  PetscCall(ExpectSameProducts(A, aij));
+  PetscCall(MatMICCSRGetInfo(A, &before));
+  for (int round = 0; round < 1100; round++) {
+    if (round == 100) heap[0] = mallinfo2();
+    PetscCall(MatScale(A, round % 2 ? 2 : 0.5));
+    PetscCall(MatMult(A, x, y));
+  }
+  heap[1] = mallinfo2();
+  PetscCall(MatMICCSRGetInfo(A, &after));
+  Expect(after.analyses == before.analyses && after.refreshes >= before.refreshes + 1100, "%d analyses", (int)(after.analyses - before.analyses));
+  Expect(heap[1].uordblks + heap[1].hblkhd < heap[0].uordblks + heap[0].hblkhd + 16000, "the heap has grown");
+  Case("an unchanged matrix is not packed again");
+  PetscCall(MatMult(A, x, y));
+  PetscCall(MatMICCSRGetInfo(A, &before));
+  Expect(before.refreshes == after.refreshes, "it was");
+  PetscCall(VecDestroy(&x));
+  PetscCall(VecDestroy(&y));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode CheckRowsOnly(Mat aij)
+{
+  static const char *const causes[] = {"-mat_miccsr_format rows", "-mat_miccsr_expected_products 3", "no memory"};
+  MatMICCSRInfo            info;
+  Mat                      A;
+
+  PetscFunctionBeginUser;
+  for (int c = 0; c < COUNT(causes); c++) {
+    Case("%s leaves the rows in place", causes[c]);
+    PetscCall(UseOptions("%s", c < 2 ? causes[c] : ""));
+    PetscCall(CreateOurs(aij, &A));
+    largestAllocation = c < 2 ? SIZE_MAX : 300;
+    PetscCall(ExpectSameProducts(A, aij));
+    largestAllocation = SIZE_MAX;
+    PetscCall(MatMICCSRGetInfo(A, &info));
+    Expect(info.tiles[MAT_MICCSR_FORMAT_ROWS] && !info.tiles[MAT_MICCSR_FORMAT_DIAGONALS] && info.products, "the matrix was packed");
+    PetscCall(MatDestroy(&A));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode CheckVerify(void)
+{
+  enum { N = 400 };
+  PetscInt    start[N + 1] = {0}, col[N];
+  PetscScalar val[N];
+  Mat         A;
+  Vec         x, y;
+
+  PetscFunctionBeginUser;
+  Case("verify sees a write through a raw pointer, and its cure works");
+  for (PetscInt i = 0; i < N; i++) val[col[i] = i] = (PetscReal)(start[i + 1] = i + 1);
+  PetscCall(UseOptions("-mat_miccsr_verify"));
+  PetscCall(MatCreateSeqAIJWithArrays(PETSC_COMM_SELF, N, N, start, col, val, &A));
+  PetscCall(MatConvert(A, MATMICCSR, MAT_INPLACE_MATRIX, &A));
+  PetscCall(MatCreateVecs(A, &x, &y));
+  PetscCall(VecSet(x, 1));
+  PetscCall(MatMult(A, x, y));
+  val[N / 2] = -1;
+  PetscCall(Assemble(A));
+  PetscCall(MatMult(A, x, y));
+  val[N / 2] = -2;
+  PetscCall(PetscObjectStateIncrease((PetscObject)A));
+  PetscCall(MatMult(A, x, y));
+  val[N / 2] = -3;
+  ExpectError(MatMult(A, x, y), "call MatAssemblyBegin() and MatAssemblyEnd()");
+  PetscCall(MatDestroy(&A));
+  PetscCall(VecDestroy(&x));
+  PetscCall(VecDestroy(&y));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode CheckBalance(void)
+{
+  Mat     sorted, A, B;
+  MatInfo most[2], all;
+  Vec     x, y;
+  PetscScalar sum[2];
+
+  PetscFunctionBeginUser;
+  Case("balancing evens the nonzeros and keeps the matrix");
+  PetscCall(CreateShape(WORLD, &(Shape){NULL, PowerLaw, 30000, 30000, true}, &sorted));
+  PetscCall(CreateOurs(sorted, &A));
+  PetscCall(MatMICCSRCreateBalanced(A, &B));
+  for (int k = 0; k < 2; k++) {
+    PetscCall(MatGetInfo(k ? B : A, MAT_GLOBAL_MAX, &most[k]));
+    PetscCall(MatCreateVecs(k ? B : A, &x, &y));
+    PetscCall(FillUniform(x, 1));
+    PetscCall(MatMult(k ? B : A, x, y));
+    PetscCall(VecDot(x, y, &sum[k]));
+    PetscCall(VecDestroy(&x));
+    PetscCall(VecDestroy(&y));
+  }
+  PetscCall(MatGetInfo(B, MAT_GLOBAL_SUM, &all));
+  Expect(IsOurs(B) && most[1].nz_used * PetscGlobalSize <= 1.02 * all.nz_used, "the fullest rank has %g of %g", most[1].nz_used, all.nz_used);
+  Expect(PetscAbsScalar(sum[0] - sum[1]) <= 1e3 * ROUNDING * PetscAbsScalar(sum[0]), "the matrix has changed");
+  PetscCall(ExpectInView((PetscObject)B, PetscGlobalSize > 1 ? "imbalance among ranks: 1.0" : "imbalance among threads"));
+  PetscCall(MatDestroy(&sorted));
+  PetscCall(MatDestroy(&A));
+  PetscCall(MatDestroy(&B));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+#define ROUND_TRIP(Name, Type, value) \
+  do { \
+    Type got; \
+    PetscCall(MatMICCSRSet##Name(A, value)); \
+    PetscCall(MatMICCSRSet##Name(aij, value)); \
+    PetscCall(MatMICCSRGet##Name(A, &got)); \
+    Expect(got == (value), #Name " is not kept"); \
+  } while (0)
+
+static PetscErrorCode CheckAccessors(Mat A, Mat aij)
+{
+  MatMICCSRInfo info;
+
+  PetscFunctionBeginUser;
+  Case("setters and getters");
+  ROUND_TRIP(ISA, MatMICCSRISA, MAT_MICCSR_ISA_PORTABLE);
+  ROUND_TRIP(Format, MatMICCSRFormat, MAT_MICCSR_FORMAT_SLICES);
+  ROUND_TRIP(Threads, PetscInt, 3);
+  ROUND_TRIP(Tune, MatMICCSRTune, MAT_MICCSR_TUNE_MEASURE);
+  ROUND_TRIP(ExpectedProducts, PetscInt, 1000);
+  ROUND_TRIP(SOR, MatMICCSRSOR, MAT_MICCSR_SOR_MULTICOLOR);
+  ROUND_TRIP(Verify, PetscBool, PETSC_TRUE);
+  PetscCall(ExpectSameProducts(A, aij));
+  PetscCall(MatMICCSRGetInfo(A, &info));
+  Expect(info.isa == MAT_MICCSR_ISA_PORTABLE && info.tiles[MAT_MICCSR_FORMAT_SLICES], "the copy ignores its new options");
+  ExpectError(MatMICCSRSetThreads(A, 0), "between 1 and");
+  ExpectError(MatMICCSRSetExpectedProducts(A, -5), "negative");
+  ExpectError(MatMICCSRGetInfo(aij, &info), "not of type miccsr");
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode TestUpkeep(void)
+{
+  MatMICCSRInfo info;
+  Mat           aij, A;
+
+  PetscFunctionBeginUser;
+  PetscCall(CreateSquare(GeneralStencil, 3000, &aij));
+  PetscCall(CreateOurs(aij, &A));
+  PetscCall(CheckRefreshes(A, aij));
+  PetscCall(CheckAccessors(A, aij));
+  PetscCall(MatDestroy(&A));
+  if (PetscGlobalSize == 1) PetscCall(CheckRowsOnly(aij));
+  PetscCall(MatDestroy(&aij));
+  PetscCall(CheckVerify());
+  PetscCall(CheckBalance());
+  Case("a small matrix takes one thread");
+  PetscCall(UseOptions("-mat_miccsr_threads 4"));
+  PetscCall(CreateSquare(GeneralStencil, 600, &aij));
+  PetscCall(CreateOurs(aij, &A));
+  PetscCall(ExpectSameProducts(A, aij));
+  PetscCall(MatMICCSRGetInfo(A, &info));
+  Expect(info.threads == 1, "it took %d", (int)info.threads);
+  PetscCall(MatDestroy(&A));
+  PetscCall(MatDestroy(&aij));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
