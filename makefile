@@ -28,9 +28,10 @@ with_rpath    = $(1) $(patsubst -L%,-Wl$(comma)-rpath$(comma)%,$(filter -L%,$(1)
 as_system     = $(patsubst -I%,-isystem %,$(filter-out -I/usr/include,$(filter -I%,$(1))))
 PETSC_CFLAGS := $(call as_system,$(call pkg,--cflags PETSc))
 PETSC_LIBS   := $(call with_rpath,$(call pkg,--libs PETSc))
+MPI_CFLAGS    = $(call as_system,$(shell $(CC) -show))
 # The system's SLEPc belongs to the system's PETSc
 SLEPC_ROOT   := $(call pkg,--variable=pcfiledir SLEPc)
-HAVE_SLEPC   := $(if $(SLEPC_ROOT),$(or $(SLEPC_DIR),$(filter $(SLEPC_ROOT),$(PETSC_ROOT))))
+HAVE_SLEPC   := $(if $(SLEPC_ROOT),$(or $(SLEPC_DIR),$(filter $(SLEPC_ROOT),$(PETSC_ROOT)),$(if $(PETSC_DIR),,yes)))
 SLEPC_CFLAGS := $(call as_system,$(call pkg,--cflags SLEPc))
 SLEPC_LIBS   := $(call with_rpath,$(call pkg,--libs SLEPc))
 
@@ -50,7 +51,7 @@ SUPPORT  = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard examples/support/*.c))
 DRIVERS  = solve $(if $(HAVE_SLEPC),eigen)
 EXAMPLES = $(addprefix $(BUILD)/examples/,$(DRIVERS) hpcg minimal)
 
-.PHONY: all deps demo test bench lint fuzz install uninstall dist clean help
+.PHONY: all deps demo run-demo tidy test bench lint fuzz install uninstall dist clean help
 .SECONDARY:
 .DELETE_ON_ERROR:
 
@@ -94,7 +95,7 @@ $(BUILD)/examples/%: $(BUILD)/obj/examples/%.o $(SUPPORT) $(LIBRARY)
 	$(LINK) -larchive
 
 deps: ## install what is missing, by apt
-	@scripts/deps.sh '$(PETSC_ROOT)' '$(PYTHON)'
+	@scripts/deps.sh '$(PETSC_ROOT)'
 
 # `make deps demo` must see what deps has installed, so these start make again
 demo test: | $(filter deps,$(MAKECMDGOALS))
@@ -102,6 +103,20 @@ demo: ## solve beside stock PETSc, then load the plugin into a PETSc tutorial
 	@$(MAKE) --no-print-directory -s -j$$(nproc) run-demo
 test: ## run the tests; SUITE=core for the quick ones, SUITE=long for the slow ones too
 	@$(MAKE) --no-print-directory -s -j$$(nproc) run-test
+
+TUTORIAL = $(firstword $(wildcard $(addsuffix /src/ksp/ksp/tutorials/ex2.c,$(PETSC_DIR) $(call pkg,--variable=prefix PETSc)/share/petsc/examples /usr/share/petsc/*/share/petsc/examples)))
+$(BUILD)/ex2: $(TUTORIAL)
+	@mkdir -p $(@D)
+	$(CC) $(PETSC_CFLAGS) -o $@ $< $(PETSC_LIBS) -lm
+
+run-demo: all $(if $(TUTORIAL),$(BUILD)/ex2)
+	$(BUILD)/examples/solve -compare
+ifeq ($(TUTORIAL),)
+	printf '\n%s\n' "PETSc's tutorials are not installed, so the second half of the demo is left out"
+else
+	printf '\n%s\n' "PETSc's tutorial ex2, compiled without petscmic:" && set -x && \
+	  $(BUILD)/ex2 -m 400 -n 400 -options_file $(BUILD)/petsc-plugin.conf -mat_type miccsr -ksp_type cg -pc_type montecarlo
+endif
 
 include tests/tests.mk bench/bench.mk
 
@@ -123,8 +138,9 @@ uninstall: ## remove what install wrote
 	  lib/libpetscmic.so lib/libpetscmic.so.$(MAJOR) lib/libpetscmic.so.$(VERSION) share/petscmic/petsc-plugin.conf
 	[ ! -d '$(DEST)'/share/petscmic ] || rmdir --ignore-fail-on-non-empty '$(DEST)'/share/petscmic
 
-dist: ## write petscmic-VERSION.tar.gz
-	tar -czf petscmic-$(VERSION).tar.gz --transform 's,^,petscmic-$(VERSION)/,' --owner=0 --group=0 --exclude='__pycache__' --exclude='.*_cache' \
+DIST_DIR ?= .
+dist: ## write petscmic-VERSION.tar.gz, in DIST_DIR
+	tar -czf '$(DIST_DIR)'/petscmic-$(VERSION).tar.gz --transform 's,^,petscmic-$(VERSION)/,' --owner=0 --group=0 --exclude='__pycache__' --exclude='.*_cache' \
 	  LICENSE README.md makefile petsc-plugin.conf pyproject.toml .ci .clang-format .clang-tidy bench docs examples include scripts src tests
 
 C_FILES = $(wildcard include/*.h $(foreach dir,src src/* src/*/* examples examples/* tests bench,$(dir)/*.[ch]))
@@ -139,7 +155,7 @@ TIDY = $(patsubst %.c,$(BUILD)/tidy/%,$(filter %.c,$(C_FILES)))
 tidy: $(TIDY) $(foreach isa,$(ISAS),$(PER_ISA:%.c=$(BUILD)/tidy/%.$(isa)))
 $(BUILD)/tidy/%: $(C_FILES) .clang-tidy
 	@mkdir -p $(@D)
-	clang-tidy --quiet $(basename $*).c -- $(FLAGS) $($(patsubst .%,%,$(suffix $*))) $(SLEPC_CFLAGS) $(BENCH_CFLAGS) $(call as_system,$(shell $(CC) -show)) 2>$@.log || { cat $@.log; exit 1; }
+	clang-tidy --quiet $(basename $*).c -- $(FLAGS) $($(patsubst .%,%,$(suffix $*))) $(SLEPC_CFLAGS) $(MPI_CFLAGS) 2>$@.log || { cat $@.log; exit 1; }
 	@touch $@
 
 clean: ## remove the build folder

@@ -1,0 +1,18 @@
+# Peers that need a library are built if its header is there; run.py says which are absent
+has_header = $(shell $(CC) $(PETSC_CFLAGS) -E -include $(1) -x c /dev/null >/dev/null 2>&1 && echo yes)
+BENCHES    = product solve walks iteration balance growth $(if $(HAVE_SLEPC),lobpcg) \
+  $(if $(call has_header,GraphBLAS.h),spgemm) $(if $(call has_header,suitesparse/cholmod.h),reader)
+
+$(BUILD)/obj/bench/spgemm.o $(BUILD)/tidy/bench/spgemm: FLAGS += -std=c11
+$(BUILD)/bench/spgemm: LDLIBS += -lgraphblas
+$(BUILD)/bench/reader: LDLIBS += -lcholmod
+$(BUILD)/bench/%: $(addprefix $(BUILD)/obj/bench/,%.o race.o mkl.o) $(SUPPORT) $(LIBRARY)
+	@mkdir -p $(@D)
+	$(LINK) -larchive
+
+.PHONY: bench-programs
+bench-programs: $(LIBRARY)
+	@$(MAKE) --no-print-directory $(addprefix $(BUILD)/bench/,$(BENCHES))
+
+bench: all bench-programs ## measure; MATRICES='folder or file...' ONLY=name PARTS='product solve...'
+	$(PYTHON) bench/run.py --build '$(BUILD)' --mpiexec '$(MPIEXEC)' $(addprefix --only ,$(ONLY)) $(addprefix --part ,$(PARTS)) $(if $(APPEND),--append) $(MATRICES)

@@ -1,0 +1,73 @@
+/* The parts of a CG iteration, and the network's latency and bandwidth, for the model in model.py */
+#include "race.h"
+
+#define ITERATIONS 10
+#define MESSAGE    (1 << 16) /* scalars */
+
+static PetscErrorCode Iterate(Runner *r)
+{
+  return KSPSolve(r->peer, r->x, r->y);
+}
+
+static PetscErrorCode Update(Runner *r)
+{
+  return VecAXPY(r->y, 1e-9, r->x);
+}
+
+static PetscErrorCode Exchange(Runner *r)
+{
+  const int count = r->x ? MESSAGE : 1;
+
+  PetscFunctionBeginUser;
+  PetscCallMPI(MPI_Sendrecv(r->peer, count, MPIU_SCALAR, !PetscGlobalRank, 0, (PetscScalar *)r->peer + MESSAGE, count, MPIU_SCALAR, !PetscGlobalRank, 0, WORLD, MPI_STATUS_IGNORE));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+int main(int argc, char **argv)
+{
+  static const char *const names[] = {"0 levels", "4 levels", "16 levels"};
+  static PetscScalar       buffer[2 * MESSAGE];
+  Runner                   runner[COUNT(names) + 3];
+  KSP                      ksp[COUNT(names)];
+  Mat                      A, remote;
+  Vec                      x, y;
+  PetscInt                 halo = 0;
+  MatMICCSRInfo            info;
+  int                      n = 0;
+
+  PetscFunctionBeginUser;
+  PetscCall(Begin(&argc, &argv, &A));
+  PetscCall(TypeFromOptions(&A));
+  PetscCall(MatCreateVecs(A, &x, &y));
+  PetscCall(FillUniform(x, 1));
+  for (; n < COUNT(names); n++) {
+    PC pc;
+
+    PetscCall(CreateSolver(A, NULL, KSPCG, PCMONTECARLO, &ksp[n]));
+    PetscCall(KSPSetTolerances(ksp[n], 0, 0, PETSC_DEFAULT, ITERATIONS));
+    PetscCall(KSPGetPC(ksp[n], &pc));
+    PetscCall(PCMonteCarloSetType(pc, PC_MONTECARLO_UNIFORM));
+    PetscCall(PCMonteCarloSetLevels(pc, (PetscInt)strtol(names[n], NULL, 10)));
+    runner[n] = (Runner){names[n], Iterate, .x = x, .y = y, .peer = ksp[n]};
+  }
+  runner[n++] = (Runner){"axpy", Update, .x = x, .y = y};
+  if (PetscGlobalSize == 2) {
+    runner[n++] = (Runner){"latency", Exchange, .peer = buffer};
+    runner[n++] = (Runner){"message", Exchange, .x = x, .peer = buffer};
+    PetscCall(MatMPIAIJGetSeqAIJ(A, NULL, &remote, NULL));
+    PetscCall(MatGetSize(remote, NULL, &halo));
+  }
+  PetscCall(Race(n, runner));
+  PetscCall(MatMICCSRGetInfo(A, &info));
+  PetscCall(Record("miccsr", "traffic", info.traffic));
+  PetscCall(Record("miccsr", "cycles", info.cycles));
+  PetscCall(Record("matrix", "halo", (double)halo));
+  PetscCall(Record("matrix", "iterations", ITERATIONS));
+  PetscCall(Record("message", "traffic", MESSAGE * sizeof(PetscScalar)));
+  for (int k = 0; k < COUNT(names); k++) PetscCall(KSPDestroy(&ksp[k]));
+  PetscCall(VecDestroy(&x));
+  PetscCall(VecDestroy(&y));
+  PetscCall(MatDestroy(&A));
+  PetscCall(PetscFinalize());
+  return 0;
+}

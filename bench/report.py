@@ -1,0 +1,192 @@
+"""The benchmark's tables, in Markdown. Unless a heading says otherwise, a figure is a peer's time over ours."""
+
+import math
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import chart
+import model
+from results import Results, Run, geometric_mean, select
+
+Column = Callable[[Run], float]
+PRODUCT_PEERS = ("aij", "sell", "mkl", "mkl symmetric")
+ONE_LEVEL, MULTIGRID = ("factor", "sor", "jacobi"), ("hypre", "gamg")
+FAILURE = 0.1  # what a solve of ours counts as if it does not converge
+
+
+def markdown(title: str, rows: list[list[str]]) -> str:
+    rows = [[cell.replace("|", "\\|").replace("<", "&lt;") for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = [[cell.ljust(width) for cell, width in zip(row, widths, strict=True)] for row in rows]
+    lines.insert(1, ["-" * width for width in widths])
+    return f"### {title}\n\n" + "".join(f"| {' | '.join(line)} |\n" for line in lines)
+
+
+def cell(value: float) -> str:
+    return "-" if not math.isfinite(value) else f"{value:.0f}" if value >= 100 else f"{value:.3g}"
+
+
+def table(title: str, groups: dict[str, list[Run]], columns: dict[str, Column]) -> Iterator[str]:
+    """Each group's runs, and then their geometric mean."""
+    rows = [["matrix", *columns]]
+    for name, runs in groups.items():
+        rows += [[run.matrix, *(cell(column(run)) for column in columns.values())] for run in runs]
+        if len(runs) > 1 and name:
+            rows.append([f"**{name}**", *(cell(geometric_mean(map(column, runs))) for column in columns.values())])
+    if len(rows) > 1:
+        yield markdown(title, rows)
+
+
+def over(ours: str, *peers: str) -> Column:
+    return lambda run: FAILURE if run.get(ours) == math.inf else run.best(*peers) / run.get(ours)
+
+
+def ratio(first: tuple[str, str], second: tuple[str, str], scale: float = 1) -> Column:
+    return lambda run: scale * run.get(*first) / (run.get(*second) or math.nan)
+
+
+def value(candidate: str, metric: str = "seconds") -> Column:
+    return lambda run: run.get(candidate, metric) if run.get(candidate) < math.inf else math.nan
+
+
+def by_kind(runs: list[Run]) -> dict[str, list[Run]]:
+    """Constant stencils stand apart, since they flatter the sharing of values."""
+    groups: dict[str, list[Run]] = {"large": [], "constant stencils": [], "dense": [], "in cache": []}
+    for run in runs:
+        constant = run.get("miccsr", "memory") < 0.15 * run.get("matrix", "bytes")
+        large = "dense" if run.get("dgemv") > 0 else "constant stencils" if constant else "large"
+        groups[large if run.large else "in cache"].append(run)
+    return groups
+
+
+def by_method(runs: list[Run]) -> dict[str, list[Run]]:
+    small = [run for run in runs if not run.large]
+    groups = {"in cache, CG": [run for run in small if run.get("matrix", "cg")]}
+    groups["in cache, GMRES"] = [run for run in small if not run.get("matrix", "cg")]
+    return {"large": [run for run in runs if run.large], **groups}
+
+
+def products(results: Results) -> Iterator[str]:
+    def share(run: Run) -> float:
+        return run.get("miccsr", "traffic") / run.get("miccsr") / (run.get("stream", "traffic") / run.get("stream"))
+
+    groups = by_kind(select(results, "product"))
+    speed = {"best peer": over("miccsr", *PRODUCT_PEERS), "aij": over("miccsr", "aij"), "sell": over("miccsr", "sell")}
+    speed |= {"MKL": over("miccsr", "mkl", "mkl symmetric"), "dgemv": over("miccsr", "dgemv")}
+    speed |= {"bytes a nonzero": ratio(("miccsr", "traffic"), ("matrix", "nonzeros")), "share of bandwidth": share}
+    yield from table("Product, one core", groups, speed)
+    costs: dict[str, Column] = {"extra memory / CSR": ratio(("miccsr", "memory"), ("matrix", "bytes"))}
+    costs["packing, in aij products"] = lambda run: (run.get("pack") - run.get("miccsr")) / run.get("aij")
+    costs["new values, likewise"] = lambda run: (run.get("refresh") - run.get("miccsr")) / run.get("aij again")
+    costs |= {"transpose / product": over("transpose", "miccsr"), "residual / product": over("residual", "miccsr")}
+    costs["8 vectors"] = over("miccsr x 8", "aij x 8")
+    yield from table("Packing, and the speed of other products", groups, costs)
+
+    def on(setting: str, run: Run) -> Run:
+        return results.get(("cores", setting, run.matrix), Run("", "", ""))
+
+    def both_cores(setting: str) -> Column:
+        return lambda r: min(on(s, r).best(*PRODUCT_PEERS) for s in ("2 threads", "2 ranks")) / on(setting, r).get(
+            "miccsr"
+        )
+
+    cores = {"2 threads": both_cores("2 threads"), "2 ranks": both_cores("2 ranks")}
+    cores["AVX2"] = over("miccsr avx2", *PRODUCT_PEERS)
+    cores["AVX2 / our AVX-512"] = over("miccsr avx2", "miccsr")
+    runs = [on("avx2", run) if on("avx2", run).matrix else run for run in select(results, "cores", "2 threads")]
+    yield from table("Product, over the best peer with the same cores or instructions", by_kind(runs), cores)
+
+
+def solves(results: Results) -> Iterator[str]:
+    def phase(run: Run, name: str) -> float:
+        return run.get(name) - run.get(name, "set-up")
+
+    def allowance(run: Run) -> float:
+        return run.get("montecarlo", "memory") / (2 * run.get("matrix", "bytes") + 48 * run.get("matrix", "rows"))
+
+    ours, runs = "montecarlo", select(results, "solve")
+    leads = {"best one-level peer": over(ours, *ONE_LEVEL), "best multigrid peer": over(ours, *MULTIGRID)}
+    columns = {**leads, "seconds": value(ours), "set-up": value(ours, "set-up")}
+    columns |= {"iterations": value(ours, "iterations"), "of icc or ilu": value("factor", "iterations")}
+    columns["second set-up / first"] = ratio((ours, "set-up again"), (ours, "set-up"))
+    columns["memory / (2 CSR + 6 vectors)"] = allowance
+    yield from table("Time to solution, one core", by_method(runs), columns)
+    smoother: dict[str, Column] = {"solve phase": lambda run: phase(run, "gamg") / phase(run, "gamg-montecarlo")}
+    smoother |= {"with set-up": over("gamg-montecarlo", "gamg"), "iterations": value("gamg-montecarlo", "iterations")}
+    smoother["of the defaults"] = value("gamg", "iterations")
+    yield from table("GAMG with our matrix and smoother", {"large": by_method(runs)["large"]}, smoother)
+    threads = select(results, "parallel", "2 threads") + select(results, "parallel", "2 threads alone")
+    yield from table("Two threads", by_method(threads), {"our one thread": over(ours, "one-thread")})
+    yield from table("Two ranks", by_method(select(results, "parallel", "2 ranks")), leads)
+    sweep = {name: value(name) for name in (ours, "factor", "hypre", "gamg-montecarlo")}
+    yield from table("Seconds by size", {"": select(results, "sweep")}, sweep)
+    eigen = {"best peer": over(ours, "icc", "jacobi"), "iterations": value(ours, "iterations")}
+    yield from table("LOBPCG", {"all": select(results, "lobpcg")}, eigen | {"of icc": value("icc", "iterations")})
+    walks = {"random": over("tasks", "random"), "walks": value("random", "effort"), "levels": value("tasks", "effort")}
+    yield from table("Tasks against random walks, to an error of 2%", {"all": select(results, "walks")}, walks)
+
+
+def the_rest(results: Results) -> Iterator[str]:
+    square = {"PETSc": over("miccsr", "aij"), "better of GraphBLAS and MKL": over("miccsr", "graphblas", "mkl")}
+    peak = {"peak memory / PETSc's": ratio(("miccsr", "peak"), ("aij", "peak"))}
+    gram = {"AᵀA: PETSc's outer product": over("miccsr transposing", "aij outer product")}
+    gram["AᵀA: its transposing"] = over("miccsr transposing", "aij transposing")
+    yield from table("A × A, one core", {"all": select(results, "spgemm")}, square | peak | gram)
+    yield from table("A × A, two threads", {"all": select(results, "spgemm", "2 threads")}, square)
+    galerkin = {"first use": over("miccsr", "aij"), "reuse": over("miccsr again", "aij again")}
+    yield from table("PᵀAP", {"all": select(results, "galerkin")}, galerkin | peak)
+    hpcg = {"multicolor": over("multicolor", "aij"), "miccsr with AIJ's SOR": over("miccsr", "aij")}
+    hpcg |= {"iterations": value("multicolor", "iterations"), "of aij": value("aij", "iterations")}
+    yield from table("HPCG's problem", {"": select(results, "hpcg")}, hpcg)
+    balance = {f"imbalance {name}": value(name, "imbalance") for name in ("by rows", "by nonzeros")}
+    balance["gain"] = over("by nonzeros", "by rows")
+    yield from table("Balancing two ranks", {"": select(results, "balance", "2 ranks")}, balance)
+    growth = {
+        f"{name}: {metric}": ratio((f"{name} x 10", metric), (name, metric))
+        for name in ("pack", "pruned")
+        for metric in ("seconds", "peak")
+    }
+    yield from table("Growth with ten times the rows", {"": select(results, "growth")}, growth)
+    reader = {"CHOLMOD": over("petscmic", "cholmod")}
+    reader["ns a byte of CSR"] = ratio(("petscmic", "seconds"), ("matrix", "bytes"), 1e9)
+    yield from table("Reading Matrix Market text", {"": select(results, "reader")}, reader)
+
+
+def models(results: Results) -> Iterator[str]:
+    runs = by_kind(select(results, "product"))["in cache"]
+    if len(runs) >= 8:
+        fits = [("equation 4.4, format rows", model.fit_thesis, "rows"), ("ours, format auto", model.fit_ours, "miccsr")]
+        errors = [[name, f"{model.median_error(runs, fit, timed):.0%}"] for name, fit, timed in fits]
+        yield markdown("Models of the product", [["model", "median error on a matrix left out"], *errors])
+    if machine := model.calibrate(results):
+        rows = [["matrix", "cores", "0 levels", "4 levels", "16 levels"]]
+        for setting, ranks, threads in (("1 core", 1, 1), ("2 threads", 1, 2), ("2 ranks", 2, 1)):
+            for run in select(results, "model", setting):
+                predicted = {m: machine.predict(run.get("matrix", "rows"), ranks, threads, m, 2) for m in (0, 4, 16)}
+                rows.append([run.matrix, setting, *(cell(t / model.per_iteration(run, m)) for m, t in predicted.items())])
+        yield markdown("A CG iteration: predicted over measured", rows)
+        projected = model.projection(machine, 1e9, 2, [1, 16, 256, 4096])
+        yield markdown("A projection, not a measurement: 10⁹ rows on such nodes", projected)
+
+
+def chart_rows(groups: dict[str, list[Run]], columns: list[Column]) -> list[tuple[str, list[float]]]:
+    """A large matrix has its own bars, and the small ones share their mean's."""
+    rows = []
+    for name, runs in groups.items():
+        if len(runs) > 1 and not runs[0].large:
+            rows.append((f"{len(runs)} {name}", [geometric_mean(map(column, runs)) for column in columns]))
+        else:
+            rows += [(run.matrix, [column(run) for column in columns]) for run in runs]
+    return rows
+
+
+def write(results: Results, peers: str, folder: Path) -> str:
+    text = "\n".join([peers + "\n", *products(results), *solves(results), *the_rest(results), *models(results)])
+    (folder / "report.md").write_text(text, encoding="utf-8", errors="replace")
+    rows = chart_rows(by_kind(select(results, "product")), [over("miccsr", *PRODUCT_PEERS), over("miccsr", "aij")])
+    series = ["over the best of aij, sell and MKL", "over aij"]
+    (folder / "product.svg").write_text(chart.bars("Speed of MatMult on one core", series, rows), encoding="utf-8")
+    rows = chart_rows(by_method(select(results, "solve")), [over("montecarlo", *p) for p in (ONE_LEVEL, MULTIGRID)])
+    series = ["over the best one-level peer", "over the best multigrid peer"]
+    (folder / "solve.svg").write_text(chart.bars("Speed to solution on one core", series, rows), encoding="utf-8")
+    return text

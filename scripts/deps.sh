@@ -1,0 +1,39 @@
+#!/bin/sh
+# Installs the Debian packages that are missing. Usage: deps.sh PETSC_PKGCONFIG_FOLDER [PACKAGE...]
+# A PETSc that is not Debian's is left alone, along with its MPI, BLAS and SLEPc.
+set -eu
+
+petsc=$1
+shift
+packages="make gcc pkg-config libarchive-dev libsuitesparse-dev libgraphblas-dev python3-pytest python3-scipy $*"
+case ${petsc:-${PETSC_DIR:-/usr/lib/}} in
+  /usr/lib/*)
+    packages="$packages petsc-dev libslepc-real-dev slepc-dev libopenblas-dev gfortran python3-petsc4py"
+    packages="$packages libpetsc3.18-dev-examples libslepc3.18-dev-examples"
+    ;;
+esac
+
+if ! command -v apt-get >/dev/null; then
+  echo "There is no apt here. Install PETSc 3.18 or later, a C compiler with OpenMP, pkg-config and libarchive;"
+  echo "for the tests, pytest and SciPy; and, if you want them, SLEPc and SuiteSparse."
+  exit 0
+fi
+
+missing() {
+  for package in $packages; do
+    [ "$(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null)" = installed ] || echo "$package"
+  done
+}
+
+# Other releases of Debian name the examples after another version, and need none of them to build
+known() {
+  while read -r package; do
+    if apt-cache show "$package" >/dev/null 2>&1; then echo "$package"; else echo "apt has no $package" >&2; fi
+  done
+}
+
+[ -n "$(missing)" ] || exit 0
+sudo=
+[ "$(id -u)" = 0 ] || sudo=sudo
+$sudo apt-get update -qq
+missing | known | xargs -r $sudo env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends

@@ -1,0 +1,91 @@
+"""How the tests find and run programs. `make test` sets the variables."""
+
+import os
+import shlex
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[1]
+BUILD = Path(os.environ.get("BUILD", ROOT / "build"))
+SUITE = os.environ.get("SUITE", "all")
+PLUGIN = ["-options_file", BUILD / "petsc-plugin.conf"]
+SOLVE, EIGEN, HPCG = (BUILD / "examples" / name for name in ("solve", "eigen", "hpcg"))
+
+# A folder with matrices/, mmformat/ and tutorials.tsv; docs/architecture.md describes it
+DATA = Path(os.environ["PETSCMIC_TEST_DATA"]).resolve() if os.environ.get("PETSCMIC_TEST_DATA") else None
+
+PREFIX = Path(os.environ.get("PETSC_PREFIX", "/usr"))
+CONFIGURATION = "".join(path.read_text() for path in PREFIX.glob("include/petscconf.h"))
+COMPLEX = "PETSC_USE_COMPLEX 1" in CONFIGURATION
+
+# The tests run more ranks and threads than there may be cores, and in containers as root
+ENVIRONMENT = {
+    "OMP_NUM_THREADS": "1",
+    "OMP_WAIT_POLICY": "passive",
+    "OPENBLAS_NUM_THREADS": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+    "OMPI_MCA_rmaps_base_oversubscribe": "1",
+    "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
+    "OMPI_MCA_mpi_yield_when_idle": "1",
+    "OMPI_MCA_pml": "ob1",
+    "OMPI_MCA_btl": "self,vader",
+    "OMPI_MCA_odls_base_sigkill_timeout": "0",
+}
+
+needs_data = pytest.mark.skipif(DATA is None, reason="PETSCMIC_TEST_DATA is not set")
+needs_slepc = pytest.mark.skipif(not EIGEN.exists(), reason="SLEPc was not found")
+
+
+def launcher(ranks):
+    return [*shlex.split(os.environ.get("MPIEXEC", "mpiexec")), "-n", str(ranks)]
+
+
+def run(*command, ranks=1, ok=True, env=None, cwd=None, timeout=300):
+    """The command's output. It must succeed, or with ok=False fail; with ok=None the process is returned."""
+    words = [*(launcher(ranks) if ranks > 1 else []), *map(str, command)]
+    variables = {k: v for k, v in {**os.environ, **ENVIRONMENT, **(env or {})}.items() if v is not None}
+    done = subprocess.run(
+        words,
+        env=variables,
+        cwd=cwd,
+        timeout=timeout,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        errors="replace",
+    )
+    if ok is None:
+        return done
+    assert (done.returncode == 0) == ok, f"{shlex.join(words)} ended with {done.returncode}:\n{done.stdout[-5000:]}"
+    return done.stdout
+
+
+def examples_of(package):
+    """The folder of PETSc's or SLEPc's installed examples and data files."""
+    found = [PREFIX / "share" / package, *sorted(Path("/usr/share", package).glob(f"*/share/{package}"))]
+    for folder in found:
+        if (folder / "examples/src").is_dir():
+            return folder
+    pytest.skip(f"the examples of {package} are not installed")
+
+
+def compile_plain(source, program):
+    """Builds a program against PETSc and SLEPc alone, as its author would have."""
+    if not program.exists():
+        compiler, *flags = shlex.split(os.environ["PLAIN_CC"])
+        if source.suffix == ".F90":
+            compiler = compiler.replace("mpicc", "mpif90")
+            flags = ["-I" if flag == "-isystem" else flag for flag in flags]
+        program.parent.mkdir(parents=True, exist_ok=True)
+        libraries = shlex.split(os.environ["PLAIN_LIBS"])
+        run(compiler, *flags, "-w", source, "-o", program, *libraries, cwd=program.parent)
+    return program
+
+
+def tutorial(source, package="petsc"):
+    name = f"{package}-{source.replace('/', '-').split('.')[0]}"
+    return compile_plain(examples_of(package) / "examples/src" / source, BUILD / "tutorials" / name)

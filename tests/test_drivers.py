@@ -1,0 +1,142 @@
+"""The drivers, against SciPy and closed forms, and on the real suite."""
+
+import csv
+import os
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+import scipy.io
+import scipy.sparse as sp
+from harness import BUILD, DATA, EIGEN, HPCG, SOLVE, needs_data, needs_slepc, run, tutorial
+from scipy.sparse.linalg import spsolve
+
+INDEX = list(csv.DictReader((DATA / "matrices/INDEX.tsv").open(), delimiter="\t")) if DATA else []
+
+
+def real_matrix(name):
+    return DATA / f"matrices/{name}.mtx.xz"
+
+
+@pytest.fixture
+def system():
+    rng = np.random.default_rng(1)
+    matrix = sp.random(300, 300, 0.02, random_state=rng) + sp.diags(rng.uniform(3, 9, 300))
+    b = rng.normal(size=(300, 1))
+    scipy.io.mmwrite("a.mtx", matrix)
+    scipy.io.mmwrite("b.mtx", b)
+    return spsolve(matrix.tocsc(), b)
+
+
+@pytest.mark.parametrize(("ranks", "options"), [(1, []), (3, ["-balance"]), (2, ["-ksp_type", "tfqmr"])])
+def test_solution_is_that_of_scipy(system, ranks, options):
+    output = run(SOLVE, "-f", "a.mtx", "-rhs", "b.mtx", "-o", "x.mtx", *options, ranks=ranks)
+    assert re.search(r"aijmiccsr +montecarlo .* converged", output)
+    assert scipy.io.mmread("x.mtx").ravel() == pytest.approx(system, abs=1e-7)
+
+
+def test_a_failed_solve_keeps_the_old_output(system):
+    Path("x.mtx").write_text("precious")
+    assert "DIVERGED_ITS" in run(SOLVE, "-f", "a.mtx", "-o", "x.mtx", "-pc_type", "none", "-ksp_max_it", 1, ok=False)
+    assert Path("x.mtx").read_text() == "precious"
+
+
+def test_a_failed_write_keeps_the_old_output():
+    Path("x.mtx").write_text("precious")
+    # Open MPI needs files of its own, so the limit starts to bite only at the 5 MB of this solution
+    limited = ["bash", "-c", 'trap "" XFSZ; ulimit -f 4500; exec "$@"', "-"]
+    assert "x.mtx: File too large" in run(*limited, SOLVE, "-o", "x.mtx", env={"PMIX_MCA_gds": "hash"}, ok=False)
+    assert Path("x.mtx").read_text() == "precious"
+    assert os.listdir() == ["x.mtx"]
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ("-f absent.mtx", "absent.mtx: No such file"),
+        ("-f .", "Is a directory"),
+        ("-f", "-f needs the name of a file"),
+        ("-o absent/x.mtx", "absent/x.mtx: No such file"),
+        ("-n 0", "-n must be between"),
+        ("-problem heat", "-problem heat is unknown"),
+        ("-f wide.mtx", "needs a square matrix, not 2 x 3"),
+    ],
+)
+def test_refusals(options, words):
+    scipy.io.mmwrite("wide.mtx", np.ones((2, 3)))
+    output = run(SOLVE, *options.split(), ok=False)
+    assert words in output
+    assert "PETSC ERROR" not in output
+
+
+def test_compare_ends_with_options_that_work():
+    """The stock solvers are held to one iteration, so that the verdict does not hang on a clock."""
+    scipy.io.mmwrite("a.mtx", sp.diags([-1, -1, 4, -1, -1], [-9, -1, 0, 1, 9], (81, 81)))
+    hobbled = ["-stock_ksp_type", "richardson", "-stock_ksp_richardson_scale", 1e9]
+    output = run(SOLVE, "-f", "a.mtx", "-compare", "-pc_montecarlo_levels", 4, *hobbled, ranks=2)
+    assert re.findall(r"^\w+aij\w* +(\w+)", output, re.M) == ["montecarlo", "jacobi", "icc"]
+    assert "petscmic wins here" in output
+    view = run(tutorial("ksp/ksp/tutorials/ex2.c"), *output.splitlines()[-1].split(), "-ksp_view")
+    assert "levels: 4," in view
+    assert "seqaijmiccsr" in view
+
+
+def test_compare_says_when_stock_petsc_wins():
+    scipy.io.mmwrite("a.mtx", sp.coo_matrix([[0, 1.0], [2, 0]]))
+    output = run(SOLVE, "-f", "a.mtx", "-compare", ok=False)
+    assert "Stock PETSc wins here" in output
+    assert output.splitlines()[-1].split() == ["-ksp_type", "gmres", "-pc_type", "jacobi"]
+
+
+@needs_slepc
+@pytest.mark.parametrize("method", ["lobpcg", "gd", "jd", "sinvert", "power", "arnoldi"])
+def test_eigenvalues_of_the_laplacian(method):
+    output = run(EIGEN, "-problem", "poisson7", "-n", 8, "-method", method, "-eps_nev", 1, "-balance", ranks=2)
+    least = 6 - 6 * np.cos(np.pi / 9)
+    wanted = 12 - least if method in ("power", "arnoldi") else least
+    assert float(re.search(r"relative error\n *(\S+)", output)[1]) == pytest.approx(wanted, rel=1e-7)
+
+
+@needs_slepc
+def test_the_preonly_trap_is_not_called_converged():
+    assert "Did not converge" in run(EIGEN, "-n", 8, "-method", "sinvert", "-st_ksp_type", "preonly", ok=False)
+
+
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_hpcg_takes_our_types_from_options(ranks):
+    ours = ["-dm_mat_type", "miccsr"]
+    outputs = [run(HPCG, "-n", 25, *o, ranks=ranks) for o in ([], ours, [*ours, "-mat_miccsr_sor", "multicolor"])]
+    stock, same, colored = (int(re.search(r"(\d+) iterations", output)[1]) for output in outputs)
+    assert "aijmiccsr" in outputs[1]
+    assert same == stock
+    assert colored <= 1.4 * stock
+
+
+def test_minimal_program():
+    assert "CONVERGED" in run(BUILD / "examples/minimal", ranks=2)
+
+
+@needs_data
+@pytest.mark.parametrize("name", [row["name"] for row in INDEX if row["ksp"] == "cg"])
+def test_cg_converges_on_the_real_suite(name):
+    output = run(SOLVE, "-f", real_matrix(name), "-ksp_type", "cg", "-ksp_view")
+    assert float(re.search(r"montecarlo +\d+ +(\S+)", output)[1]) <= 1e-8
+    assert all(float(fill) <= 3 for fill in re.findall(r"entries of the factors: (\S+)", output))
+
+
+@needs_data
+def test_gmres_converges_as_often_as_with_ilu():
+    def solved(*options):
+        files = [real_matrix(row["name"]) for row in INDEX if row["ksp"] == "gmres"]
+        return sum(not run(SOLVE, "-f", f, "-ksp_type", "gmres", *options, ok=None).returncode for f in files)
+
+    assert solved() >= solved("-pc_type", "ilu", "-ksp_max_it", 10000) > 0
+
+
+@needs_data
+@pytest.mark.parametrize("name", ["bratu3d", "west0479"])
+def test_a_zero_diagonal_fails_with_advice(name):
+    output = run(SOLVE, "-f", real_matrix(name), ranks=2, ok=False)
+    assert "the diagonal is zero or missing" in output
+    assert "DIVERGED_PC" in output

@@ -1,0 +1,48 @@
+"""The C suites, on 1 to 3 ranks, under PETSc's leak check."""
+
+import re
+
+import pytest
+from harness import BUILD, run
+
+SUITES = "twins creation consumers sparse_products relaxation upkeep method promises handed interface".split()
+RANKS = [1, pytest.param(2, marks=pytest.mark.core), 3]
+
+
+def check(ranks, *options):
+    output = run(BUILD / "tests/check", *options, "-malloc_debug", "0", "-malloc_dump", ranks=ranks, timeout=3000)
+    assert re.search(r"^[1-9]\d* cases, 0 failures$", output, re.M), output
+    leaks = re.findall(r"^\[ *\d+\] *\d+ bytes (\w+)\(\) at (.*)", output, re.M)
+    # The errors that a suite provokes on purpose leave PETSc's own work arrays behind
+    assert not [leak for leak in leaks if leak[1].startswith("src/") or "sparse_products" not in options]
+    if "SKIPPED" in output:
+        pytest.skip(output.splitlines()[0])
+
+
+@pytest.mark.parametrize("ranks", RANKS)
+@pytest.mark.parametrize("isa", ["avx512", "avx2", "portable"])
+def test_products_equal_those_of_aij(isa, ranks):
+    check(ranks, "-suite", "product", "-isa", isa)
+
+
+@pytest.mark.parametrize("ranks", RANKS)
+@pytest.mark.parametrize("suite", SUITES)
+def test_suite(suite, ranks):
+    check(ranks, "-suite", suite)
+
+
+@pytest.mark.core
+@pytest.mark.parametrize("suite", ["twins", "creation", "sparse_products"])
+def test_sequential_type_on_every_build(suite):
+    check(1, "-suite", suite, "-first", 500)
+
+
+@pytest.mark.parametrize("format_", ["rows", "slices", "diagonals", "blocks"])
+def test_consumers_in_every_format(format_):
+    check(1, "-suite", "consumers", "-mat_miccsr_format", format_, "-mat_miccsr_verify")
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("ranks", [1, 2, 3])
+def test_many_sequences_of_changes(ranks):
+    check(ranks, "-suite", "twins", "-first", 1000 * ranks, "-sequences", 1000)

@@ -1,0 +1,73 @@
+"""PETSc's and SLEPc's own programs, compiled without us."""
+
+import csv
+import re
+from string import Template
+
+import pytest
+from harness import DATA, PLUGIN, examples_of, needs_data, run, tutorial
+
+NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
+OUR_VIEW = re.compile(r"^ *(instruction set|formats of the tiles|extra bytes|imbalance among ranks):.*\n", re.M)
+
+ROWS = list(csv.DictReader((DATA / "tutorials.tsv").open(), delimiter="\t", quoting=csv.QUOTE_NONE)) if DATA else []
+each_tutorial = pytest.mark.parametrize("row", ROWS, ids=lambda row: f"{row['package']}-{row['source']}")
+
+
+def run_row(row, matrix, pc, ranks=1, extra=()):
+    folders = {f"{row['package'].upper()}_DATAFILES": examples_of(row["package"]) / "datafiles"}
+    options = [*Template(row["args"]).substitute(folders).split(), *PLUGIN, *extra, row["pc_option"], pc]
+    options += [row["pc_option"].replace("pc_type", "ksp_type"), row["ksp_type"]]
+    if row["mat_option"] != "none":
+        options += [row["mat_option"], matrix]
+    return run(tutorial(row["source"], row["package"]), *options, ranks=ranks)
+
+
+def assert_same_to_rounding(got, wanted):
+    got = OUR_VIEW.sub("", got).replace("aijmiccsr", "aij")
+    assert NUMBER.sub("#", got).split() == NUMBER.sub("#", wanted).split()
+    for ours, theirs in zip(NUMBER.findall(got), NUMBER.findall(wanted), strict=True):
+        # Small numbers are residuals and errors, which rounding moves in their leading digits
+        small = abs(float(theirs)) < 1e-4
+        assert float(ours) == pytest.approx(float(theirs), rel=0.05 if small else 1e-5, abs=1e-8)
+
+
+@needs_data
+@each_tutorial
+def test_tutorial_runs_with_our_types(row):
+    stock = run_row(row, "aij", "jacobi")
+    if row["mat_option"] != "none":
+        assert_same_to_rounding(run_row(row, "miccsr", "jacobi"), stock)
+    wanted = re.search(row["figure_regex"], stock)[1]
+    for ranks in (1,) if "1 rank only" in row["notes"] else (1, 2):
+        output = run_row(row, "miccsr", "montecarlo", ranks, ["-log_view"])
+        figures = re.findall(row["figure_regex"], output)
+        assert re.search(r"^MIC(Pack|Spectrum) ", output, re.M)
+        assert "montecarlo failed" not in output
+        if row["package"] == "slepc":
+            assert float(figures[0]) == pytest.approx(float(wanted), rel=1e-5)
+        elif wanted == "converged":
+            assert set(figures) == {"converged"}
+        else:
+            assert float(figures[0]) <= max(30 * float(wanted), 1e-4)
+
+
+@pytest.mark.parametrize("ranks", [1, 2, 3])
+def test_the_line_of_the_readme(ranks):
+    options = "-m 400 -n 400 -mat_type miccsr -ksp_type cg -pc_type montecarlo -ksp_view -ksp_converged_reason"
+    output = run(tutorial("ksp/ksp/tutorials/ex2.c"), *PLUGIN, *options.split(), ranks=ranks)
+    kind = "seqaijmiccsr" if ranks == 1 else "mpiaijmiccsr"
+    for words in ("CONVERGED_RTOL", f"type: {kind}", "type: montecarlo", "instruction set:", "threads: 1"):
+        assert words in output
+    assert re.search(r"diagonals [1-9]", output)
+    assert float(re.search(r"Norm of error (\S+)", output)[1]) < 1e-2
+
+
+@pytest.mark.parametrize("solver", ["lobpcg", "gd", "jd"])
+def test_eigensolvers_take_definite_and_semidefinite_matrices(solver):
+    """The 1-D Laplacian's least eigenvalue is 2 - 2 cos(pi / (n + 1)); a graph's second gives Fiedler's vector."""
+    which = ["-eps_smallest_real"] if solver == "lobpcg" else ["-eps_target", 0]
+    inner = [] if solver == "jd" else ["-st_ksp_type", "preonly"]
+    common = [*PLUGIN, "-mat_type", "miccsr", "-eps_type", solver, *which, *inner, "-st_pc_type", "montecarlo"]
+    assert "0.010261" in run(tutorial("eps/tutorials/ex1.c", "slepc"), "-n", 30, *common)
+    assert "0.097887" in run(tutorial("eps/tutorials/ex11.c", "slepc"), "-n", 10, *common)
