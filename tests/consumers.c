@@ -179,6 +179,7 @@ PetscErrorCode TestConsumers(void)
     PetscCall(CreateSquare(blocked ? Elastic : SymmetricStencil, 1260, &twin[0]));
     if (!blocked) PetscCall(MatSetBlockSize(twin[0], 3));
     PetscCall(MatSetOption(twin[0], MAT_SPD, PETSC_TRUE));
+    PetscCall(MatSetOption(twin[0], MAT_HERMITIAN, PETSC_TRUE));
     PetscCall(MatSetOption(twin[0], MAT_SPD_ETERNAL, PETSC_TRUE));
     PetscCall(MatSetOption(twin[0], MAT_SYMMETRY_ETERNAL, PETSC_TRUE));
     PetscCall(CreateOurs(twin[0], &twin[1]));

@@ -173,7 +173,7 @@ static PetscErrorCode CheckPrefixes(Mat aij)
 
   PetscFunctionBeginUser;
   Case("two prefixes keep two sets of options, also when a new pattern replaces the body");
-  PetscCall(UseOptions("-a_mat_miccsr_format rows -b_mat_miccsr_format slices"));
+  PetscCall(UseOptions("-a_mat_miccsr_format rows -b_mat_miccsr_format blocks"));
   for (int k = 0; k < 2; k++) {
     PetscCall(CreateOurs(aij, &A[k]));
     PetscCall(MatSetOptionsPrefix(A[k], k ? "b_" : "a_"));
@@ -182,7 +182,8 @@ static PetscErrorCode CheckPrefixes(Mat aij)
     PetscCall(MatTranspose(A[k], MAT_INPLACE_MATRIX, &A[k]));
     PetscCall(ExpectWorking(A[k], aij));
     PetscCall(MatMICCSRGetInfo(A[k], &info));
-    Expect(info.tiles[k ? MAT_MICCSR_FORMAT_SLICES : MAT_MICCSR_FORMAT_ROWS] && !info.tiles[MAT_MICCSR_FORMAT_BLOCKS], "matrix %d has other formats", k);
+    PetscCall(MatMICCSRGetFormat(A[k], &format));
+    Expect(format == (k ? MAT_MICCSR_FORMAT_BLOCKS : MAT_MICCSR_FORMAT_ROWS) && !info.tiles[MAT_MICCSR_FORMAT_BLOCKS] == !k, "matrix %d has other formats", k);
   }
   Case("a setter's value outlives a new body");
   PetscCall(MatMICCSRSetFormat(A[0], MAT_MICCSR_FORMAT_BLOCKS));

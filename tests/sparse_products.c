@@ -141,7 +141,7 @@ PetscErrorCode TestSparseProducts(void)
     for (int mix = 0; mix < (type == MATPRODUCT_ABC ? KINDS * KINDS * KINDS : KINDS * KINDS); mix++) {
       const Kind kind[] = {(Kind)(mix % KINDS), (Kind)(mix / KINDS % KINDS), type == MATPRODUCT_ABC ? (Kind)(mix / KINDS / KINDS) : AIJ};
 
-      if (kind[0] == DENSE && kind[1] == DENSE && PetscGlobalSize > 1) continue; /* PETSc crashes here with AIJ too */
+      if (kind[0] == DENSE && (kind[1] == DENSE || kind[2] == DENSE) && PetscGlobalSize > 1) continue; /* PETSc crashes here with AIJ too */
       if (kind[0] == OURS || kind[1] == OURS || kind[2] == OURS) PetscCall(Compare(type, small, kind, NULL));
     }
   for (int t = 0; t < COUNT(own); t++) {

@@ -10,7 +10,7 @@ RANKS = [1, pytest.param(2, marks=pytest.mark.core), 3]
 
 
 def check(ranks, *options):
-    output = run(BUILD / "tests/check", *options, "-malloc_debug", "0", "-malloc_dump", ranks=ranks, timeout=3000)
+    output = run(BUILD / "tests/check", *options, "-malloc_dump", ranks=ranks, timeout=3000)
     assert re.search(r"^[1-9]\d* cases, 0 failures$", output, re.M), output
     leaks = re.findall(r"^\[ *\d+\] *\d+ bytes (\w+)\(\) at (.*)", output, re.M)
     # The errors that a suite provokes on purpose leave PETSc's own work arrays behind
@@ -40,6 +40,11 @@ def test_sequential_type_on_every_build(suite):
 @pytest.mark.parametrize("format_", ["rows", "slices", "diagonals", "blocks"])
 def test_consumers_in_every_format(format_):
     check(1, "-suite", "consumers", "-mat_miccsr_format", format_, "-mat_miccsr_verify")
+
+
+@pytest.mark.parametrize("suite", ["upkeep", "interface"])
+def test_heap_is_intact(suite):
+    check(2, "-suite", suite, "-malloc_debug")
 
 
 @pytest.mark.long
