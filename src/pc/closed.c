@@ -18,6 +18,8 @@
 typedef struct {
   int32_t     *place, state[MOST_FILL];
   PetscScalar *S, *g;
+  const PetscInt *diagonal; /* where each row's upper part starts */
+  PetscReal sign;
 } System;
 
 /* Lists the root's rows last, and returns how many states come before them in the numbering */
@@ -37,33 +39,31 @@ static int ListStates(const MCWalkProblem *p, const MCStates *s, int32_t r, int3
   return before;
 }
 
-/* Copies S(J, J). Entries outside J land in a spare slot, which saves a branch for each. */
+/* Copies A(J, J): for a Hermitian matrix its upper triangle, which Cholesky's method needs no scaling of, and else
+   with its rows scaled. Entries outside J land in a spare slot before each row, which saves a branch for each. */
 static void Extract(const MCWalkProblem *p, int n, System *system)
 {
   const MICCSR *A      = &p->A;
   const int     stride = MICDenseStride(n);
-  PetscScalar   line[MOST_FILL + 1], right[MOST_FILL];
 
+  for (int j = 0; j < n; j++) system->place[system->state[j]] = j + 1;
+  memset(system->S, 0, (size_t)(n * stride) * sizeof *system->S);
   for (int j = 0; j < n; j++) {
-    system->place[system->state[j]] = j + 1;
-    right[j]                        = p->right ? p->right[system->state[j]] : 1;
-  }
-  for (int j = 0; j < n; j++) {
-    const PetscInt i = system->state[j], begin = A->start[i], end = A->start[i + 1];
-    PetscScalar   *row = system->S + j * stride;
+    const PetscInt    i = system->state[j], end = A->start[i + 1], begin = p->lower ? system->diagonal[i] : A->start[i];
+    const PetscScalar scale = p->lower ? system->sign : p->left[i];
+    PetscScalar      *row = system->S + j * stride;
+    const PetscScalar spared = row[-1];
 
-    memset(line + 1, 0, (size_t)n * sizeof *line);
     if (end - begin <= 16 * n)
-      for (PetscInt k = begin; k < end; k++) line[system->place[A->col[k]]] = A->val[k];
+      for (PetscInt k = begin; k < end; k++) row[system->place[A->col[k]] - 1] = scale * A->val[k];
     else /* a dense row must not cost its length to each of its neighbours */
       for (int c = 0; c < n; c++) {
         const PetscInt k = MICLowerBound(A->col, begin, end, system->state[c]);
 
-        if (k < end && A->col[k] == system->state[c]) line[c + 1] = A->val[k];
+        if (k < end && A->col[k] == system->state[c]) row[c] = scale * A->val[k];
       }
-    for (int c = 0; c < n; c++) row[c] = line[c + 1] * (p->left[i] * right[c]);
-    for (int c = n; c < stride; c++) row[c] = 0;
-    row[j] = 1; /* also in a row of zeros */
+    row[-1] = spared;
+    if (row[j] == 0) row[j] = 1; /* a row of zeros */
   }
   for (int j = 0; j < n; j++) system->place[system->state[j]] = 0;
 }
@@ -71,7 +71,7 @@ static void Extract(const MCWalkProblem *p, int n, System *system)
 static void SolveRoot(const MCWalkProblem *p, const MCStates *s, int32_t r, MICDenseSolver *solve, System *system, const MICCSR *factor)
 {
   const int32_t      row = s->start[s->firstRoot + r], size = s->start[s->firstRoot + r + 1] - row;
-  const PetscScalar *scale = p->right ? p->right : p->left;
+  const PetscScalar *scale = p->lower ? p->right : p->left;
   int                n;
   const int          before = ListStates(p, s, r, system->state, &n);
 
@@ -85,37 +85,37 @@ static void SolveRoot(const MCWalkProblem *p, const MCStates *s, int32_t r, MICD
       const int32_t  j  = system->state[c];
 
       ((PetscInt *)factor->col)[at]    = p->global ? p->global[j] : j;
-      ((PetscScalar *)factor->val)[at] = scale[j] * (solved ? system->g[c * MIC_DENSE_ROWS + own] : j == row + own);
+      ((PetscScalar *)factor->val)[at] = !solved ? scale[j] * (j == row + own) : system->g[c * MIC_DENSE_ROWS + own] * (p->lower ? 1 : scale[j]);
     }
   }
 }
 
-static bool SolveAll(const MCWalkProblem *p, const MCStates *s, MICDenseSolver *solve, const MICCSR *factor)
+static bool SolveAll(const MCWalkProblem *p, const MCStates *s, const PetscInt diagonal[], PetscReal sign, MICDenseSolver *solve, const MICCSR *factor)
 {
   bool ok = true;
 
 #pragma omp parallel reduction(&& : ok) num_threads(p->threads)
   {
-    System system = {calloc((size_t)p->A.rows + 1, sizeof *system.place), {0},
-                     MICAllocate((size_t)MICDenseStride(p->fill) * (size_t)(p->fill + MIC_DENSE_ROWS), sizeof *system.S),
-                     MICAllocate((size_t)p->fill * MIC_DENSE_ROWS, sizeof *system.g)};
+    enum { SPARE = 8 }; /* before the first row, and keeps it aligned */
+    PetscScalar *storage = MICAllocate(SPARE + (size_t)MICDenseStride(p->fill) * (size_t)(p->fill + MIC_DENSE_ROWS), sizeof *storage);
+    System system = {calloc((size_t)p->A.rows + 1, sizeof *system.place), {0}, storage ? storage + SPARE : NULL, MICAllocate((size_t)p->fill * MIC_DENSE_ROWS, sizeof *system.g), diagonal, sign};
 
     ok = system.place && system.S && system.g;
 #pragma omp for schedule(dynamic, 256)
     for (int32_t r = 0; r < s->roots; r++)
       if (ok) SolveRoot(p, s, r, solve, &system, factor);
     free(system.place);
-    free(system.S);
+    free(storage);
     free(system.g);
   }
   return ok;
 }
 
 /* The scales of all rows near this rank's, from their diagonals as the survey makes them */
-static void SetScales(const MCSurvey *survey, const MICCSR *A, PetscScalar left[], PetscScalar right[])
+static void SetScales(const MCSurvey *survey, const MICCSR *A, PetscInt diagonal[], PetscScalar left[], PetscScalar right[])
 {
   for (PetscInt i = 0; i < A->rows; i++) {
-    const PetscInt    k = MICLowerBound(A->col, A->start[i], A->start[i + 1], i);
+    const PetscInt    k = diagonal[i] = MICLowerBound(A->col, A->start[i], A->start[i + 1], i);
     const PetscScalar d = k < A->start[i + 1] && A->col[k] == i && A->val[k] != 0 ? A->val[k] : 1;
 
     right[i] = 1 / PetscSqrtReal(PetscAbsScalar(d));
@@ -131,6 +131,7 @@ PetscErrorCode MCClosedSum(PC pc, Mat A, MICCSR *factor)
   MICNeighbourhood  near;
   MCStates          s;
   PetscScalar      *left, *right;
+  PetscInt *diagonal;
 
   PetscFunctionBegin;
   if (o->fill > MOST_FILL || o->depth > MOST_DEPTH)
@@ -140,8 +141,8 @@ PetscErrorCode MCClosedSum(PC pc, Mat A, MICCSR *factor)
   /* One more step gives the whole rows of the last states, and another those of the rest of their nodes */
   PetscCall(MICNeighbourhoodCreate(A, o->depth + 2, &near));
   PetscCheck(near.csr.rows < INT32_MAX, PETSC_COMM_SELF, PETSC_ERR_SUP, "Type pruned takes fewer than 2^31 rows on a rank");
-  PetscCall(PetscMalloc2(near.csr.rows, &left, near.csr.rows, &right));
-  SetScales(&mc->survey, &near.csr, left, right);
+  PetscCall(PetscMalloc3(near.csr.rows, &diagonal, near.csr.rows, &left, near.csr.rows, &right));
+  SetScales(&mc->survey, &near.csr, diagonal, left, right);
   const MCWalkProblem p = {near.csr, left, mc->survey.hermitian ? right : NULL, near.global, near.first, near.count, mc->survey.hermitian,
                            (int)o->fill, (int)o->depth, MICThreadsFor(mc->how.threads, 2e3 * (double)mc->n), (float)o->threshold};
   PetscInt *start = calloc((size_t)mc->n + 1, sizeof *start);
@@ -155,9 +156,9 @@ PetscErrorCode MCClosedSum(PC pc, Mat A, MICCSR *factor)
     for (PetscInt i = PetscMax(s.start[s.firstRoot + r], p.first); i < PetscMin(s.start[s.firstRoot + r + 1], p.first + p.count); i++) start[i - p.first + 1] = n;
   }
   PetscCall(MCAllocateFactor(pc, cure, factor));
-  if (!MCFailed(mc)) MICCheckMemory(SolveAll(&p, &s, MICDenseSolverGet(mc->how.isa), factor));
+  if (!MCFailed(mc)) MICCheckMemory(SolveAll(&p, &s, diagonal, mc->survey.sign, MICDenseSolverGet(mc->how.isa), factor));
   MCStatesDestroy(&s);
-  PetscCall(PetscFree2(left, right));
+  PetscCall(PetscFree3(diagonal, left, right));
   PetscCall(MICNeighbourhoodDestroy(&near));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -19,14 +19,14 @@ typedef struct {
   PetscReal             threshold;                        /* likewise */
 } MCOptions;
 
-/* What one pass tells of the matrix. Nothing here depends on the partition, but for rounding in rayleigh. */
+/* What one pass tells of the matrix. Nothing here depends on the partition, but for rounding in sums. */
 typedef struct {
   PetscBool hasEntries, hermitian; /* hermitian implies a diagonal of one sign */
   PetscReal sign;                  /* -1 if the matrix is Hermitian with a negative diagonal, else 1 */
   PetscReal rows, entries;
   PetscReal radius;                /* the largest row sum of |C|, which bounds the spectrum of C */
-  PetscReal rayleigh;              /* of a constant vector: the least eigenvalue of D^-1 A is at most this */
-  PetscReal regularity;            /* the share of entries in rows with the offsets of the row before */
+  PetscReal rowSum;              /* the mean row sum of D^-1 A, which is small if constants are near a null space */
+  PetscReal coupling;              /* the mean row sum of |C|^2: 1/6 on a plain 3-D grid, 1/2 along a line */
   PetscReal leastDiagonal, mostDiagonal; /* in modulus */
 } MCSurvey;
 
@@ -34,6 +34,7 @@ typedef struct {
 typedef struct {
   PetscInt   steps; /* 0 if there is no estimate */
   PetscReal  least, most;
+  PetscReal  coupling; /* as the survey's, but of the core */
   PetscInt   roots;
   PetscReal  real[MC_MOST_GMRES_LEVELS + 1], imaginary[MC_MOST_GMRES_LEVELS + 1]; /* of the GMRES polynomial */
 } MCSpectrum;
@@ -132,12 +133,13 @@ PetscErrorCode MCSurveyShell(PC);
 PetscErrorCode MCProbeSymmetry(PC, Mat A, PetscReal tolerance, PetscBool *);
 PetscErrorCode MCSymmetrize(PC, Mat *A, PetscBool *);
 
-/* auto.c: fills chosen, first all but the weights, then those for the core in form */
+/* auto.c: fills chosen, first all but the weights, then those for the core in form, with their levels */
 PetscErrorCode MCChooseMethod(PC);
 PetscErrorCode MCChooseWeights(PC);
 
 /* spectrum.c and weights.c */
 PetscErrorCode MCEstimate(PC, PetscInt steps, PetscBool roots);
+PetscErrorCode MCProbeLevels(PC, PetscReal *residual);
 PetscErrorCode MCSetLevels(PC);
 
 /* levels.c */

@@ -83,21 +83,21 @@ static PetscErrorCode SetUpUniform(PC pc, Mat A)
   MICSource      how = mc->how;
 
   PetscFunctionBegin;
-  PetscCall(MCChooseWeights(pc));
-  if (!MCFailed(mc)) PetscCall(MCSetLevels(pc));
-  if (MCFailed(mc) || (!A && mc->levels > 1)) PetscFunctionReturn(PETSC_SUCCESS);
-  how.left   = mc->form.left;
-  how.right  = mc->form.right;
-  how.hollow = true;
-  PetscCall(MatDestroy(&mc->form.live));
-  if (mc->levels == 1) { /* Jacobi, in one pass: the scale takes both sides */
-    for (PetscInt i = 0; how.right && i < mc->n; i++) mc->scale[i] *= mc->scale[i];
-    mc->form = (MCForm){.in = mc->scale};
-    PetscFunctionReturn(PETSC_SUCCESS);
+  if (A && mc->chosen.levels) {
+    how.left   = mc->form.left;
+    how.right  = mc->form.right;
+    how.hollow = true;
+    PetscCall(MatDestroy(&mc->form.live));
+    PetscCall(MICOperatorSet(A, &how, &mc->matrix));
+    PetscCall(MICOperatorPlanLevels(mc->matrix, A));
+    mc->form = (MCForm){.in = how.left, .out = how.right, .core = {mc->matrix}, .cores = 1, .hollow = PETSC_TRUE};
   }
-  PetscCall(MICOperatorSet(A, &how, &mc->matrix));
-  PetscCall(MICOperatorPlanLevels(mc->matrix, A));
-  mc->form = (MCForm){.in = how.left, .out = how.right, .core = {mc->matrix}, .cores = 1, .hollow = PETSC_TRUE};
+  PetscCall(MCChooseWeights(pc));
+  if (MCFailed(mc) || mc->levels > 1) PetscFunctionReturn(PETSC_SUCCESS);
+  /* Jacobi, in one pass: the scale takes both sides */
+  for (PetscInt i = 0; mc->form.out && i < mc->n; i++) mc->scale[i] *= mc->scale[i];
+  PetscCall(MatDestroy(&mc->form.live));
+  mc->form = (MCForm){.in = mc->scale};
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -175,7 +175,6 @@ static PetscErrorCode SetUpPruned(PC pc, Mat A)
   if (hermitian) mc->form = (MCForm){.pre = mc->factor, .post = mc->cofactor, .core = {mc->cofactor, mc->matrix, mc->factor}, .cores = mc->matrix ? 3 : 0};
   else mc->form = (MCForm){.pre = mc->factor, .core = {mc->matrix, mc->factor}, .cores = mc->matrix ? 2 : 0};
   PetscCall(MCChooseWeights(pc));
-  if (!MCFailed(mc)) PetscCall(MCSetLevels(pc));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -6,6 +6,7 @@
 #include "montecarlo.h"
 #include <petscblaslapack.h>
 
+#define ENOUGH 0.01 /* the residual at which a GMRES polynomial of no given degree stops growing */
 #define STRIDE (MC_MOST_GMRES_LEVELS + 2) /* of the Hessenberg matrix, by columns */
 
 static PetscErrorCode Dots(PC pc, PetscInt count, const PetscScalar *const v[], const PetscScalar w[], PetscScalar dot[])
@@ -18,9 +19,27 @@ static PetscErrorCode Dots(PC pc, PetscInt count, const PetscScalar *const v[], 
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Fills H and lowers *steps if the space closes. Vectors are orthogonalised against the last window of them, and are
+static void FillStart(PC pc, PetscScalar v[])
+{
+  for (PetscInt i = 0; i < pc->pmat->rmap->n; i++) v[i] = MCUniform((uint64_t)(pc->pmat->rmap->rstart + i)) - 0.5;
+}
+
+/* GMRES's relative residual after so many steps: 1 / |q|, where q H = 0 and q starts with 1 */
+static PetscReal Residual(PetscInt steps, const PetscScalar H[])
+{
+  PetscScalar q[STRIDE] = {1};
+  PetscReal   squares   = 1;
+
+  for (PetscInt j = 0; j < steps; j++) {
+    for (PetscInt i = 0; i <= j; i++) q[j + 1] -= q[i] * H[j * STRIDE + i] / H[j * STRIDE + j + 1];
+    squares += PetscRealPart(q[j + 1] * PetscConj(q[j + 1]));
+  }
+  return 1 / PetscSqrtReal(squares);
+}
+
+/* Fills H, and lowers *steps if the space closes or the residual is enough. Vectors are orthogonalised against the last window of them, and are
    never normalised in memory: basis vector j is v[j] / norm[j]. */
-static PetscErrorCode Arnoldi(PC pc, PetscInt window, PetscInt *steps, PetscScalar H[])
+static PetscErrorCode Arnoldi(PC pc, PetscInt window, PetscReal enough, PetscInt *steps, PetscScalar H[])
 {
   PC_MonteCarlo     *mc      = pc->data;
   const size_t       stride  = (size_t)mc->n + 1;
@@ -30,7 +49,7 @@ static PetscErrorCode Arnoldi(PC pc, PetscInt window, PetscInt *steps, PetscScal
 
   PetscFunctionBegin;
   MICCheckMemory(storage);
-  for (PetscInt i = 0; i < mc->n; i++) storage[i] = MCUniform((uint64_t)(pc->pmat->rmap->rstart + i)) - 0.5;
+  FillStart(pc, storage);
   PetscCall(Dots(pc, 1, v, v[0], dot));
   norm[0] = PetscSqrtReal(PetscRealPart(dot[0]));
   for (PetscInt j = 0; j < *steps; j++) {
@@ -54,7 +73,7 @@ static PetscErrorCode Arnoldi(PC pc, PetscInt window, PetscInt *steps, PetscScal
     PetscCall(Dots(pc, 1, &v[j + 1], w, dot));
     h[j + 1] = norm[j + 1] = PetscSqrtReal(PetscRealPart(dot[0]));
     /* What is left is the rounding of the stored values, or a NaN */
-    if (!(norm[j + 1] > 1e-5 * largest)) *steps = j + 1;
+    if (!(norm[j + 1] > 1e-5 * largest) || Residual(j + 1, H) < enough) *steps = j + 1;
   }
   free(storage);
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -120,12 +139,13 @@ PetscErrorCode MCEstimate(PC pc, PetscInt steps, PetscBool roots)
   if (!steps) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscLogEventBegin(MIC_Spectrum, pc, 0, 0, 0));
   PetscCall(PetscCalloc1(STRIDE * steps, &H));
-  PetscCall(Arnoldi(pc, mc->survey.hermitian && !roots ? 2 : steps, &steps, H));
+  PetscCall(Arnoldi(pc, mc->survey.hermitian && !roots ? 2 : steps, roots && mc->set.levels == PETSC_DECIDE ? ENOUGH : 0, &steps, H));
   for (PetscInt k = 0; k < STRIDE * steps; k++)
     if (PetscIsInfOrNanScalar(H[k])) finite = PETSC_FALSE;
   if (finite) {
     PetscCall(Eigenvalues((PetscBLASInt)steps, H, NULL, s->real, s->imaginary));
     s->steps = steps;
+    s->coupling = PetscSqr(PetscRealPart(H[1]));
     s->least = s->most = s->real[0];
     for (PetscInt i = 0; i < steps; i++) {
       s->least = PetscMin(s->least, s->real[i]);
@@ -138,5 +158,25 @@ PetscErrorCode MCEstimate(PC pc, PetscInt steps, PetscBool roots)
   PetscCall(PetscFree(H));
   PetscCall(PetscLogEventEnd(MIC_Spectrum, pc, 0, 0, 0));
   if (!finite) MCFail(mc, "a product with the scaled matrix gave a NaN or an Inf. Check the matrix's values, or use -pc_type lu");
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The share of the start vector that the levels leave as their residual */
+PetscErrorCode MCProbeLevels(PC pc, PetscReal *residual)
+{
+  PC_MonteCarlo *mc   = pc->data;
+  MCForm         bare = mc->form;
+  PetscScalar   *h = MICAllocate(2 * (size_t)mc->n, sizeof *h), *z = h + mc->n, dot[2];
+
+  PetscFunctionBegin;
+  MICCheckMemory(h);
+  bare.in = bare.out = NULL;
+  FillStart(pc, h);
+  PetscCall(Dots(pc, 1, (const PetscScalar *[]){h}, h, &dot[0]));
+  PetscCall(MCApply(pc, &bare, 1, (const PetscScalar *[]){h}, &z, PETSC_FALSE));
+  PetscCall(MCApplyCore(pc, &bare, 1, &(MICUpdate){.x = z, .y = h, .alpha = -1, .term = {z}, .add = h}));
+  PetscCall(Dots(pc, 1, (const PetscScalar *[]){h}, h, &dot[1]));
+  *residual = PetscSqrtReal(PetscRealPart(dot[1] / dot[0]));
+  free(h);
   PetscFunctionReturn(PETSC_SUCCESS);
 }

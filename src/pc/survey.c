@@ -4,7 +4,7 @@
 #define PARTS 64 /* of the rows, whatever the team, so that sums keep their order */
 
 /* Each is reduced by one MPI operation, as an array */
-enum { ENTRIES, REGULAR, POSITIVE, NEGATIVE, COMPLEX, TOTAL, TRACE, SUMS };
+enum { ENTRIES, SQUARES, POSITIVE, NEGATIVE, COMPLEX, TOTAL, SUMS };
 enum { RADIUS, MOST_DIAGONAL, MINUS_LEAST_DIAGONAL, LAST_NOT_FINITE, LAST_ZERO, MAXIMA }; /* rows count from 1 */
 
 typedef struct {
@@ -12,7 +12,7 @@ typedef struct {
   uint64_t asymmetry;
 } Tally;
 
-/* The hash of an entry equals that of its mirror's conjugate, and enters with the opposite sign. So the sum over a
+/* The hash of an entry equals that of its mirror's conjugate, and is weighed by column minus row. So the sum over a
    Hermitian matrix is zero, wherever its rows live, and over any other almost surely is not. */
 static inline uint64_t SignedHash(PetscInt i, PetscInt j, PetscScalar value)
 {
@@ -20,35 +20,37 @@ static inline uint64_t SignedHash(PetscInt i, PetscInt j, PetscScalar value)
   uint64_t     bits[2];
 
   memcpy(bits, part, sizeof bits);
-  if (PetscDefined(USE_COMPLEX)) bits[0] = MICMix(bits[0] << 1 ? bits[0] : 0) + bits[1];
-  const uint64_t hash = MICMix(bits[0] + (uint64_t)PetscMin(i, j) * 0x9e3779b97f4a7c15u + (uint64_t)PetscMax(i, j) * 0xd1b54a32d192ed03u);
-  return value == 0 ? 0 : hash * (uint64_t)((i < j) - (i > j));
+  if (PetscDefined(USE_COMPLEX)) bits[0] = MICMix(bits[0]) + bits[1];
+  const uint64_t product = ((bits[0] ^ bits[0] >> 32) + ((uint64_t)i + (uint64_t)j)) * 0x9e3779b97f4a7c15u;
+  return (product ^ product >> 29) * (uint64_t)(j - i);
 }
 
 typedef struct {
   PetscScalar diagonal, total;
-  PetscReal   size;
+  PetscReal   size, squares;
   uint64_t    asymmetry;
-  uint32_t    offsets; /* a hash of the columns' distances from the diagonal, in any order */
 } Row;
 
 static inline void AddEntry(Row *row, PetscInt i, PetscInt j, PetscScalar value)
 {
-  const uint32_t offset = (uint32_t)(j - i);
-
   row->total += value;
   row->size += PetscAbsScalar(value);
   row->asymmetry += SignedHash(i, j, value);
-  row->offsets += (offset + 0x9e3779b9u) * offset;
-  if (i == j) row->diagonal = value;
+  row->squares += PetscRealPart(value * PetscConj(value));
 }
 
-static inline Row ReadRow(const MICRankRows *rows, PetscInt first, PetscInt i)
+static inline __attribute__((always_inline)) Row ReadRow(const MICRankRows *rows, PetscInt first, PetscInt i)
 {
-  const MICCSR *local = &rows->local, *remote = &rows->remote;
-  Row           row = {0};
+  const MICCSR  *local = &rows->local, *remote = &rows->remote;
+  const PetscInt end = local->start[i + 1];
+  PetscInt       diagonal = local->start[i];
+  Row            row = {0};
 
-  for (PetscInt k = local->start[i]; k < local->start[i + 1]; k++) AddEntry(&row, first + i, first + local->col[k], local->val[k]);
+  for (PetscInt k = diagonal; k < end; k++) {
+    AddEntry(&row, first + i, first + local->col[k], local->val[k]);
+    diagonal += local->col[k] < i;
+  }
+  if (diagonal < end && local->col[diagonal] == i) row.diagonal = local->val[diagonal];
   if (remote->rows)
     for (PetscInt k = remote->start[i]; k < remote->start[i + 1]; k++) AddEntry(&row, first + i, rows->ghost[remote->col[k]], remote->val[k]);
   return row;
@@ -60,10 +62,10 @@ static inline void AddDiagonal(Tally *t, PetscInt row, PetscScalar diagonal, Pet
   const PetscReal modulus = PetscAbsScalar(diagonal);
 
   if (!(size <= PETSC_MAX_REAL)) t->most[LAST_NOT_FINITE] = (double)row + 1;
-  else if (modulus > 0 && size / modulus <= PETSC_MAX_REAL && 1 / modulus <= PETSC_MAX_REAL) {
-    t->sum[PetscRealPart(diagonal) > 0 ? POSITIVE : NEGATIVE]++;
+  else if (modulus > 1 / PETSC_MAX_REAL * 8 && size / modulus <= PETSC_MAX_REAL) {
+    t->sum[POSITIVE] += PetscRealPart(diagonal) > 0;
+    t->sum[NEGATIVE] += PetscRealPart(diagonal) <= 0;
     t->sum[COMPLEX] += PetscImaginaryPart(diagonal) != 0;
-    t->sum[TRACE] += PetscRealPart(diagonal);
     t->most[RADIUS]               = PetscMax(t->most[RADIUS], size / modulus - 1);
     t->most[MOST_DIAGONAL]        = PetscMax(t->most[MOST_DIAGONAL], modulus);
     t->most[MINUS_LEAST_DIAGONAL] = PetscMax(t->most[MINUS_LEAST_DIAGONAL], -modulus);
@@ -96,9 +98,9 @@ static PetscErrorCode Conclude(PC pc, Tally *t)
     MCFail(mc, "the diagonal is zero or missing in row %.0f, and walks divide by it. Use -pc_type fieldsplit for a saddle point, or else -pc_type lu with a solver that pivots", t->most[LAST_ZERO] - 1);
   s->rows          = (PetscReal)pc->pmat->rmap->N;
   s->entries       = t->sum[ENTRIES];
-  s->regularity    = t->sum[ENTRIES] > 0 ? t->sum[REGULAR] / t->sum[ENTRIES] : 0;
+  s->coupling      = t->sum[SQUARES] / PetscMax(1, s->rows);
   s->radius        = t->most[RADIUS];
-  s->rayleigh      = t->sum[TRACE] != 0 ? t->sum[TOTAL] / t->sum[TRACE] : 1;
+  s->rowSum      = t->sum[TOTAL] / PetscMax(1, s->rows);
   s->leastDiagonal = -t->most[MINUS_LEAST_DIAGONAL];
   s->mostDiagonal  = t->most[MOST_DIAGONAL];
   s->sign          = t->sum[NEGATIVE] > 0 ? -1 : 1;
@@ -116,20 +118,6 @@ static void SetScale(PC_MonteCarlo *mc, PetscBool hermitian)
   for (PetscInt i = 0; i < mc->n; i++) d[i] = d[i] == 0 ? 1 : hermitian ? 1 / PetscSqrtReal(PetscAbsScalar(d[i])) : 1 / d[i];
 }
 
-/* The offsets of the last row before this rank's */
-static PetscErrorCode PreviousOffsets(PetscLayout map, const MICRankRows *rows, uint32_t *offsets)
-{
-  PetscMPIInt rank;
-  uint64_t    previous = 0;
-
-  PetscFunctionBegin;
-  PetscCallMPI(MPI_Comm_rank(map->comm, &rank));
-  const uint64_t mine = map->n ? (uint64_t)rank << 32 | ReadRow(rows, map->rstart, map->n - 1).offsets : 0;
-  PetscCallMPI(MPI_Exscan(&mine, &previous, 1, MPI_UINT64_T, MPI_MAX, map->comm));
-  *offsets = rank ? (uint32_t)previous : 0;
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 /* May replace the reference in *A by one to its Hermitian part */
 PetscErrorCode MCSurveyEntries(PC pc, Mat *A)
 {
@@ -137,14 +125,11 @@ PetscErrorCode MCSurveyEntries(PC pc, Mat *A)
   const PetscInt first = (*A)->rmap->rstart, each = mc->n / PARTS + 1;
   Tally          part[PARTS], all = EmptyTally();
   MICRankRows    rows;
-  uint32_t       previous;
 
   PetscFunctionBegin;
   PetscCall(MICMatGetRows(*A, &rows));
-  PetscCall(PreviousOffsets((*A)->rmap, &rows, &previous));
 #pragma omp parallel for schedule(dynamic) num_threads(MICThreadsFor(mc->how.threads, 5.0 * (double)rows.local.start[mc->n]))
   for (int p = 0; p < PARTS; p++) {
-    uint32_t offsets = p && p * each < mc->n ? ReadRow(&rows, first, p * each - 1).offsets : previous;
     Tally    t       = EmptyTally();
 
     for (PetscInt i = p * each; i < PetscMin((p + 1) * each, mc->n); i++) {
@@ -153,10 +138,10 @@ PetscErrorCode MCSurveyEntries(PC pc, Mat *A)
 
       AddDiagonal(&t, first + i, row.diagonal, row.size);
       t.sum[ENTRIES] += length;
-      t.sum[REGULAR] += row.offsets == offsets ? length : 0;
-      t.sum[TOTAL] += PetscRealPart(row.total);
+      const PetscReal squares = row.squares / PetscRealPart(row.diagonal * PetscConj(row.diagonal)) - 1;
+      t.sum[SQUARES] += squares < 1 ? squares : row.size > 0; /* so that a few wild rows do not speak for all */
+      t.sum[TOTAL] += row.diagonal != 0 ? PetscMin(1, PetscRealPart(row.total / row.diagonal)) : 0;
       t.asymmetry += row.asymmetry;
-      offsets      = row.offsets;
       mc->scale[i] = row.diagonal;
     }
     part[p] = t;

@@ -57,7 +57,7 @@ PetscErrorCode PCView_MonteCarlo(PC pc, PetscViewer viewer)
   else {
     PetscCall(PetscViewerASCIIPrintf(viewer, "method: %s%s%s\n", PCMonteCarloTypes[mc->chosen.type], mc->reason ? ", because " : "", mc->reason ? mc->reason : ""));
     PetscCall(PetscViewerASCIIPrintf(viewer, "form: %s%s\n", s->hermitian ? "symmetric" : "general", s->sign < 0 ? ", negated" : ""));
-    if (s->hasEntries) PetscCall(PetscViewerASCIIPrintf(viewer, "largest row sum of |C|: %.3g, regularity: %.2f\n", (double)s->radius, (double)s->regularity));
+    if (s->hasEntries) PetscCall(PetscViewerASCIIPrintf(viewer, "largest row sum of |C|: %.3g, coupling: %.2f\n", (double)s->radius, (double)s->coupling));
     if (mc->chosen.type != PC_MONTECARLO_UNIFORM) PetscCall(ViewWalks(pc, viewer));
     if (mc->chosen.type != PC_MONTECARLO_RANDOM) PetscCall(ViewLevels(pc, viewer));
   }

@@ -58,7 +58,7 @@ void      MICBlockVisit(const MICBlock *snapshot, MICVisitor *, void *context);
 
 /* apply.c: independent updates, for one pass over the matrix */
 #define MIC_COLUMNS 8 /* the most updates in a call */
-void MICBlockApply(const MICBlock *, int count, const MICUpdate[]);
+void MICBlockApply(MICBlock *, int count, const MICUpdate[]);
 
 /* vector.c: an update with A = I, where y may be x; and dot[k] = v[k]^H w */
 #define MIC_DOTS 8 /* the most in a call */

@@ -49,7 +49,6 @@ static bool Plan(const MICTileRows *in, MICPlan *plan)
   enum { SAMPLE = 4 }; /* one group in so many votes on the width */
   uint8_t  first[MIC_TILE_ROWS];
   int      saved[MOST_WIDTH + 1] = {0}, columns = 0, blocks;
-  PetscInt least, most;
 
   if (!in->start[in->rows]) return false;
   for (int r = 0; r < in->rows; r += GroupRows(in, r)) first[plan->count++] = (uint8_t)r;
@@ -61,9 +60,8 @@ static bool Plan(const MICTileRows *in, MICPlan *plan)
   for (int g = 0; g < plan->count; g++) columns += in->start[first[g] + 1] - in->start[first[g]];
   blocks = columns;
   for (int g = 0; g < plan->count; g++) blocks -= (plan->width - 1) * CountBlocks(in, first[g], plan->width);
-  MICTileRowsSpan(in, &least, &most);
-  plan->far        = most - least >= MIC_REACH;
-  plan->base       = (int32_t)least;
+  plan->far        = in->most - in->least >= MIC_REACH;
+  plan->base       = (int32_t)in->least;
   plan->values     = (size_t)in->start[in->rows];
   plan->indexBytes = MICGroupHeaderBytes(plan->count) + (size_t)blocks * (plan->far ? sizeof(int32_t) : sizeof(uint16_t));
   plan->cycles     = CYCLES_PER_COLUMN * columns + CYCLES_PER_BLOCK * blocks + CYCLES_PER_GROUP * plan->count;

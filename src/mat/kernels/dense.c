@@ -10,28 +10,41 @@
 /* Smaller pivots are rounding noise from a singular matrix */
 #define LEAST_PIVOT (5e4 * PETSC_MACHINE_EPSILON)
 
-/* T = L L^H, left-looking, with the reciprocals of L's diagonal in its place */
+/* Takes the earlier columns out of some vectors of column j, from row i on. Two sums each hide an FMA's latency. */
+MIC_INLINE void Reduce(int stride, PetscScalar T[], int i, int j, int vectors)
+{
+  Lanes even[4], odd[4];
+  int   k = 0;
+
+  for (int v = 0; v < vectors; v++) even[v] = odd[v] = LanesSplat(0);
+  for (; k + 1 < j; k += 2)
+    for (int v = 0; v < vectors; v++) {
+      even[v] = LanesFMA(LanesLoad(T + k * stride + i + v * MIC_LANES), LanesSplat(PetscConj(T[k * stride + j])), even[v]);
+      odd[v]  = LanesFMA(LanesLoad(T + (k + 1) * stride + i + v * MIC_LANES), LanesSplat(PetscConj(T[(k + 1) * stride + j])), odd[v]);
+    }
+  for (int v = 0; v < vectors; v++) {
+    PetscScalar *to = T + j * stride + i + v * MIC_LANES;
+
+    if (k < j) even[v] = LanesFMA(LanesLoad(T + k * stride + i + v * MIC_LANES), LanesSplat(PetscConj(T[k * stride + j])), even[v]);
+    LanesStore(to, LanesFMA(LanesSplat(-1), LanesAdd(even[v], odd[v]), LanesLoad(to)));
+  }
+}
+
+/* T = L L^H, left-looking, with the reciprocals of L's diagonal in its place. */
 static bool Cholesky(int n, int stride, PetscScalar T[])
 {
   for (int j = 0; j < n; j++) {
-    PetscScalar *column = T + j * stride;
-    const int    top    = j / MIC_LANES * MIC_LANES;
+    PetscScalar    *column = T + j * stride;
+    const PetscReal least  = LEAST_PIVOT * PetscRealPart(column[j]);
+    const int       top    = j / MIC_LANES * MIC_LANES;
+    int             i      = top;
 
-    for (int i = top; i < n; i += MIC_LANES) {
-      Lanes even = LanesSplat(0), odd = LanesSplat(0);
-      int   k = 0;
-
-      for (; k + 1 < j; k += 2) {
-        even = LanesFMA(LanesLoad(T + k * stride + i), LanesSplat(PetscConj(T[k * stride + j])), even);
-        odd  = LanesFMA(LanesLoad(T + (k + 1) * stride + i), LanesSplat(PetscConj(T[(k + 1) * stride + j])), odd);
-      }
-      if (k < j) even = LanesFMA(LanesLoad(T + k * stride + i), LanesSplat(PetscConj(T[k * stride + j])), even);
-      LanesStore(column + i, LanesFMA(LanesSplat(-1), LanesAdd(even, odd), LanesLoad(column + i)));
-    }
-    if (!(PetscRealPart(column[j]) > LEAST_PIVOT)) return false;
+    for (; i + 3 * MIC_LANES < n; i += 4 * MIC_LANES) Reduce(stride, T, i, j, 4);
+    for (; i + MIC_LANES < n; i += 2 * MIC_LANES) Reduce(stride, T, i, j, 2);
+    if (i < n) Reduce(stride, T, i, j, 1);
+    if (!(PetscRealPart(column[j]) > least)) return false;
     const PetscReal inverse = 1 / PetscSqrtReal(PetscRealPart(column[j]));
-    for (int i = top; i < n; i += MIC_LANES)
-      LanesStore(column + i, LanesKeep(LanesMul(LanesSplat(inverse), LanesLoad(column + i)), i > top ? ~0u : ~0u << (j - top)));
+    for (i = top; i < n; i += MIC_LANES) LanesStore(column + i, LanesKeep(LanesMul(LanesSplat(inverse), LanesLoad(column + i)), i > top ? ~0u : ~0u << (j - top)));
     column[j] = inverse;
   }
   return true;
@@ -65,6 +78,22 @@ static bool Eliminate(int n, int columns, int stride, PetscScalar T[])
   return true;
 }
 
+/* Back substitution with U(i, k) = T[i * down + k * across], a right-hand side in each lane */
+MIC_INLINE void Substitute(int n, const PetscScalar T[], int across, int down, bool conjugate, PetscScalar g[])
+{
+  for (int i = n - 1; i >= 0; i--) {
+    const PetscScalar *u = T + i * down;
+    Lanes              sum[] = {LanesSplat(0), LanesSplat(0), LanesSplat(0), LanesSplat(0)};
+    int                k = n - 1;
+
+    for (; k > i + 3; k -= 4)
+      for (int v = 0; v < 4; v++) sum[v] = LanesFMA(LanesSplat(conjugate ? PetscConj(u[(k - v) * across]) : u[(k - v) * across]), LanesLoad(g + (k - v) * MIC_LANES), sum[v]);
+    sum[0] = LanesAdd(LanesAdd(sum[0], sum[1]), LanesAdd(sum[2], sum[3]));
+    for (; k > i; k--) sum[0] = LanesFMA(LanesSplat(conjugate ? PetscConj(u[k * across]) : u[k * across]), LanesLoad(g + k * MIC_LANES), sum[0]);
+    LanesStore(g + i * MIC_LANES, LanesMul(LanesSplat(u[i * across]), LanesFMA(LanesSplat(-1), sum[0], LanesLoad(g + i * MIC_LANES))));
+  }
+}
+
 bool MIC_PER_ISA(MICDenseSolve)(int n, PetscScalar S[], bool hermitian, int count, PetscScalar g[])
 {
   const int    stride = MICDenseStride(n);
@@ -75,17 +104,8 @@ bool MIC_PER_ISA(MICDenseSolve)(int n, PetscScalar S[], bool hermitian, int coun
   if (!(hermitian ? Cholesky(n, stride, S) : Eliminate(n, n + count, stride, S))) return false;
   memset(g, 0, (size_t)(n * MIC_LANES) * sizeof *g);
   for (int r = 0; r < count; r++)
-    for (int k = 0; k < n; k++) g[k * MIC_LANES + r] = units[r * stride + k];
-  /* Back substitution with L^H or U, a right-hand side in each lane */
-  for (int k = n - 1; k >= 0; k--) {
-    const Lanes solved = LanesMul(LanesSplat(S[k * stride + k]), LanesLoad(g + k * MIC_LANES));
-
-    LanesStore(g + k * MIC_LANES, solved);
-    for (int i = k - 1; i >= 0; i--) {
-      const PetscScalar entry = hermitian ? PetscConj(S[i * stride + k]) : S[k * stride + i];
-
-      LanesStore(g + i * MIC_LANES, LanesFMA(LanesSplat(-entry), solved, LanesLoad(g + i * MIC_LANES)));
-    }
-  }
+    for (int k = hermitian ? n - count : 0; k < n; k++) g[k * MIC_LANES + r] = units[r * stride + k];
+  if (hermitian) Substitute(n, S, 1, stride, true, g);
+  else Substitute(n, S, stride, 1, false, g);
   return true;
 }

@@ -12,7 +12,7 @@ static inline int MICDenseStride(int n)
 }
 
 /*
-  Takes S, of order n with entries of order 1, by rows, and overwrites it. Sets g[k * MIC_DENSE_ROWS + r], for r < count,
+  Takes S, of order n and with a unit diagonal unless it is Hermitian, by rows, and overwrites it. Sets g[k * MIC_DENSE_ROWS + r], for r < count,
   to entry (n - count + r, k) of the inverse of S or, if S is Hermitian, of the inverse of its lower Cholesky factor;
   then only the upper triangle is used. Returns false if a pivot fails.
 */

@@ -65,3 +65,8 @@ MIC_INLINE Lanes LanesAdd(Lanes a, Lanes b)                        { return (Lan
 MIC_INLINE Lanes LanesMul(Lanes a, Lanes b)                        { return (Lanes){QuadMul(a.low, b.low), QuadMul(a.high, b.high)}; }
 MIC_INLINE Lanes LanesFMA(Lanes a, Lanes b, Lanes c)               { return LanesAdd(LanesMul(a, b), c); }
 /* clang-format on */
+
+MIC_INLINE Lanes LanesFMAWhere(unsigned m, Lanes a, const PetscScalar *p, Lanes c)
+{
+  return LanesFMA(LanesKeep(a, m), LanesLoadMasked(p, m), c);
+}

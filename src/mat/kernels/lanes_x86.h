@@ -42,6 +42,12 @@ MIC_INLINE Lanes LanesFMA(Lanes a, Lanes b, Lanes c)          { return _mm512_fm
 MIC_INLINE Lanes LanesGather256(const double *x, __m256i i)   { return _mm512_i32gather_pd(i, x, 8); }
 /* clang-format on */
 
+/* c + a p[0..7] in the mask's lanes, and c in the others */
+MIC_INLINE Lanes LanesFMAWhere(unsigned m, Lanes a, const double *p, Lanes c)
+{
+  return _mm512_mask3_fmadd_pd(a, LanesLoadMasked(p, m), c, (__mmask8)m);
+}
+
 #else
 
 typedef struct {
@@ -74,6 +80,11 @@ MIC_INLINE Lanes LanesFMA(Lanes a, Lanes b, Lanes c) { return (Lanes){QuadFMA(a.
 MIC_INLINE Lanes LanesLoadMasked(const double *p, unsigned mask)
 {
   return (Lanes){_mm256_maskload_pd(p, QuadMask(mask)), _mm256_maskload_pd(p + 4, QuadMask(mask >> 4))};
+}
+
+MIC_INLINE Lanes LanesFMAWhere(unsigned m, Lanes a, const double *p, Lanes c)
+{
+  return LanesFMA(LanesKeep(a, m), LanesLoadMasked(p, m), c);
 }
 
 MIC_INLINE Lanes LanesGather256(const double *x, __m256i i)

@@ -1,15 +1,15 @@
 /* The product of a tile and a vector, in each format. Compiled once for each instruction set. */
 #include <omp.h>
-#include "lanes.h"
+#include "strip.h"
 
-#define VECTORS        (MIC_STRIP / MIC_LANES)
 #define SHORT_ROW      12   /* below this length, filling and reducing a vector costs more than a scalar loop */
-#define PREFETCH_BYTES 2048 /* far enough ahead to cover memory's latency, near enough to stay in L1 */
 
-MIC_INLINE void Prefetch(const void *p, size_t ahead)
-{
-  __builtin_prefetch((const char *)p + ahead);
-}
+/* Strips of diagonals that are summed together: more share the work on each diagonal, until registers run out */
+#if defined(MIC_AVX512)
+#define STRIPS 2
+#else
+#define STRIPS 1
+#endif
 
 /* x[index[l]] for 32-bit columns or 16-bit offsets. Both ways load the same values, so they give the same bits. */
 MIC_INLINE Lanes Fetch(const PetscScalar x[], const void *index, bool far, bool gathers)
@@ -31,20 +31,6 @@ MIC_INLINE Lanes Fetch(const PetscScalar x[], const void *index, bool far, bool 
 
   for (int l = 0; l < MIC_LANES; l++) i[l] = MICIndexGet(index, l, far);
   return LanesPick(x, i);
-}
-
-/* MICUpdateRow() for a strip of rows */
-MIC_INLINE void UpdateStrip(const MICUpdate *u, PetscInt at, Lanes sum[VECTORS])
-{
-  for (int v = 0; v < VECTORS; v++) sum[v] = LanesMul(LanesSplat(u->alpha), sum[v]);
-  for (int k = 0; k < MIC_TERMS && u->term[k]; k++)
-    for (int v = 0; v < VECTORS; v++)
-      sum[v] = LanesFMA(LanesSplat(u->beta[k]), LanesLoad(u->term[k] + at + v * MIC_LANES), sum[v]);
-  if (u->scale)
-    for (int v = 0; v < VECTORS; v++) sum[v] = LanesMul(LanesLoad(u->scale + at + v * MIC_LANES), sum[v]);
-  if (u->add)
-    for (int v = 0; v < VECTORS; v++) sum[v] = LanesAdd(LanesLoad(u->add + at + v * MIC_LANES), sum[v]);
-  for (int v = 0; v < VECTORS; v++) LanesStore(u->y + at + v * MIC_LANES, sum[v]);
 }
 
 /* Dot products of x with count consecutive rows of the given length that need no indices */
@@ -115,13 +101,19 @@ static void MultiplyRows(const MICBlock *block, const MICTile *tile, const Petsc
 MIC_INLINE Lanes SliceSteps(int steps, const char **value, const char **index, const PetscScalar x[], Lanes sum,
                             bool narrow, bool far, bool gathers)
 {
-  for (int s = 0; s < steps; s++) {
-    Prefetch(*value, PREFETCH_BYTES);
+  const size_t values = MIC_LANES * MICValueSize(narrow), indices = MIC_LANES * (far ? sizeof(int32_t) : sizeof(uint16_t));
+
+  for (int s = 1; s < steps; s += 2, *value += 2 * values, *index += 2 * indices) {
+    for (size_t line = 0; line < 2 * values; line += MIC_LINE) Prefetch(*value, PREFETCH_BYTES + line);
     Prefetch(*index, PREFETCH_BYTES / 2);
     sum = LanesFMA(LanesValues(*value, 0, narrow), Fetch(x, *index, far, gathers), sum);
-    *value += MIC_LANES * MICValueSize(narrow);
-    *index += MIC_LANES * (far ? sizeof(int32_t) : sizeof(uint16_t));
+    sum = LanesFMA(LanesValues(*value + values, 0, narrow), Fetch(x, *index + indices, far, gathers), sum);
   }
+  if (steps % 2 == 0) return sum;
+  Prefetch(*value, PREFETCH_BYTES);
+  sum = LanesFMA(LanesValues(*value, 0, narrow), Fetch(x, *index, far, gathers), sum);
+  *value += values;
+  *index += indices;
   return sum;
 }
 
@@ -199,49 +191,71 @@ MIC_INLINE void MultiplyBlocks(const MICTile *tile, const PetscScalar x[], Petsc
   else MultiplyGroups(tile, x + tile->plan.base, out, 4, narrow, far);
 }
 
-/* The sums of a strip never leave the registers. Values under a clear mask bit can be read, but may be anything. */
+/* Adds one diagonal to the sums of some strips. Values under a clear mask bit can be read, but may be anything. */
+MIC_INLINE void AddDiagonal(const MICDiagonal *d, const char *value, const PetscScalar x[], const uint32_t masks[], int apart, Lanes sum[], int strips, bool constant, bool narrow)
+{
+  const Lanes splat = LanesSplat(d->constant);
+
+  if ((masks[0] & masks[(strips - 1) * apart]) == UINT32_MAX) {
+#pragma GCC unroll 8
+    for (int v = 0; v < strips * VECTORS; v++) sum[v] = LanesFMA(constant ? splat : LanesValues(value, v * MIC_LANES, narrow), LanesLoad(x + v * MIC_LANES), sum[v]);
+  } else if (masks[0] | masks[(strips - 1) * apart]) {
+#pragma GCC unroll 8
+    for (int v = 0; v < strips * VECTORS; v++)
+      sum[v] = LanesFMAWhere((uint8_t)(masks[v / VECTORS * apart] >> v % VECTORS * MIC_LANES), constant ? splat : LanesValues(value, v * MIC_LANES, narrow), x + v * MIC_LANES, sum[v]);
+  }
+}
+
+/* The sums never leave the registers. A snapshot's data are mostly in cache, where prefetching only costs. */
+MIC_INLINE void SumDiagonals(const MICTile *tile, const PetscScalar x[], int r, Lanes sum[], int strips, bool narrow)
+{
+  const MICDiagonal *first = tile->index;
+  const int          count = tile->plan.count;
+  const uint32_t    *masks = MICDiagonalMasks(tile) + r / MIC_STRIP * count;
+  const size_t       bytes = (size_t)strips * MIC_STRIP * sizeof *x;
+
+#pragma GCC unroll 8
+  for (int v = 0; v < strips * VECTORS; v++) sum[v] = LanesSplat(0);
+  for (const MICDiagonal *d = first; d < first + count; d++, masks++) {
+    const PetscScalar *in = x + tile->row + r + d->offset;
+
+    if (!narrow && (d == first || d[-1].offset + MIC_LANES < d->offset))
+      for (size_t line = MIC_LINE; line <= bytes; line += MIC_LINE) Prefetch(in, bytes + line);
+    if (d->sharing == MIC_CONSTANT) AddDiagonal(d, NULL, in, masks, count, sum, strips, true, narrow);
+    else {
+      const char *value = (const char *)d->value + (size_t)r * MICValueSize(narrow);
+
+      __asm__("" : "+r"(value)); /* else the compiler keeps an offset for each vector, and spills them */
+      for (size_t line = 0; !narrow && line < bytes; line += MIC_LINE) Prefetch(value, bytes + line);
+      AddDiagonal(d, value, in, masks, count, sum, strips, false, narrow);
+    }
+  }
+}
+
 MIC_INLINE void MultiplyDiagonals(const MICTile *tile, const MICUpdate *u, PetscInt at, bool narrow)
 {
-  const MICDiagonal *first = tile->index, *end = first + tile->plan.count;
-  const uint32_t    *masks = MICDiagonalMasks(tile);
+  int r = 0;
 
-  for (int r = 0; r < tile->rows; r += MIC_STRIP) {
-    const PetscScalar *here = u->x + tile->row + r;
-    Lanes              sum[VECTORS];
+  for (; r + STRIPS * MIC_STRIP <= tile->rows; r += STRIPS * MIC_STRIP) {
+    Lanes sum[STRIPS * VECTORS];
 
-    for (int v = 0; v < VECTORS; v++) sum[v] = LanesSplat(0);
-    for (const MICDiagonal *d = first; d < end; d++) {
-      const PetscScalar *x    = here + d->offset;
-      const uint32_t     mask = *masks++;
+    SumDiagonals(tile, u->x, r, sum, STRIPS, narrow);
+#pragma GCC unroll 2
+    for (int s = 0; s < STRIPS; s++) UpdateStrip(u, at + r + s * MIC_STRIP, sum + s * VECTORS);
+  }
+  for (; r < tile->rows; r += MIC_STRIP) {
+    Lanes       sum[VECTORS];
+    PetscScalar out[MIC_STRIP];
 
-      if (mask == UINT32_MAX && d->sharing == MIC_CONSTANT) {
-        for (int v = 0; v < VECTORS; v++) sum[v] = LanesFMA(LanesSplat(d->constant), LanesLoad(x + v * MIC_LANES), sum[v]);
-      } else if (mask == UINT32_MAX) {
-        for (int v = 0; v < VECTORS; v++)
-          sum[v] = LanesFMA(LanesValues(d->value, r + v * MIC_LANES, narrow), LanesLoad(x + v * MIC_LANES), sum[v]);
-      } else if (mask) {
-        for (int v = 0; v < VECTORS; v++) {
-          const unsigned m = mask >> (v * MIC_LANES);
-          const Lanes a = d->sharing == MIC_CONSTANT ? LanesSplat(d->constant) : LanesValues(d->value, r + v * MIC_LANES, narrow);
-
-          sum[v] = LanesFMA(LanesKeep(a, m), LanesLoadMasked(x + v * MIC_LANES, m), sum[v]);
-        }
-      }
-    }
-    if (r + MIC_STRIP <= tile->rows) UpdateStrip(u, at + r, sum);
-    else {
-      PetscScalar out[MIC_STRIP];
-
-      for (int v = 0; v < VECTORS; v++) LanesStore(out + v * MIC_LANES, sum[v]);
-      for (int i = r; i < tile->rows; i++) MICUpdateRow(u, at + i, out[i - r]);
-    }
+    SumDiagonals(tile, u->x, r, sum, 1, narrow);
+    for (int v = 0; v < VECTORS; v++) LanesStore(out + v * MIC_LANES, sum[v]);
+    UpdateRows(u, at + r, PetscMin(MIC_STRIP, tile->rows - r), out, 1);
   }
 }
 
 MIC_INLINE void MultiplyTile(const MICBlock *block, const MICTile *tile, const MICUpdate *u, PetscInt at, bool narrow)
 {
   PetscScalar out[MIC_TILE_ROWS + MIC_LANES] __attribute__((aligned(MIC_LINE)));
-  int         r = 0;
 
   switch (tile->format) {
   case MAT_MICCSR_FORMAT_DIAGONALS:
@@ -258,13 +272,7 @@ MIC_INLINE void MultiplyTile(const MICBlock *block, const MICTile *tile, const M
   default:
     MultiplyRows(block, tile, u->x, out);
   }
-  for (; r + MIC_STRIP <= tile->rows; r += MIC_STRIP) {
-    Lanes sum[VECTORS];
-
-    for (int v = 0; v < VECTORS; v++) sum[v] = LanesLoad(out + r + v * MIC_LANES);
-    UpdateStrip(u, at + r, sum);
-  }
-  for (; r < tile->rows; r++) MICUpdateRow(u, at + r, out[r]);
+  UpdateRows(u, at, tile->rows, out, 1);
 }
 
 static void Multiply(const MICBlock *block, const MICTile *tile, const MICUpdate *update, PetscInt at)
@@ -297,4 +305,7 @@ static double TimeLoads(bool gathers)
   return best;
 }
 
-const MICKernels MIC_PER_ISA(MICKernels) = {Multiply, TimeLoads};
+MICPanelFiller MIC_PER_ISA(MICPanelFill);
+MICPanelKernel MIC_PER_ISA(MICPanelMultiply);
+
+const MICKernels MIC_PER_ISA(MICKernels) = {Multiply, TimeLoads, MIC_PER_ISA(MICPanelFill), MIC_PER_ISA(MICPanelMultiply)};

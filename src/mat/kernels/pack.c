@@ -21,6 +21,8 @@ void MICTileGetRows(const MICBlock *block, const MICTile *tile, MICTileRows *in)
 
   in->row    = tile->row;
   in->rows   = tile->rows;
+  in->least = tile->least;
+  in->most = tile->most;
   in->col    = csr->col + tile->begin;
   in->val    = csr->val + tile->begin;
   in->hollow = block->source.hollow;
@@ -97,6 +99,19 @@ static void Cut(MICBlock *block)
   }
 }
 
+static void FindSpan(MICTileRows *in, MICTile *tile)
+{
+  PetscInt least = PETSC_MAX_INT, most = -1;
+
+  for (int r = 0; r < in->rows; r++) {
+    if (in->start[r] == in->start[r + 1]) continue;
+    least = PetscMin(least, in->col[in->start[r]]);
+    most  = PetscMax(most, in->col[in->start[r + 1] - 1]);
+  }
+  in->least = tile->least = least;
+  in->most = tile->most = most;
+}
+
 /* What the rows format reads, in place */
 static void PlanRows(const MICTileRows *in, MICPlan *plan)
 {
@@ -135,6 +150,7 @@ static void Choose(const MICBlock *block, MICTile *tile)
 
   MICTileGetRows(block, tile, &in);
   tile->hash = HashPattern(&in);
+  FindSpan(&in, tile);
   if (!s->snapshot) {
     tile->format = MAT_MICCSR_FORMAT_ROWS;
     PlanRows(&in, &tile->plan);
@@ -279,6 +295,7 @@ void MICBlockDestroy(MICBlock *block)
   free(block->tile);
   free(block->share);
   free(block->partial);
+  free(block->panel);
   free(block->index);
   free(block->value);
   free(block);
@@ -294,7 +311,7 @@ void MICBlockAddInfo(const MICBlock *block, MatMICCSRInfo *info)
 
   info->isa     = block->source.isa;
   info->threads = PetscMax(info->threads, block->threads);
-  info->memory += packed + (block->rowMap ? 2 * used * sizeof(PetscInt) : 0);
+  info->memory += packed + (double)(block->panelRows * MIC_LANES * sizeof *block->panel) + (block->rowMap ? 2 * used * sizeof(PetscInt) : 0);
   /* y is read for ownership before it is written */
   info->traffic += packed + (2 * used + (double)block->source.csr.cols) * sizeof(PetscScalar);
   for (int thread = 0; thread < block->threads; thread++) {

@@ -116,9 +116,9 @@ static void ChooseBase(const MICTileRows *in, MICPlan *plan)
 {
   enum { SAMPLES = 15 };
   const int entries = in->start[in->rows];
-  PetscInt  least, most, sample[SAMPLES];
+  const PetscInt least = in->least, most = in->most;
+  PetscInt  sample[SAMPLES];
 
-  MICTileRowsSpan(in, &least, &most);
   plan->far  = most - least >= MIC_REACH;
   plan->base = (int32_t)least;
   if (!plan->far) return;
@@ -211,13 +211,12 @@ static inline void FillSlices(const MICTileRows *in, const MICTile *tile, bool n
     memset(value, 0, bytes);
     for (int l = 0; l < PetscMax(slice[s].rows, 1); l++) {
       const Route route = RouteOf(in, &tile->plan, *order++);
-      const int   length = route.end - route.begin, skip = route.skip < 0 ? length : (route.skip - route.first + length) % length;
+      int         slot  = l;
 
-      for (int j = 0; j < length - (route.skip >= 0); j++) {
-        const int k = route.first + j + (j >= skip);
-
-        MICValueSet(value, l + j * stride, narrow, in->val[k < route.end ? k : k - length]);
-      }
+      for (int k = route.first; k < route.end; k++)
+        if (k != route.skip) MICValueSet(value, (slot += stride) - stride, narrow, in->val[k]);
+      for (int k = route.begin; k < route.first; k++)
+        if (k != route.skip) MICValueSet(value, (slot += stride) - stride, narrow, in->val[k]);
     }
     value += bytes;
   }

@@ -36,6 +36,7 @@ typedef struct {
 
 typedef struct {
   PetscInt        row, begin, end; /* the first row, and the range of entries in the CSR */
+  PetscInt        least, most;     /* its columns; least > most if it has none */
   int             rows;
   int             piece;  /* the slot for the partial sum of a piece of a long row, or -1 */
   bool            narrow; /* values are stored in single precision */
@@ -65,12 +66,22 @@ typedef struct {
   uint16_t rows, wide, lone; /* rows with one pattern; their blocks of plan.width columns, and of one */
 } MICGroup;
 
+/* Up to MIC_COLUMNS vectors side by side. Their entries j are at at[(j & mask) * MIC_LANES], so it can be a ring. */
+typedef struct {
+  PetscScalar *at;
+  size_t       mask;
+} MICPanel;
+typedef void MICPanelFiller(MICPanel, PetscInt begin, PetscInt end, int count, const MICUpdate[]);
+typedef void MICPanelKernel(const MICBlock *, const MICTile *, MICPanel, int count, const MICUpdate[]);
+
 /* The arithmetic of one instruction set */
 typedef struct {
   /* Updates the tile's rows, which start at position at in the update's vectors */
   void (*multiply)(const MICBlock *, const MICTile *, const MICUpdate *, PetscInt at);
   /* The time that indexed loads take, by gather instructions or by scalar loads */
   double (*timeLoads)(bool gathers);
+  MICPanelFiller *fillPanel;
+  MICPanelKernel *multiplyPanel; /* for whole rows, in any format but diagonals */
 } MICKernels;
 
 struct MICBlock {
@@ -84,12 +95,13 @@ struct MICBlock {
   int              *share;   /* thread t takes tiles share[t] to share[t + 1] - 1 */
   PetscScalar      *partial; /* MIC_COLUMNS sums for each piece */
   char             *index, *value;
-  size_t            indexBytes, valueBytes;
+  PetscScalar      *panel; /* made at the first product with several vectors */
+  size_t            indexBytes, valueBytes, panelRows;
 };
 
 /* A tile's rows as the packers see them, with entries counted from the tile's first */
 typedef struct {
-  PetscInt           row;
+  PetscInt           row, least, most;
   int                rows, start[MIC_TILE_ROWS + 1];
   const PetscInt    *col;
   const PetscScalar *val; /* as they will be stored; set only for filling */
@@ -141,17 +153,6 @@ static inline void MICValueSet(void *values, ptrdiff_t k, bool narrow, PetscScal
 {
   if (narrow) ((MICSingle *)values)[k] = (MICSingle)value;
   else ((PetscScalar *)values)[k] = value;
-}
-
-/* The range of the tile's columns; the tile must have entries */
-static inline void MICTileRowsSpan(const MICTileRows *in, PetscInt *least, PetscInt *most)
-{
-  *least = *most = in->col[0];
-  for (int r = 0; r < in->rows; r++) {
-    if (in->start[r] == in->start[r + 1]) continue;
-    *least = PetscMin(*least, in->col[in->start[r]]);
-    *most  = PetscMax(*most, in->col[in->start[r + 1] - 1]);
-  }
 }
 
 /* Finishes row i, given its entry of A x */
