@@ -19,7 +19,8 @@ static PetscErrorCode Exchange(Runner *r)
   const int count = r->x ? MESSAGE : 1;
 
   PetscFunctionBeginUser;
-  PetscCallMPI(MPI_Sendrecv(r->peer, count, MPIU_SCALAR, !PetscGlobalRank, 0, (PetscScalar *)r->peer + MESSAGE, count, MPIU_SCALAR, !PetscGlobalRank, 0, WORLD, MPI_STATUS_IGNORE));
+  PetscCallMPI(MPI_Sendrecv(r->peer, count, MPIU_SCALAR, !PetscGlobalRank, 0, (PetscScalar *)r->peer + MESSAGE, count,
+                            MPIU_SCALAR, !PetscGlobalRank, 0, WORLD, MPI_STATUS_IGNORE));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

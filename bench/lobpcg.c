@@ -40,8 +40,8 @@ static PetscErrorCode Find(Mat aij, PCType type, double *seconds, PetscInt *iter
 
 int main(int argc, char **argv)
 {
-  static const PCType types[]   = {PCMONTECARLO, PCICC, PCJACOBI};
-  double              seconds[] = {HUGE_VAL, HUGE_VAL, HUGE_VAL};
+  static const PCType types[]                  = {PCMONTECARLO, PCICC, PCJACOBI};
+  double              seconds[]                = {HUGE_VAL, HUGE_VAL, HUGE_VAL};
   PetscInt            iterations[COUNT(types)] = {0};
   Mat                 A;
 
@@ -50,7 +50,8 @@ int main(int argc, char **argv)
   PetscCall(SlepcInitialize(&argc, &argv, NULL, NULL));
   for (int round = 0; round < 2; round++)
     for (int k = 0; k < COUNT(types); k++)
-      if (!round || !k || seconds[k] < 1.5 * PetscMin(seconds[1], seconds[2])) PetscCall(Find(A, types[k], &seconds[k], &iterations[k]));
+      if (!round || !k || seconds[k] < 1.5 * PetscMin(seconds[1], seconds[2]))
+        PetscCall(Find(A, types[k], &seconds[k], &iterations[k]));
   for (int k = 0; k < COUNT(types); k++) {
     PetscCall(Record(types[k], "seconds", seconds[k]));
     PetscCall(Record(types[k], "iterations", (double)iterations[k]));

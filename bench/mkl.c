@@ -31,7 +31,9 @@ static PetscErrorCode Load(void)
   const char *path = getenv("MKL_RT");
 
   PetscFunctionBeginUser;
-  if (mkl.create || !path || !path[0] || sizeof(PetscInt) != sizeof(int) || PetscDefined(USE_COMPLEX) || sizeof(PetscReal) != sizeof(double)) PetscFunctionReturn(PETSC_SUCCESS);
+  if (mkl.create || !path || !path[0] || sizeof(PetscInt) != sizeof(int) || PetscDefined(USE_COMPLEX) ||
+      sizeof(PetscReal) != sizeof(double))
+    PetscFunctionReturn(PETSC_SUCCESS);
   void *library = dlopen(path, RTLD_NOW);
   PetscCheck(library, PETSC_COMM_SELF, PETSC_ERR_FILE_OPEN, "%s", dlerror());
   *(void **)&mkl.create     = dlsym(library, "mkl_sparse_d_create_csr");
@@ -61,7 +63,8 @@ PetscErrorCode MKLCreate(Mat A, bool symmetric, bool optimize, void **handle)
   PetscCall(PetscNew(&h));
   *handle        = h;
   h->description = (Description){symmetric ? SYMMETRIC : GENERAL, LOWER, NON_UNIT};
-  CallMKL(mkl.create(&h->matrix, 0, (int)rows, (int)cols, (const int *)start, (const int *)start + 1, (const int *)col, (const double *)val));
+  CallMKL(mkl.create(&h->matrix, 0, (int)rows, (int)cols, (const int *)start, (const int *)start + 1, (const int *)col,
+                     (const double *)val));
   if (!optimize) PetscFunctionReturn(PETSC_SUCCESS);
   CallMKL(mkl.hint(h->matrix, NON_TRANSPOSE, h->description, 100000));
   CallMKL(mkl.memoryHint(h->matrix, AGGRESSIVE));
@@ -79,7 +82,8 @@ PetscErrorCode MKLMultiply(void *handle, Vec x, PetscScalar beta, Vec y)
   PetscFunctionBeginUser;
   PetscCall(VecGetArrayRead(x, &in));
   PetscCall(VecGetArray(y, &out));
-  CallMKL(mkl.multiply(NON_TRANSPOSE, 1, h->matrix, h->description, (const double *)in, PetscRealPart(beta), (double *)out));
+  CallMKL(mkl.multiply(NON_TRANSPOSE, 1, h->matrix, h->description, (const double *)in, PetscRealPart(beta),
+                       (double *)out));
   PetscCall(VecRestoreArray(y, &out));
   PetscCall(VecRestoreArrayRead(x, &in));
   PetscFunctionReturn(PETSC_SUCCESS);

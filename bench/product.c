@@ -61,7 +61,9 @@ static PetscErrorCode CreateMKL(Mat aij, bool symmetric, Mat *A)
   PetscCall(MatDuplicate(aij, MAT_COPY_VALUES, A));
   PetscCall(MatGetDiagonalBlock(*A, &standIn[symmetric].block));
   PetscCall(MKLCreate(standIn[symmetric].block, symmetric, true, &standIn[symmetric].handle));
-  PetscCall(standIn[symmetric].handle ? MatSetOperation(standIn[symmetric].block, MATOP_MULT, (void (*)(void))MatMult_MKL) : MatDestroy(A));
+  PetscCall(standIn[symmetric].handle
+                ? MatSetOperation(standIn[symmetric].block, MATOP_MULT, (void (*)(void))MatMult_MKL)
+                : MatDestroy(A));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -102,7 +104,8 @@ static PetscErrorCode RecordPacking(const char name[], Mat A)
   PetscCall(MatMICCSRGetInfo(A, &info));
   double sum[] = {info.memory, info.traffic, info.cycles};
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, sum, COUNT(sum), MPI_DOUBLE, MPI_SUM, WORLD));
-  for (int k = 0; k < COUNT(sum); k++) PetscCall(Record(name, (const char *[]){"memory", "traffic", "cycles"}[k], sum[k]));
+  for (int k = 0; k < COUNT(sum); k++)
+    PetscCall(Record(name, (const char *[]){"memory", "traffic", "cycles"}[k], sum[k]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -116,7 +119,8 @@ static PetscErrorCode CheckAgainst(Vec wanted, Runner *r)
   PetscCall(VecAXPY(r->y, -1, wanted));
   PetscCall(VecNorm(r->y, NORM_2, &error));
   PetscCall(VecNorm(wanted, NORM_2, &size));
-  PetscCheck(error <= 1e-10 * size, WORLD, PETSC_ERR_PLIB, "The product of %s is off by %g", r->name, (double)(error / size));
+  PetscCheck(error <= 1e-10 * size, WORLD, PETSC_ERR_PLIB, "The product of %s is off by %g", r->name,
+             (double)(error / size));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -150,7 +154,8 @@ int main(int argc, char **argv)
   PetscCall(MatConvert(A[AIJ], MATSELL, MAT_INITIAL_MATRIX, &A[SELL]));
   PetscCall(CreateMKL(A[AIJ], false, &A[MKL]));
   if (known && symmetric) PetscCall(CreateMKL(A[AIJ], true, &A[MKL_SYMMETRIC]));
-  if (stored.nz_used == (double)rows * (double)cols) PetscCall(MatConvert(A[AIJ], MATDENSE, MAT_INITIAL_MATRIX, &A[DENSE]));
+  if (stored.nz_used == (double)rows * (double)cols)
+    PetscCall(MatConvert(A[AIJ], MATDENSE, MAT_INITIAL_MATRIX, &A[DENSE]));
   if (all) PetscCall(MatDuplicate(A[OURS], MAT_COPY_VALUES, &A[ROWS]));
   if (all) PetscCall(MatMICCSRSetFormat(A[ROWS], MAT_MICCSR_FORMAT_ROWS));
   PetscCall(MatCreateVecs(A[AIJ], &x, &y));
@@ -179,7 +184,9 @@ int main(int argc, char **argv)
     runner[n++] = (Runner){"pack", Pack, A[SPARE], .x = x, .y = y};
   }
   PetscCall(Race(n, runner));
-  if (all) PetscCall(Race(2, (Runner[]){{"refresh", Refresh, A[OURS], .x = x, .y = y}, {"aij again", Multiply, A[AIJ], .x = x, .y = y}}));
+  if (all)
+    PetscCall(Race(
+        2, (Runner[]){{"refresh", Refresh, A[OURS], .x = x, .y = y}, {"aij again", Multiply, A[AIJ], .x = x, .y = y}}));
   for (int k = 0; k < n; k++) PetscCall(MatDestroy(&runner[k].C));
   for (int k = 0; k < MATRICES; k++) PetscCall(MatDestroy(&A[k]));
   for (int k = 0; k < 2; k++) MKLDestroy(standIn[k].handle);

@@ -17,7 +17,8 @@ PetscErrorCode Race(int count, Runner runner[])
   double begin = 0;
 
   PetscFunctionBeginUser;
-  for (int round = -1; round < MOST_ROUNDS && (round < LEAST_ROUNDS || Agreed(Now() - begin) < ENOUGH * count); round++) {
+  for (int round = -1; round < MOST_ROUNDS && (round < LEAST_ROUNDS || Agreed(Now() - begin) < ENOUGH * count);
+       round++) {
     if (!round) begin = Now(); /* the round before warms up */
     for (Runner *r = runner; r < runner + count; r++) {
       const int repeats = round < 0 ? 1 : 1 + (int)PetscMin(1e4, LEAST_SAMPLE / r->seconds);

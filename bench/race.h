@@ -1,4 +1,5 @@
-/* What the benchmark's programs share. Each prints lines of "candidate, metric, value" with tabs, which run.py collects. */
+/* What the benchmark's programs share. Each prints lines of "candidate, metric, value" with tabs, which run.py
+ * collects. */
 #pragma once
 
 #include <stdbool.h>

@@ -42,9 +42,11 @@ int main(int argc, char **argv)
   PetscCall(MatSeqAIJGetCSRAndMemType(A, &start, &col, &val, NULL));
   FILE *file = fdopen(mkstemp(path), "w");
   PetscCheck(file, PETSC_COMM_SELF, PETSC_ERR_FILE_OPEN, "Cannot write in the working folder");
-  (void)fprintf(file, "%%%%MatrixMarket matrix coordinate real general\n%ld %ld %ld\n", (long)rows, (long)cols, (long)start[rows]);
+  (void)fprintf(file, "%%%%MatrixMarket matrix coordinate real general\n%ld %ld %ld\n", (long)rows, (long)cols,
+                (long)start[rows]);
   for (PetscInt i = 0; i < rows; i++)
-    for (PetscInt k = start[i]; k < start[i + 1]; k++) (void)fprintf(file, "%ld %ld %.17g\n", (long)i + 1, (long)col[k] + 1, (double)PetscRealPart(val[k]));
+    for (PetscInt k = start[i]; k < start[i + 1]; k++)
+      (void)fprintf(file, "%ld %ld %.17g\n", (long)i + 1, (long)col[k] + 1, (double)PetscRealPart(val[k]));
   (void)fclose(file);
   PetscCall(Race(2, (Runner[]){{"petscmic", ReadOurs, .peer = path}, {"cholmod", ReadCholmod, .peer = path}}));
   (void)unlink(path);

@@ -86,8 +86,8 @@ def products(results: Results) -> Iterator[str]:
         return results.get(("cores", setting, run.matrix), Run("", "", ""))
 
     def both_cores(setting: str) -> Column:
-        return lambda r: min(on(s, r).best(*PRODUCT_PEERS) for s in ("2 threads", "2 ranks")) / on(setting, r).get(
-            "miccsr"
+        return lambda r: (
+            min(on(s, r).best(*PRODUCT_PEERS) for s in ("2 threads", "2 ranks")) / on(setting, r).get("miccsr")
         )
 
     cores = {"2 threads": both_cores("2 threads"), "2 ranks": both_cores("2 ranks")}
@@ -155,7 +155,10 @@ def the_rest(results: Results) -> Iterator[str]:
 def models(results: Results) -> Iterator[str]:
     runs = by_kind(select(results, "product"))["in cache"]
     if len(runs) >= 8:
-        fits = [("equation 4.4, format rows", model.fit_thesis, "rows"), ("ours, format auto", model.fit_ours, "miccsr")]
+        fits = [
+            ("equation 4.4, format rows", model.fit_thesis, "rows"),
+            ("ours, format auto", model.fit_ours, "miccsr"),
+        ]
         errors = [[name, f"{model.median_error(runs, fit, timed):.0%}"] for name, fit, timed in fits]
         yield markdown("Models of the product", [["model", "median error on a matrix left out"], *errors])
     if machine := model.calibrate(results):
@@ -163,7 +166,9 @@ def models(results: Results) -> Iterator[str]:
         for setting, ranks, threads in (("1 core", 1, 1), ("2 threads", 1, 2), ("2 ranks", 2, 1)):
             for run in select(results, "model", setting):
                 predicted = {m: machine.predict(run.get("matrix", "rows"), ranks, threads, m, 2) for m in (0, 4, 16)}
-                rows.append([run.matrix, setting, *(cell(t / model.per_iteration(run, m)) for m, t in predicted.items())])
+                rows.append(
+                    [run.matrix, setting, *(cell(t / model.per_iteration(run, m)) for m, t in predicted.items())]
+                )
         yield markdown("A CG iteration: predicted over measured", rows)
         projected = model.projection(machine, 1e9, 2, [1, 16, 256, 4096])
         yield markdown("A projection, not a measurement: 10⁹ rows on such nodes", projected)

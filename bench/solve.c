@@ -8,7 +8,9 @@ typedef struct {
   League      league;
 } Candidate;
 
-#define SMOOTHER " -mg_levels_ksp_type richardson -mg_levels_ksp_max_it 1 -mg_levels_pc_type montecarlo -mg_levels_pc_montecarlo_weights smoother"
+#define SMOOTHER                                                                                                       \
+  " -mg_levels_ksp_type richardson -mg_levels_ksp_max_it 1 -mg_levels_pc_type montecarlo "                             \
+  "-mg_levels_pc_montecarlo_weights smoother"
 
 /* The usual winner of a league comes first, so that the rest can be stopped once they have lost */
 static const Candidate candidates[] = {
@@ -18,7 +20,10 @@ static const Candidate candidates[] = {
     {"sor", MATAIJ, "-pc_type sor", ONE_LEVEL},
     {"jacobi", MATAIJ, "-pc_type jacobi", ONE_LEVEL},
 #if defined(PETSC_HAVE_HYPRE)
-    {"hypre", MATAIJ, "-pc_type hypre -pc_hypre_boomeramg_coarsen_type HMIS -pc_hypre_boomeramg_interp_type ext+i -pc_hypre_boomeramg_P_max 4 -pc_hypre_boomeramg_agg_nl 1", MULTIGRID},
+    {"hypre", MATAIJ,
+     "-pc_type hypre -pc_hypre_boomeramg_coarsen_type HMIS -pc_hypre_boomeramg_interp_type ext+i "
+     "-pc_hypre_boomeramg_P_max 4 -pc_hypre_boomeramg_agg_nl 1",
+     MULTIGRID},
 #endif
     {"gamg", MATAIJ, "-pc_type gamg", APART},
     {"gamg-montecarlo", MATMICCSR, "-pc_type gamg" SMOOTHER, APART},
@@ -46,7 +51,8 @@ static double Total(const Outcome *o)
 
 static double deadline;
 
-static PetscErrorCode ConvergedInTime(KSP ksp, PetscInt iteration, PetscReal norm, KSPConvergedReason *reason, void *context)
+static PetscErrorCode ConvergedInTime(KSP ksp, PetscInt iteration, PetscReal norm, KSPConvergedReason *reason,
+                                      void *context)
 {
   int late = MPI_Wtime() > deadline;
 
@@ -67,7 +73,8 @@ static PetscErrorCode PushOptions(const Candidate *c, PetscBool cg, PetscOptions
   PetscCall(PetscOptionsGetAll(NULL, &given));
   PetscCall(PetscOptionsCreate(options));
   PetscCall(PetscOptionsInsertString(*options, c->options ? c->options : "-pc_type bjacobi"));
-  if (!c->options) PetscCall(PetscOptionsSetValue(*options, PetscGlobalSize > 1 ? "-sub_pc_type" : "-pc_type", cg ? PCICC : PCILU));
+  if (!c->options)
+    PetscCall(PetscOptionsSetValue(*options, PetscGlobalSize > 1 ? "-sub_pc_type" : "-pc_type", cg ? PCICC : PCILU));
   PetscCall(PetscOptionsInsertString(*options, given));
   PetscCall(PetscOptionsPush(*options));
   PetscCall(PetscFree(given));
@@ -167,10 +174,10 @@ static PetscErrorCode Report(const char name[], const Result *r)
 
 int main(int argc, char **argv)
 {
-  char      list[256] = "montecarlo,factor,sor,jacobi";
-  Problem   p         = {.best = {HUGE_VAL, HUGE_VAL, HUGE_VAL, HUGE_VAL}};
+  char      list[256]                 = "montecarlo,factor,sor,jacobi";
+  Problem   p                         = {.best = {HUGE_VAL, HUGE_VAL, HUGE_VAL, HUGE_VAL}};
   Result    result[COUNT(candidates)] = {0};
-  PetscInt  rounds    = 2;
+  PetscInt  rounds                    = 2;
   PetscBool listed;
   Vec       x;
 

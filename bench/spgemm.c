@@ -2,7 +2,8 @@
 #include <GraphBLAS.h>
 #include "race.h"
 
-#define CallGraphBLAS(call) PetscCheck((call) == GrB_SUCCESS, PETSC_COMM_SELF, PETSC_ERR_LIB, "GraphBLAS failed in %s", #call)
+#define CallGraphBLAS(call)                                                                                            \
+  PetscCheck((call) == GrB_SUCCESS, PETSC_COMM_SELF, PETSC_ERR_LIB, "GraphBLAS failed in %s", #call)
 
 static PetscErrorCode Square(Runner *r)
 {
@@ -69,7 +70,8 @@ static PetscErrorCode CreateGraphBLAS(Mat A, GrB_Matrix *G)
   CallGraphBLAS(GrB_init(GrB_NONBLOCKING));
   CallGraphBLAS(GrB_Matrix_new(G, GrB_FP64, (GrB_Index)n, (GrB_Index)n));
   for (PetscInt i = 0; i < n; i++)
-    for (PetscInt k = start[i]; k < start[i + 1]; k++) CallGraphBLAS(GrB_Matrix_setElement_FP64(*G, PetscRealPart(val[k]), (GrB_Index)i, (GrB_Index)col[k]));
+    for (PetscInt k = start[i]; k < start[i + 1]; k++)
+      CallGraphBLAS(GrB_Matrix_setElement_FP64(*G, PetscRealPart(val[k]), (GrB_Index)i, (GrB_Index)col[k]));
   CallGraphBLAS(GrB_Matrix_wait(*G, GrB_MATERIALIZE));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -96,10 +98,10 @@ static PetscErrorCode CreateProlongator(Mat A, Mat *P)
 int main(int argc, char **argv)
 {
   Mat        aij, ours, P = NULL;
-  GrB_Matrix G      = NULL;
-  void      *handle = NULL;
+  GrB_Matrix G        = NULL;
+  void      *handle   = NULL;
   PetscBool  galerkin = PETSC_FALSE, gram = PETSC_FALSE;
-  PetscInt   bs       = 1;
+  PetscInt   bs = 1;
   Runner     runner[7];
   int        n = 0;
 

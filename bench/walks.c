@@ -4,7 +4,8 @@
 #define ERROR 0.02
 
 /* The time and the relative error of x = M b */
-static PetscErrorCode Try(Mat A, PCMonteCarloType type, PetscInt effort, Vec b, Vec exact, double *seconds, PetscReal *error)
+static PetscErrorCode Try(Mat A, PCMonteCarloType type, PetscInt effort, Vec b, Vec exact, double *seconds,
+                          PetscReal *error)
 {
   PC        pc;
   Vec       x;
@@ -51,12 +52,13 @@ int main(int argc, char **argv)
   PetscCall(FillUniform(exact, 1));
   PetscCall(MatMult(A, exact, b));
   for (int random = 0; random < 2; random++) {
-    const char *name = random ? "random" : "tasks";
+    const char *name   = random ? "random" : "tasks";
     double      effort = random ? (double)rows : 0, best = HUGE_VAL;
 
     /* The error of random walks falls as the root of their number, which tells how many to try next */
     for (int met = 0; met < 3 && effort < (random ? 1e9 : 1000);) {
-      PetscCall(Try(A, random ? PC_MONTECARLO_RANDOM : PC_MONTECARLO_UNIFORM, (PetscInt)effort, b, exact, &seconds, &error));
+      PetscCall(
+          Try(A, random ? PC_MONTECARLO_RANDOM : PC_MONTECARLO_UNIFORM, (PetscInt)effort, b, exact, &seconds, &error));
       if (error <= ERROR) best = PetscMin(best, seconds);
       else effort = random ? 1.05 * effort * (error / ERROR) * (error / ERROR) : effort + 1;
       met += error <= ERROR;

@@ -57,10 +57,12 @@ static PetscErrorCode Report(EPS eps, double seconds, PetscBool *found)
     PetscCall(EPSGetEigenvalue(eps, k, &real, &imaginary));
     PetscCall(EPSComputeError(eps, k, EPS_ERROR_RELATIVE, &error));
     PetscCall(EPSComputeError(eps, k, EPS_ERROR_BACKWARD, &backward));
-    PetscCall(PetscPrintf(PETSC_COMM_WORLD, "%20.12e %20.12e %15.2e\n", (double)PetscRealPart(real), (double)(PetscImaginaryPart(real) + PetscRealPart(imaginary)), (double)error));
+    PetscCall(PetscPrintf(PETSC_COMM_WORLD, "%20.12e %20.12e %15.2e\n", (double)PetscRealPart(real),
+                          (double)(PetscImaginaryPart(real) + PetscRealPart(imaginary)), (double)error));
     if (!(backward <= 100 * tolerance)) *found = PETSC_FALSE;
   }
-  PetscCall(PetscPrintf(PETSC_COMM_WORLD, "%s after %" PetscInt_FMT " iterations and %.4f s\n", *found ? "Converged" : "Did not converge", iterations, seconds));
+  PetscCall(PetscPrintf(PETSC_COMM_WORLD, "%s after %" PetscInt_FMT " iterations and %.4f s\n",
+                        *found ? "Converged" : "Did not converge", iterations, seconds));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -76,12 +78,14 @@ int main(int argc, char **argv)
   PetscCall(PetscMICInitializePackage());
   PetscCall(MatrixFromOptions(24, &A));
   PetscCall(MatGetSize(A, &rows, &cols));
-  if (rows != cols || !rows) Refuse("Eigenvalues need a square matrix with rows, not %" PetscInt_FMT " x %" PetscInt_FMT, rows, cols);
+  if (rows != cols || !rows)
+    Refuse("Eigenvalues need a square matrix with rows, not %" PetscInt_FMT " x %" PetscInt_FMT, rows, cols);
   PetscCall(SuitsCG(A, &definite));
   PetscCall(MatIsHermitianKnown(A, &known, &hermitian));
   PetscInt method = known && hermitian && rows >= 64 ? LOBPCG : definite ? SINVERT : ARNOLDI;
   PetscCall(PetscOptionsGetEList(NULL, NULL, "-method", methods, PETSC_STATIC_ARRAY_LENGTH(methods), &method, NULL));
-  if (method == LOBPCG && !(known && hermitian)) Refuse("-method lobpcg needs a Hermitian matrix. Use gd, jd or sinvert");
+  if (method == LOBPCG && !(known && hermitian))
+    Refuse("-method lobpcg needs a Hermitian matrix. Use gd, jd or sinvert");
   PetscCall(TypeFromOptions(&A));
 
   PetscCall(EPSCreate(PETSC_COMM_WORLD, &eps));
@@ -92,7 +96,8 @@ int main(int argc, char **argv)
   PetscCall(EPSSetTolerances(eps, 1e-8, method == POWER ? 100000 : 10000));
   if (method < POWER) PetscCall(Precondition(eps, (Method)method, definite));
   PetscCall(EPSSetFromOptions(eps));
-  PetscCall(PetscPrintf(PETSC_COMM_WORLD, "Finding eigenvalues of %" PetscInt_FMT " rows by %s, ranks: %d\n", rows, methods[method], PetscGlobalSize));
+  PetscCall(PetscPrintf(PETSC_COMM_WORLD, "Finding eigenvalues of %" PetscInt_FMT " rows by %s, ranks: %d\n", rows,
+                        methods[method], PetscGlobalSize));
   const double begin = Now();
   PetscCall(EPSSolve(eps));
   PetscCall(Report(eps, Now() - begin, &found));

@@ -2,9 +2,10 @@
 #include <petscdmda.h>
 #include "support/support.h"
 
-static const char help[] = "HPCG's 27-point problem, by CG with a 4-level V-cycle of symmetric Gauss-Seidel, timed to a\n"
-                           "true relative residual of 1e-8. This is not the official benchmark, and gives no rating.\n"
-                           "  hpcg [-n EDGE] [-dm_mat_type miccsr -mat_miccsr_sor multicolor]\n\n";
+static const char help[] =
+    "HPCG's 27-point problem, by CG with a 4-level V-cycle of symmetric Gauss-Seidel, timed to a\n"
+    "true relative residual of 1e-8. This is not the official benchmark, and gives no rating.\n"
+    "  hpcg [-n EDGE] [-dm_mat_type miccsr -mat_miccsr_sor multicolor]\n\n";
 
 #define LEVELS 4
 
@@ -46,10 +47,12 @@ static PetscErrorCode CreateTransfer(DM coarse, DM fine, Mat *R)
   PetscCall(DMDAGetLocalInfo(fine, &f));
   const PetscInt n = c.xm * c.ym * c.zm;
   PetscCall(PetscMalloc1(n, &col));
-  for (PetscInt p = 0; p < n; p++) col[p] = 2 * (c.xs + p % c.xm + f.mx * (c.ys + p / c.xm % c.ym + f.my * (c.zs + p / c.xm / c.ym)));
+  for (PetscInt p = 0; p < n; p++)
+    col[p] = 2 * (c.xs + p % c.xm + f.mx * (c.ys + p / c.xm % c.ym + f.my * (c.zs + p / c.xm / c.ym)));
   PetscCall(DMDAGetAO(fine, &ordering));
   PetscCall(AOApplicationToPetsc(ordering, n, col));
-  PetscCall(MatCreateAIJ(PETSC_COMM_WORLD, n, f.xm * f.ym * f.zm, PETSC_DETERMINE, PETSC_DETERMINE, 1, NULL, 1, NULL, R));
+  PetscCall(
+      MatCreateAIJ(PETSC_COMM_WORLD, n, f.xm * f.ym * f.zm, PETSC_DETERMINE, PETSC_DETERMINE, 1, NULL, 1, NULL, R));
   PetscCall(MatGetOwnershipRange(*R, &begin, NULL));
   for (PetscInt p = 0; p < n; p++) PetscCall(MatSetValue(*R, begin + p, col[p], 1, INSERT_VALUES));
   PetscCall(MatAssemblyBegin(*R, MAT_FINAL_ASSEMBLY));
@@ -108,9 +111,11 @@ int main(int argc, char **argv)
   PetscCall(PetscInitialize(&argc, &argv, NULL, help));
   PetscCall(PetscMICInitializePackage());
   PetscCall(PetscOptionsGetInt(NULL, NULL, "-n", &n, NULL));
-  if (n < 17 || n > 425 || n % 8 != 1) Refuse("-n must be 1 more than a multiple of 8, from 17 to 425, so that the grid halves three times");
+  if (n < 17 || n > 425 || n % 8 != 1)
+    Refuse("-n must be 1 more than a multiple of 8, from 17 to 425, so that the grid halves three times");
   const PetscInt edge = n / 8 + 1;
-  PetscCall(DMDACreate3d(PETSC_COMM_WORLD, DM_BOUNDARY_NONE, DM_BOUNDARY_NONE, DM_BOUNDARY_NONE, DMDA_STENCIL_BOX, edge, edge, edge, PETSC_DECIDE, PETSC_DECIDE, PETSC_DECIDE, 1, 1, NULL, NULL, NULL, &grid[0]));
+  PetscCall(DMDACreate3d(PETSC_COMM_WORLD, DM_BOUNDARY_NONE, DM_BOUNDARY_NONE, DM_BOUNDARY_NONE, DMDA_STENCIL_BOX, edge,
+                         edge, edge, PETSC_DECIDE, PETSC_DECIDE, PETSC_DECIDE, 1, 1, NULL, NULL, NULL, &grid[0]));
   PetscCall(DMSetFromOptions(grid[0]));
   PetscCall(DMSetUp(grid[0]));
   for (int l = 1; l < LEVELS; l++) PetscCall(DMRefine(grid[l - 1], PETSC_COMM_WORLD, &grid[l]));
@@ -130,7 +135,9 @@ int main(int argc, char **argv)
   PetscCall(SetRightHandSide(A[LEVELS - 1], b));
   PetscCall(TimeSolve(ksp, b, x, &out));
   PetscCall(MatGetType(A[LEVELS - 1], &type));
-  PetscCall(PetscPrintf(PETSC_COMM_WORLD, "%s: %" PetscInt_FMT " iterations, true residual %.2e, %.4f s (not an official HPCG result)\n", type, out.iterations, (double)out.residual, out.setUp + out.solve));
+  PetscCall(PetscPrintf(PETSC_COMM_WORLD,
+                        "%s: %" PetscInt_FMT " iterations, true residual %.2e, %.4f s (not an official HPCG result)\n",
+                        type, out.iterations, (double)out.residual, out.setUp + out.solve));
 
   for (int l = 0; l < LEVELS; l++) {
     PetscCall(MatDestroy(&A[l]));

@@ -4,8 +4,9 @@
 #include <libgen.h>
 #include "support/support.h"
 
-static const char help[] = "Solves A x = b with miccsr and montecarlo, to a true relative residual of 1e-8.\n"
-                           "  solve [-f MATRIX | -n EDGE] [-rhs FILE] [-o FILE] [-compare] [-balance] [PETSc options]\n\n";
+static const char help[] =
+    "Solves A x = b with miccsr and montecarlo, to a true relative residual of 1e-8.\n"
+    "  solve [-f MATRIX | -n EDGE] [-rhs FILE] [-o FILE] [-compare] [-balance] [PETSc options]\n\n";
 
 typedef struct {
   char    matrix[32], pc[32];
@@ -26,7 +27,8 @@ static PetscErrorCode PrintRun(const Run *run)
 {
   const Outcome *o = &run->outcome;
 
-  return PetscPrintf(PETSC_COMM_WORLD, "%-13s %-11s %10" PetscInt_FMT " %13.2e %9.4f %9.4f %9.4f  %s\n", run->matrix, run->pc, o->iterations, (double)o->residual, o->setUp, o->solve, o->setUp + o->solve, Verdict(o));
+  return PetscPrintf(PETSC_COMM_WORLD, "%-13s %-11s %10" PetscInt_FMT " %13.2e %9.4f %9.4f %9.4f  %s\n", run->matrix,
+                     run->pc, o->iterations, (double)o->residual, o->setUp, o->solve, o->setUp + o->solve, Verdict(o));
 }
 
 static PetscErrorCode Solve(KSP ksp, Vec b, Vec x, Run *run)
@@ -70,7 +72,7 @@ static PetscErrorCode LacksDiagonal(Mat A, PetscBool *lacks)
 /* The same method and tolerances with a stock preconditioner; on several ranks a factorisation works block by block */
 static PetscErrorCode SolveStock(KSP ours, Mat aij, PCType type, Vec b, Run *run)
 {
-  const PetscBool blocks = (PetscBool)(PetscGlobalSize > 1 && strcmp(type, PCJACOBI) != 0);
+  const PetscBool blocks   = (PetscBool)(PetscGlobalSize > 1 && strcmp(type, PCJACOBI) != 0);
   PetscBool       hopeless = PETSC_FALSE;
   KSPType         method;
   KSP             ksp;
@@ -86,7 +88,8 @@ static PetscErrorCode SolveStock(KSP ours, Mat aij, PCType type, Vec b, Run *run
   PetscCall(KSPSetTolerances(ksp, rtol, atol, dtol, limit));
   PetscCall(VecDuplicate(b, &x));
   PetscCall(LacksDiagonal(aij, &hopeless));
-  if (hopeless && strcmp(type, PCJACOBI) != 0) *run = (Run){"aij", "", {.residual = 1, .reason = KSP_DIVERGED_PC_FAILED}};
+  if (hopeless && strcmp(type, PCJACOBI) != 0)
+    *run = (Run){"aij", "", {.residual = 1, .reason = KSP_DIVERGED_PC_FAILED}};
   else PetscCall(Solve(ksp, b, x, run));
   PetscCall(PetscStrncpy(run->pc, type, sizeof run->pc));
   PetscCall(PrintRun(run));
@@ -104,7 +107,8 @@ static PetscErrorCode PrintGivenOptions(void)
   PetscFunctionBeginUser;
   PetscCall(PetscGetArgs(&argc, &argv));
   for (int k = 1; k + 1 < argc; k++)
-    if (strstr(argv[k], "-pc_montecarlo_") == argv[k] || (strstr(argv[k], "-mat_miccsr_") == argv[k] && argv[k + 1][0] != '-'))
+    if (strstr(argv[k], "-pc_montecarlo_") == argv[k] ||
+        (strstr(argv[k], "-mat_miccsr_") == argv[k] && argv[k + 1][0] != '-'))
       PetscCall(PetscPrintf(PETSC_COMM_WORLD, " %s %s", argv[k], argv[k + 1]));
   PetscCall(PetscPrintf(PETSC_COMM_WORLD, "\n"));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -118,16 +122,25 @@ static PetscErrorCode Advise(KSPType method, const Run *ours, const Run *stock)
 
   PetscFunctionBeginUser;
   if (!ours->outcome.converged && !stock->outcome.converged) {
-    PetscCall(PetscPrintf(comm, "\nNothing converged. Try another -ksp_type, or a direct solver:\n  -pc_type lu -pc_factor_mat_solver_type mumps\n"));
+    PetscCall(PetscPrintf(comm, "\nNothing converged. Try another -ksp_type, or a direct solver:\n  -pc_type lu "
+                                "-pc_factor_mat_solver_type mumps\n"));
   } else if (Seconds(stock) <= Seconds(ours)) {
-    if (ours->outcome.converged) PetscCall(PetscPrintf(comm, "\nStock PETSc wins here, by %.2f times. Use:\n", Seconds(ours) / Seconds(stock)));
+    if (ours->outcome.converged)
+      PetscCall(PetscPrintf(comm, "\nStock PETSc wins here, by %.2f times. Use:\n", Seconds(ours) / Seconds(stock)));
     else PetscCall(PetscPrintf(comm, "\nStock PETSc wins here: only it converged. Use:\n"));
-    PetscCall(PetscPrintf(comm, "  -ksp_type %s -pc_type %s%s\n", method, PetscGlobalSize > 1 && strcmp(stock->pc, PCJACOBI) != 0 ? "bjacobi -sub_pc_type " : "", stock->pc));
+    PetscCall(PetscPrintf(comm, "  -ksp_type %s -pc_type %s%s\n", method,
+                          PetscGlobalSize > 1 && strcmp(stock->pc, PCJACOBI) != 0 ? "bjacobi -sub_pc_type " : "",
+                          stock->pc));
   } else {
-    if (stock->outcome.converged) PetscCall(PetscPrintf(comm, "\npetscmic wins here, by %.2f times over %s. Use:\n", Seconds(stock) / Seconds(ours), stock->pc));
+    if (stock->outcome.converged)
+      PetscCall(PetscPrintf(comm, "\npetscmic wins here, by %.2f times over %s. Use:\n", Seconds(stock) / Seconds(ours),
+                            stock->pc));
     else PetscCall(PetscPrintf(comm, "\npetscmic wins here: only it converged. Use:\n"));
-    PetscCheck(dladdr(dlsym(RTLD_DEFAULT, "PetscMICInitializePackage"), &loaded) && realpath(loaded.dli_fname, library), PETSC_COMM_SELF, PETSC_ERR_SYS, "The library has moved");
-    PetscCall(PetscPrintf(comm, "  -dll_append %s/libpetscmic.so -mat_type %s -ksp_type %s -pc_type %s", dirname(library), strstr(ours->matrix, MATMICCSR) ? MATMICCSR : ours->matrix + strlen("seq"), method, ours->pc));
+    PetscCheck(dladdr(dlsym(RTLD_DEFAULT, "PetscMICInitializePackage"), &loaded) && realpath(loaded.dli_fname, library),
+               PETSC_COMM_SELF, PETSC_ERR_SYS, "The library has moved");
+    PetscCall(PetscPrintf(comm, "  -dll_append %s/libpetscmic.so -mat_type %s -ksp_type %s -pc_type %s",
+                          dirname(library), strstr(ours->matrix, MATMICCSR) ? MATMICCSR : ours->matrix + strlen("seq"),
+                          method, ours->pc));
     PetscCall(PrintGivenOptions());
   }
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -190,11 +203,16 @@ int main(int argc, char **argv)
   PetscCall(TypeFromOptions(&A));
   PetscCall(CreateSolver(A, NULL, symmetric ? KSPCG : KSPGMRES, PCMONTECARLO, &ksp));
   PetscCall(KSPGetType(ksp, &method));
-  PetscCall(PetscPrintf(PETSC_COMM_WORLD, "Solving %" PetscInt_FMT " rows with %.0f nonzeros by %s, ranks: %d\n", rows, info.nz_used, method, PetscGlobalSize));
+  PetscCall(PetscPrintf(PETSC_COMM_WORLD, "Solving %" PetscInt_FMT " rows with %.0f nonzeros by %s, ranks: %d\n", rows,
+                        info.nz_used, method, PetscGlobalSize));
   PetscCall(Solve(ksp, b, x, &ours));
-  PetscCall(PetscPrintf(PETSC_COMM_WORLD, "%-13s %-11s %10s %13s %9s %9s %9s\n", "matrix", "pc", "iterations", "true residual", "set-up s", "solve s", "total s"));
+  PetscCall(PetscPrintf(PETSC_COMM_WORLD, "%-13s %-11s %10s %13s %9s %9s %9s\n", "matrix", "pc", "iterations",
+                        "true residual", "set-up s", "solve s", "total s"));
   PetscCall(PrintRun(&ours));
-  if (output[0]) PetscCall(ours.outcome.converged ? WriteVector(output, x) : PetscPrintf(PETSC_COMM_WORLD, "There is no solution, so %s is left as it was\n", output));
+  if (output[0])
+    PetscCall(ours.outcome.converged
+                  ? WriteVector(output, x)
+                  : PetscPrintf(PETSC_COMM_WORLD, "There is no solution, so %s is left as it was\n", output));
   if (compare) PetscCall(Compare(ksp, aij, symmetric, b, &ours));
   PetscCall(KSPDestroy(&ksp));
   PetscCall(MatDestroy(&A));

@@ -34,7 +34,15 @@ static inline PetscBool MICMatIsHashing(Mat A)
 
 /* Defines name, which releases a product's data by destroy(void *), with the signature that Mat_Product wants */
 #if PETSC_VERSION_LT(3, 25, 0)
-#define MIC_PRODUCT_DESTRUCTOR(name, destroy) static PetscErrorCode name(void *data) { return destroy(data); }
+#define MIC_PRODUCT_DESTRUCTOR(name, destroy)                                                                          \
+  static PetscErrorCode name(void *data)                                                                               \
+  {                                                                                                                    \
+    return destroy(data);                                                                                              \
+  }
 #else
-#define MIC_PRODUCT_DESTRUCTOR(name, destroy) static PetscErrorCode name(void *data) { return destroy(*(void **)data); }
+#define MIC_PRODUCT_DESTRUCTOR(name, destroy)                                                                          \
+  static PetscErrorCode name(void *data)                                                                               \
+  {                                                                                                                    \
+    return destroy(*(void **)data);                                                                                    \
+  }
 #endif

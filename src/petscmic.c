@@ -37,7 +37,7 @@ PetscErrorCode PetscMICInitializePackage(void)
 
 /* PETSc derives this name from the library's file name */
 PETSC_EXTERN PetscErrorCode PetscDLLibraryRegister_petscmic(void);
-PetscErrorCode PetscDLLibraryRegister_petscmic(void)
+PetscErrorCode              PetscDLLibraryRegister_petscmic(void)
 {
   return PetscMICInitializePackage();
 }

@@ -105,11 +105,13 @@ CHANGE(ZeroRows)
 /* Another operand for the pattern flag, which is AIJ half of the time */
 static PetscErrorCode CreateOperand(Mat A, uint64_t *seed, MatStructure *flag, Mat *X)
 {
-  *flag = (MatStructure[]){SAME_NONZERO_PATTERN, SUBSET_NONZERO_PATTERN, DIFFERENT_NONZERO_PATTERN, UNKNOWN_NONZERO_PATTERN}[Draw(seed, 4)];
+  *flag = (MatStructure[]){SAME_NONZERO_PATTERN, SUBSET_NONZERO_PATTERN, DIFFERENT_NONZERO_PATTERN,
+                           UNKNOWN_NONZERO_PATTERN}[Draw(seed, 4)];
   PetscFunctionBeginUser;
   PetscCall(MatDuplicate(A, MAT_COPY_VALUES, X));
   PetscCall(ScaleSides(X, seed));
-  if (*flag == DIFFERENT_NONZERO_PATTERN || (*flag == UNKNOWN_NONZERO_PATTERN && Draw(seed, 2))) PetscCall(AddNew(X, seed));
+  if (*flag == DIFFERENT_NONZERO_PATTERN || (*flag == UNKNOWN_NONZERO_PATTERN && Draw(seed, 2)))
+    PetscCall(AddNew(X, seed));
   if (Draw(seed, 2)) PetscCall(MatConvert(*X, MATAIJ, MAT_INPLACE_MATRIX, X));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -273,7 +275,7 @@ CHANGE(Difference)
   PetscCall(MatColoringSetType(coloring, MATCOLORINGSL));
   PetscCall(MatColoringApply(coloring, &colors));
   PetscCall(MatFDColoringCreate(*A, colors, &differences));
-  PetscCall(MatFDColoringSetFunction(differences, __extension__(void *)Double, NULL));
+  PetscCall(MatFDColoringSetFunction(differences, __extension__(void *) Double, NULL));
   PetscCall(MatFDColoringSetUp(*A, colors, differences));
   PetscCall(MatFDColoringApply(*A, differences, x, NULL));
   PetscCall(MatFDColoringDestroy(&differences));
@@ -357,6 +359,30 @@ CHANGE(Randomize)
 }
 
 const Change changes[] = {
-    {"new entries", AddNew}, {"old entry", SetOld}, {"scale", Scale}, {"shift", Shift}, {"diagonal scale", ScaleSides}, {"diagonal set", SetDiagonal}, {"zero", Zero}, {"zero rows", ZeroRows}, {"axpy", Combine}, {"copy", Copy}, {"array", WriteArray}, {"coo", SetCOO}, {"preallocate", Preallocate}, {"update arrays", UpdateArrays}, {"retrieve", Retrieve}, {"differences", Difference}, {"conjugate", Conjugate}, {"filter", Filter}, {"load", Load}, {"transpose", Transpose}, {"header", ReplaceHeader}, {"convert", ConvertBack}, {"random", Randomize}, {"reuse", ReuseResult}, {"reuse", ReuseResult},
+    {"new entries", AddNew},
+    {"old entry", SetOld},
+    {"scale", Scale},
+    {"shift", Shift},
+    {"diagonal scale", ScaleSides},
+    {"diagonal set", SetDiagonal},
+    {"zero", Zero},
+    {"zero rows", ZeroRows},
+    {"axpy", Combine},
+    {"copy", Copy},
+    {"array", WriteArray},
+    {"coo", SetCOO},
+    {"preallocate", Preallocate},
+    {"update arrays", UpdateArrays},
+    {"retrieve", Retrieve},
+    {"differences", Difference},
+    {"conjugate", Conjugate},
+    {"filter", Filter},
+    {"load", Load},
+    {"transpose", Transpose},
+    {"header", ReplaceHeader},
+    {"convert", ConvertBack},
+    {"random", Randomize},
+    {"reuse", ReuseResult},
+    {"reuse", ReuseResult},
 };
 const int changeCount = COUNT(changes);

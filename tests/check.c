@@ -39,7 +39,9 @@ int Failures(void)
   return all;
 }
 
-static PetscErrorCode Catch(PETSC_UNUSED MPI_Comm comm, PETSC_UNUSED int line, PETSC_UNUSED const char *function, PETSC_UNUSED const char *file, PetscErrorCode code, PetscErrorType type, const char *message, PETSC_UNUSED void *context)
+static PetscErrorCode Catch(PETSC_UNUSED MPI_Comm comm, PETSC_UNUSED int line, PETSC_UNUSED const char *function,
+                            PETSC_UNUSED const char *file, PetscErrorCode code, PetscErrorType type,
+                            const char *message, PETSC_UNUSED void *context)
 {
   if (type == PETSC_ERROR_INITIAL) (void)snprintf(caught, sizeof caught, "%s", message);
   return code;
@@ -190,7 +192,17 @@ int main(int argc, char **argv)
   static const struct {
     const char *name;
     PetscErrorCode (*run)(void);
-  } suites[] = {{"product", TestProduct}, {"twins", TestTwins}, {"creation", TestCreation}, {"consumers", TestConsumers}, {"sparse_products", TestSparseProducts}, {"relaxation", TestRelaxation}, {"upkeep", TestUpkeep}, {"method", TestMethod}, {"promises", TestPromises}, {"handed", TestHanded}, {"interface", TestInterface}};
+  } suites[]    = {{"product", TestProduct},
+                   {"twins", TestTwins},
+                   {"creation", TestCreation},
+                   {"consumers", TestConsumers},
+                   {"sparse_products", TestSparseProducts},
+                   {"relaxation", TestRelaxation},
+                   {"upkeep", TestUpkeep},
+                   {"method", TestMethod},
+                   {"promises", TestPromises},
+                   {"handed", TestHanded},
+                   {"interface", TestInterface}};
   char name[64] = "";
 
   PetscFunctionBeginUser;

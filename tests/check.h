@@ -40,11 +40,13 @@ typedef struct {
   PetscInt    rows, cols;
   bool        idleRank; /* rank 0 has no rows, if there is another */
 } Shape;
-RowMaker ConstantStencil, SymmetricStencil, GeneralStencil, Nodes, Scattered, PowerLaw, Dense, Arrow, Gappy, Graph, Diagonal, Neumann, Elastic;
+RowMaker ConstantStencil, SymmetricStencil, GeneralStencil, Nodes, Scattered, PowerLaw, Dense, Arrow, Gappy, Graph,
+    Diagonal, Neumann, Elastic;
 PetscErrorCode CreateShape(MPI_Comm, const Shape *, Mat *);
 PetscErrorCode CreateSquare(RowMaker *, PetscInt rows, Mat *);
 PetscErrorCode CreateGram(MPI_Comm, PetscInt rows, uint64_t seed, Mat *);
 PetscErrorCode CreateOurs(Mat aij, Mat *);
 
 /* The suites, one file each */
-PetscErrorCode TestProduct(void), TestTwins(void), TestCreation(void), TestConsumers(void), TestSparseProducts(void), TestRelaxation(void), TestUpkeep(void), TestMethod(void), TestPromises(void), TestHanded(void), TestInterface(void);
+PetscErrorCode TestProduct(void), TestTwins(void), TestCreation(void), TestConsumers(void), TestSparseProducts(void),
+    TestRelaxation(void), TestUpkeep(void), TestMethod(void), TestPromises(void), TestHanded(void), TestInterface(void);

@@ -47,10 +47,14 @@ static const struct {
     {"-pc_type gamg -mat_coarsen_type hem -pc_gamg_mat_coarsen_type hem -pc_gamg_aggressive_coarsening 0", ANY},
     {"-pc_type mg -pc_mg_galerkin both", ANY},
     {"-pc_type fieldsplit", ANY},
-    {"-pc_type fieldsplit -pc_fieldsplit_type schur -pc_fieldsplit_0_fields 0,1 -pc_fieldsplit_1_fields 2 -pc_fieldsplit_schur_precondition selfp -fieldsplit_ksp_type preonly -fieldsplit_0_ksp_type preonly -fieldsplit_1_ksp_type preonly", ANY},
+    {"-pc_type fieldsplit -pc_fieldsplit_type schur -pc_fieldsplit_0_fields 0,1 -pc_fieldsplit_1_fields 2 "
+     "-pc_fieldsplit_schur_precondition selfp -fieldsplit_ksp_type preonly -fieldsplit_0_ksp_type preonly "
+     "-fieldsplit_1_ksp_type preonly",
+     ANY},
     {"-pc_type redundant", ANY},
     {"-pc_type redistribute -ksp_type preonly -redistribute_ksp_rtol 1e-9", ANY},
-    {"-pc_type telescope -pc_telescope_reduction_factor 2 -telescope_pc_type jacobi -telescope_ksp_type preonly", SEVERAL_RANKS},
+    {"-pc_type telescope -pc_telescope_reduction_factor 2 -telescope_pc_type jacobi -telescope_ksp_type preonly",
+     SEVERAL_RANKS},
     {"-pc_type none -ksp_type bicg", ANY},
     {"-pc_type none -ksp_type lsqr -ksp_max_it 5", ANY},
 };
@@ -75,7 +79,8 @@ static PetscErrorCode Solve(Mat A, Vec x, PetscInt *iterations)
   PetscCall(PetscObjectTypeCompare((PetscObject)pc, PCMG, &mg));
   if (mg) { /* each three rows make one coarse unknown */
     PetscCall(MatGetOwnershipRange(A, &begin, &end));
-    PetscCall(MatCreateAIJ(WORLD, end - begin, (end - begin) / 3, PETSC_DETERMINE, PETSC_DETERMINE, 1, NULL, 0, NULL, &P));
+    PetscCall(
+        MatCreateAIJ(WORLD, end - begin, (end - begin) / 3, PETSC_DETERMINE, PETSC_DETERMINE, 1, NULL, 0, NULL, &P));
     for (PetscInt i = begin; i < end; i++) PetscCall(MatSetValue(P, i, i / 3, 1, INSERT_VALUES));
     PetscCall(Assemble(P));
     PetscCall(PCMGSetLevels(pc, 2, NULL));
@@ -106,7 +111,8 @@ static PetscErrorCode CheckSolvers(Mat twin[2], bool inodes)
     Case("%s", solvers[s].options);
     PetscCall(UseOptions("%s", solvers[s].options));
     for (int k = 0; k < 2; k++) PetscCall(Solve(twin[k], x[k], &iterations[k]));
-    Expect(iterations[0] > 0 && PetscAbsInt(iterations[0] - iterations[1]) <= 1, "%d iterations, and AIJ has %d", (int)iterations[1], (int)iterations[0]);
+    Expect(iterations[0] > 0 && PetscAbsInt(iterations[0] - iterations[1]) <= 1, "%d iterations, and AIJ has %d",
+           (int)iterations[1], (int)iterations[0]);
     PetscCall(ExpectClose(x[1], x[0], 1e-6, "the solution"));
   }
   PetscCall(UseOptions("%s", ""));
@@ -151,7 +157,16 @@ static PetscErrorCode CheckGraphs(Mat twin[2])
   static const struct {
     Analysis    analysis;
     const char *type;
-  } table[] = {{ORDERING, MATORDERINGNATURAL}, {ORDERING, MATORDERINGND}, {ORDERING, MATORDERINGRCM}, {ORDERING, MATORDERINGQMD}, {COLORING, MATCOLORINGSL}, {COLORING, MATCOLORINGLF}, {COLORING, MATCOLORINGGREEDY}, {COLORING, MATCOLORINGJP}, {PARTITIONING, MATPARTITIONINGAVERAGE},
+  } table[] = {
+    {ORDERING, MATORDERINGNATURAL},
+    {ORDERING, MATORDERINGND},
+    {ORDERING, MATORDERINGRCM},
+    {ORDERING, MATORDERINGQMD},
+    {COLORING, MATCOLORINGSL},
+    {COLORING, MATCOLORINGLF},
+    {COLORING, MATCOLORINGGREEDY},
+    {COLORING, MATCOLORINGJP},
+    {PARTITIONING, MATPARTITIONINGAVERAGE},
 #if defined(PETSC_HAVE_PARMETIS)
     {PARTITIONING, MATPARTITIONINGPARMETIS},
 #endif
@@ -186,7 +201,9 @@ PetscErrorCode TestConsumers(void)
     PetscCall(CheckSolvers(twin, blocked));
     PetscCall(CheckGraphs(twin));
     Case("the local rows");
-    for (int k = 0; k < 2; k++) PetscCall(PetscGlobalSize > 1 ? MatMPIAIJGetLocalMat(twin[k], MAT_INITIAL_MATRIX, &local[k]) : MatAIJGetLocalMat(twin[k], &local[k]));
+    for (int k = 0; k < 2; k++)
+      PetscCall(PetscGlobalSize > 1 ? MatMPIAIJGetLocalMat(twin[k], MAT_INITIAL_MATRIX, &local[k])
+                                    : MatAIJGetLocalMat(twin[k], &local[k]));
     PetscCall(ExpectSameProducts(local[1], local[0]));
     for (int k = 0; k < 2; k++) {
       PetscCall(MatDestroy(&local[k]));

@@ -43,7 +43,8 @@ static PetscErrorCode Step(char letter, Mat aij, Mat *A)
   PetscViewer viewer;
 
   PetscFunctionBeginUser;
-  if (letter == 'A' || letter == 'M' || letter == 'P') PetscCall(MatSetType(*A, letter == 'A' ? MATAIJ : letter == 'M' ? MATMICCSR : "mpimiccsr"));
+  if (letter == 'A' || letter == 'M' || letter == 'P')
+    PetscCall(MatSetType(*A, letter == 'A' ? MATAIJ : letter == 'M' ? MATMICCSR : "mpimiccsr"));
   if (letter == 'O') PetscCall(MatSetFromOptions(*A));
   if (letter == 'R') PetscCall(MatSeqAIJSetPreallocation(*A, 21, NULL));
   if (letter == 'R') PetscCall(MatMPIAIJSetPreallocation(*A, 21, NULL, 21, NULL));
@@ -70,9 +71,15 @@ static PetscErrorCode CheckScripts(Mat aij)
   static const struct {
     const char *options, *script;
   } table[] = {
-      {"", "MRVE"}, {"", "MUVE"}, {"", "PRVE"}, {"", "PUVE"}, {"", "ARMVE"}, {"", "AUMVE"}, {"", "ARVME"}, {"", "MRVEM"}, {"", "MRAMVE"}, {"", "MRVEAC"}, {"", "MRVED"}, {"", "ARVEC"}, {"", "MW"}, {"", "ARVEM"},
-      {mat, "ORVE"}, {mat, "OUVE"}, {mat, "AROVE"}, {mat, "AROUVE"}, {mat, "OUOVE"}, {mat, "ORVEO"}, {mat, "ARVEO"}, {mat, "OW"}, {seq, "ARVE"}, {seq, "OUVE"}, {seq, "MRVE"}, {seq, "AW"},
-      {"-mat_seqaij_type seqaijperm", "MRVE"},
+      {"", "MRVE"},   {"", "MUVE"},   {"", "PRVE"},
+      {"", "PUVE"},   {"", "ARMVE"},  {"", "AUMVE"},
+      {"", "ARVME"},  {"", "MRVEM"},  {"", "MRAMVE"},
+      {"", "MRVEAC"}, {"", "MRVED"},  {"", "ARVEC"},
+      {"", "MW"},     {"", "ARVEM"},  {mat, "ORVE"},
+      {mat, "OUVE"},  {mat, "AROVE"}, {mat, "AROUVE"},
+      {mat, "OUOVE"}, {mat, "ORVEO"}, {mat, "ARVEO"},
+      {mat, "OW"},    {seq, "ARVE"},  {seq, "OUVE"},
+      {seq, "MRVE"},  {seq, "AW"},    {"-mat_seqaij_type seqaijperm", "MRVE"},
   };
   PetscInt local;
   Mat      A;
@@ -155,7 +162,8 @@ static PetscErrorCode CheckAttachments(void)
     PetscCall(MatGetLocalToGlobalMapping(A, &mapping, NULL));
     PetscCall(MatGetBlockSize(A, &bs));
     PetscCall(MatGetOptionsPrefix(A, &prefix));
-    Expect(IsOurs(A) && kept[0] == given && kept[1] == given && mapping && bs == 3 && !strcmp(prefix, "kept_"), "something is lost");
+    Expect(IsOurs(A) && kept[0] == given && kept[1] == given && mapping && bs == 3 && !strcmp(prefix, "kept_"),
+           "something is lost");
     PetscCall(MatSetValueLocal(A, 4, 5, 1, INSERT_VALUES));
     PetscCall(Assemble(A));
     PetscCall(MatNullSpaceDestroy(&given));
@@ -183,7 +191,9 @@ static PetscErrorCode CheckPrefixes(Mat aij)
     PetscCall(ExpectWorking(A[k], aij));
     PetscCall(MatMICCSRGetInfo(A[k], &info));
     PetscCall(MatMICCSRGetFormat(A[k], &format));
-    Expect(format == (k ? MAT_MICCSR_FORMAT_BLOCKS : MAT_MICCSR_FORMAT_ROWS) && !info.tiles[MAT_MICCSR_FORMAT_BLOCKS] == !k, "matrix %d has other formats", k);
+    Expect(format == (k ? MAT_MICCSR_FORMAT_BLOCKS : MAT_MICCSR_FORMAT_ROWS) &&
+               !info.tiles[MAT_MICCSR_FORMAT_BLOCKS] == !k,
+           "matrix %d has other formats", k);
   }
   Case("a setter's value outlives a new body");
   PetscCall(MatMICCSRSetFormat(A[0], MAT_MICCSR_FORMAT_BLOCKS));

@@ -1,7 +1,24 @@
 /* Whatever a program hands over is solved, or fails on all ranks with a message that names the cause */
 #include "preconditioner.h"
 
-typedef enum { AS_IS, NEGATED, NULL_SPACE, SHIFTED, BOUNDARY_ROWS, ZERO_DIAGONAL, SCALED_ROWS, SCALED_BOTH, HUGE_VALUES, TINY_VALUES, POISONED, SHELL, BLIND_SHELL, NEGATED_BLIND_SHELL, SCHUR, OTHER_OPERATOR } Twist;
+typedef enum {
+  AS_IS,
+  NEGATED,
+  NULL_SPACE,
+  SHIFTED,
+  BOUNDARY_ROWS,
+  ZERO_DIAGONAL,
+  SCALED_ROWS,
+  SCALED_BOTH,
+  HUGE_VALUES,
+  TINY_VALUES,
+  POISONED,
+  SHELL,
+  BLIND_SHELL,
+  NEGATED_BLIND_SHELL,
+  SCHUR,
+  OTHER_OPERATOR
+} Twist;
 
 typedef struct {
   const char *name;
@@ -11,10 +28,13 @@ typedef struct {
   const char *failure;        /* words of the message, or NULL if the solve must converge */
 } Handed;
 
-#define GRID(make) {"", make, 1260, 1260, false}
-#define CG         "-ksp_type cg"
-#define GMRES      "-ksp_type gmres -ksp_gmres_restart 200"
-#define INSIDE     " -ksp_type fgmres -pc_type "
+#define GRID(make)                                                                                                     \
+  {                                                                                                                    \
+    "", make, 1260, 1260, false                                                                                        \
+  }
+#define CG     "-ksp_type cg"
+#define GMRES  "-ksp_type gmres -ksp_gmres_restart 200"
+#define INSIDE " -ksp_type fgmres -pc_type "
 
 static const Handed table[] = {
     {"singular", GRID(Neumann), AS_IS, MATMICCSR, CG, NULL},
@@ -48,11 +68,18 @@ static const Handed table[] = {
     {"in bjacobi", GRID(Elastic), AS_IS, MATMICCSR, INSIDE "bjacobi -sub_pc_type montecarlo", NULL},
     {"in asm", GRID(GeneralStencil), AS_IS, MATMICCSR, INSIDE "asm -sub_pc_type montecarlo", NULL},
     {"in fieldsplit", GRID(Elastic), AS_IS, MATMICCSR, INSIDE "fieldsplit -fieldsplit_pc_type montecarlo", NULL},
-    {"in gamg", GRID(Elastic), AS_IS, MATMICCSR, CG " -pc_type gamg -mg_levels_ksp_type richardson -mg_levels_ksp_max_it 1 -mg_levels_pc_type montecarlo -mg_levels_pc_montecarlo_weights smoother", NULL},
-    {"in gamg, under its Chebyshev", GRID(SymmetricStencil), AS_IS, MATMICCSR, INSIDE "gamg -mg_levels_pc_type montecarlo", NULL},
-    {"a tree that explodes", GRID(Elastic), AS_IS, MATMICCSR, GMRES " -pc_montecarlo_sum series -pc_montecarlo_threshold 0 -pc_montecarlo_depth 40", "past the limit"},
-    {"a depth that explodes", GRID(Elastic), AS_IS, MATMICCSR, GMRES " -pc_montecarlo_depth 100000", "Lower -pc_montecarlo"},
-    {"a fill that explodes", GRID(Elastic), AS_IS, MATMICCSR, CG " -pc_montecarlo_fill 100000", "Lower -pc_montecarlo_fill"},
+    {"in gamg", GRID(Elastic), AS_IS, MATMICCSR,
+     CG " -pc_type gamg -mg_levels_ksp_type richardson -mg_levels_ksp_max_it 1 -mg_levels_pc_type montecarlo "
+        "-mg_levels_pc_montecarlo_weights smoother",
+     NULL},
+    {"in gamg, under its Chebyshev", GRID(SymmetricStencil), AS_IS, MATMICCSR,
+     INSIDE "gamg -mg_levels_pc_type montecarlo", NULL},
+    {"a tree that explodes", GRID(Elastic), AS_IS, MATMICCSR,
+     GMRES " -pc_montecarlo_sum series -pc_montecarlo_threshold 0 -pc_montecarlo_depth 40", "past the limit"},
+    {"a depth that explodes", GRID(Elastic), AS_IS, MATMICCSR, GMRES " -pc_montecarlo_depth 100000",
+     "Lower -pc_montecarlo"},
+    {"a fill that explodes", GRID(Elastic), AS_IS, MATMICCSR, CG " -pc_montecarlo_fill 100000",
+     "Lower -pc_montecarlo_fill"},
 };
 
 static PetscErrorCode ShellMult(Mat shell, Vec x, Vec y)
@@ -92,7 +119,8 @@ static PetscErrorCode ChangeValues(Twist twist, Mat A)
     PetscCall(Assemble(A));
   } else if (twist == SCALED_ROWS || twist == SCALED_BOTH) {
     PetscCall(MatCreateVecs(A, &scale, NULL));
-    for (PetscInt i = begin; i < end; i++) PetscCall(VecSetValue(scale, i, PetscPowRealInt(10, i * 8 % 21 - 10), INSERT_VALUES));
+    for (PetscInt i = begin; i < end; i++)
+      PetscCall(VecSetValue(scale, i, PetscPowRealInt(10, i * 8 % 21 - 10), INSERT_VALUES));
     PetscCall(VecAssemblyBegin(scale));
     PetscCall(VecAssemblyEnd(scale));
     PetscCall(MatDiagonalScale(A, scale, twist == SCALED_BOTH ? scale : NULL));
@@ -121,7 +149,8 @@ static PetscErrorCode CreateOperator(Twist twist, Mat A, Mat *op)
     KSP inner;
 
     for (int k = 0; k < 2; k++) PetscCall(ISCreateStride(WORLD, (end - begin) / 2, begin + k, 2, &half[k]));
-    PetscCall(MatGetSchurComplement(A, half[0], half[0], half[1], half[1], MAT_INITIAL_MATRIX, op, MAT_SCHUR_COMPLEMENT_AINV_DIAG, MAT_IGNORE_MATRIX, NULL));
+    PetscCall(MatGetSchurComplement(A, half[0], half[0], half[1], half[1], MAT_INITIAL_MATRIX, op,
+                                    MAT_SCHUR_COMPLEMENT_AINV_DIAG, MAT_IGNORE_MATRIX, NULL));
     PetscCall(MatSchurComplementGetKSP(*op, &inner));
     PetscCall(KSPSetTolerances(inner, 1e-13, PETSC_DEFAULT, PETSC_DEFAULT, PETSC_DEFAULT));
     for (int k = 0; k < 2; k++) PetscCall(ISDestroy(&half[k]));
@@ -176,7 +205,9 @@ static PetscErrorCode Try(const Handed *h, const char method[], PetscInt *iterat
   if (failure) {
     Expect(outcome.reason < 0 && reason != PC_NOERROR, "the solve ended with %s", KSPConvergedReasons[outcome.reason]);
     PetscCall(ExpectInView((PetscObject)pc, failure));
-  } else Expect(outcome.converged, "%s after %d iterations, at %g", KSPConvergedReasons[outcome.reason], (int)outcome.iterations, (double)outcome.residual);
+  } else
+    Expect(outcome.converged, "%s after %d iterations, at %g", KSPConvergedReasons[outcome.reason],
+           (int)outcome.iterations, (double)outcome.residual);
   *iterations = outcome.iterations;
   PetscCall(KSPDestroy(&ksp));
   PetscCall(MatDestroy(&op));

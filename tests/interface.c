@@ -1,12 +1,12 @@
 /* The preconditioner as a PETSc object: options, accessors, new values, Richardson's loop and refusals */
 #include "preconditioner.h"
 
-#define ROUND_TRIP(Name, Type, value) \
-  do { \
-    Type got; \
-    PetscCall(PCMonteCarloSet##Name(pc, value)); \
-    PetscCall(PCMonteCarloGet##Name(pc, &got)); \
-    Expect(got == (value), #Name " is not kept"); \
+#define ROUND_TRIP(Name, Type, value)                                                                                  \
+  do {                                                                                                                 \
+    Type got;                                                                                                          \
+    PetscCall(PCMonteCarloSet##Name(pc, value));                                                                       \
+    PetscCall(PCMonteCarloGet##Name(pc, &got));                                                                        \
+    Expect(got == (value), #Name " is not kept");                                                                      \
   } while (0)
 
 static PetscErrorCode ExpectSameAs(PC pc, Mat A, const char options[])
@@ -114,7 +114,8 @@ static PetscErrorCode CheckRichardson(Mat A, const char options[])
   PetscFunctionBeginUser;
   Case("Richardson with %s", options);
   for (int k = 0; k < 2; k++) {
-    PetscCall(UseOptions("-ksp_type richardson %s %s", k ? "-pc_type composite -pc_composite_pcs montecarlo" : "-pc_type montecarlo", options));
+    PetscCall(UseOptions("-ksp_type richardson %s %s",
+                         k ? "-pc_type composite -pc_composite_pcs montecarlo" : "-pc_type montecarlo", options));
     PetscCall(MatCreateVecs(A, &x[k], &b));
     PetscCall(FillUniform(b, 1));
     PetscCall(FillUniform(x[k], 2));
@@ -127,7 +128,8 @@ static PetscErrorCode CheckRichardson(Mat A, const char options[])
     PetscCall(KSPDestroy(&ksp));
     PetscCall(VecDestroy(&b));
   }
-  Expect(reason[0] == reason[1] && iterations[0] == iterations[1], "%s after %d, but PETSc has %s after %d", KSPConvergedReasons[reason[0]], (int)iterations[0], KSPConvergedReasons[reason[1]], (int)iterations[1]);
+  Expect(reason[0] == reason[1] && iterations[0] == iterations[1], "%s after %d, but PETSc has %s after %d",
+         KSPConvergedReasons[reason[0]], (int)iterations[0], KSPConvergedReasons[reason[1]], (int)iterations[1]);
   PetscCall(ExpectClose(x[0], x[1], 1e2 * ROUNDING, "the iterate"));
   for (int k = 0; k < 2; k++) PetscCall(VecDestroy(&x[k]));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -163,7 +165,9 @@ static PetscErrorCode CheckMessages(Mat A)
 
 PetscErrorCode TestInterface(void)
 {
-  static const char *const loops[] = {"-ksp_rtol 1e-6", "-ksp_max_it 2", "-ksp_max_it 3 -ksp_norm_type none", "-ksp_max_it 2 -ksp_norm_type none -ksp_initial_guess_nonzero", "-ksp_norm_type unpreconditioned -ksp_initial_guess_nonzero"};
+  static const char *const loops[] = {"-ksp_rtol 1e-6", "-ksp_max_it 2", "-ksp_max_it 3 -ksp_norm_type none",
+                                      "-ksp_max_it 2 -ksp_norm_type none -ksp_initial_guess_nonzero",
+                                      "-ksp_norm_type unpreconditioned -ksp_initial_guess_nonzero"};
   Mat                      aij, A;
 
   PetscFunctionBeginUser;

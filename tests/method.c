@@ -30,7 +30,8 @@ static void Task(PetscInt s, PetscScalar weight, PetscReal visits, PetscReal thr
   for (PetscInt t = 0; depth && t < N; t++) {
     const PetscScalar c = t == s ? 0 : -Entry(t, s) / Entry(t, t);
 
-    if (c != 0 && visits * PetscAbsScalar(c) / total > threshold) Task(t, weight * c, visits * PetscAbsScalar(c) / total, threshold, depth - 1, x);
+    if (c != 0 && visits * PetscAbsScalar(c) / total > threshold)
+      Task(t, weight * c, visits * PetscAbsScalar(c) / total, threshold, depth - 1, x);
   }
 }
 
@@ -81,7 +82,9 @@ static PetscErrorCode CheckTrees(Mat A)
       const double threshold = (double[]){0, 0.003, 0.1}[k];
 
       PetscCall(RunTree(A, threshold, depth, &wanted));
-      PetscCall(PetscSNPrintf(options, sizeof options, "type pruned sum series precision full levels 0 depth %d threshold %g", depth, threshold));
+      PetscCall(PetscSNPrintf(options, sizeof options,
+                              "type pruned sum series precision full levels 0 depth %d threshold %g", depth,
+                              threshold));
       PetscCall(ExpectImage(A, options, &wanted, 1e-12));
     }
   }
@@ -166,12 +169,15 @@ static PetscErrorCode CheckPolynomials(void)
   PetscCall(VecGetOwnershipRange(v, &begin, &end));
   for (int smoother = 0; smoother < 2; smoother++) {
     Case("the residual polynomial is Chebyshev's of kind %d", smoother ? 4 : 1);
-    PetscCall(CreatePC(A, smoother ? "weights smoother precision full levels 4" : "weights chebyshev precision full levels 4", &pc));
+    PetscCall(CreatePC(
+        A, smoother ? "weights smoother precision full levels 4" : "weights chebyshev precision full levels 4", &pc));
     for (int mode = 1; mode <= ROWS; mode += 33) {
       const PetscReal angle = PETSC_PI * mode / (ROWS + 1), t = 1 - 2 * PetscCosReal(angle) / 3;
-      const PetscReal left  = smoother ? Polynomial(true, DEGREE, 1 - 1.2 * t) / (2 * DEGREE + 1) : Polynomial(false, DEGREE, 1.5 * (1 - t)) / Polynomial(false, DEGREE, 1.5);
+      const PetscReal left = smoother ? Polynomial(true, DEGREE, 1 - 1.2 * t) / (2 * DEGREE + 1)
+                                      : Polynomial(false, DEGREE, 1.5 * (1 - t)) / Polynomial(false, DEGREE, 1.5);
 
-      for (PetscInt i = begin; i < end; i++) PetscCall(VecSetValue(v, i, PetscSinReal(angle * (PetscReal)(i + 1)), INSERT_VALUES));
+      for (PetscInt i = begin; i < end; i++)
+        PetscCall(VecSetValue(v, i, PetscSinReal(angle * (PetscReal)(i + 1)), INSERT_VALUES));
       PetscCall(VecAssemblyBegin(v));
       PetscCall(VecAssemblyEnd(v));
       PetscCall(PCApply(pc, v, y));
@@ -196,7 +202,8 @@ static PetscErrorCode CheckInverses(Mat small)
   PetscCall(CreateGram(WORLD, 40, 1, &gram));
   for (int k = 0; k < 2; k++) {
     PetscCall(SolveStock(k ? gram : small, EXACT, &wanted));
-    PetscCall(ExpectImage(k ? gram : small, "type pruned fill 200 depth 12 threshold 0 levels 0 precision full", &wanted, 1e-9));
+    PetscCall(ExpectImage(k ? gram : small, "type pruned fill 200 depth 12 threshold 0 levels 0 precision full",
+                          &wanted, 1e-9));
   }
   PetscCall(SolveStock(small, EXACT, &wanted));
   PetscCall(ExpectImage(small, "type uniform weights gmres levels 11 precision full", &wanted, 1e-4));
@@ -216,7 +223,8 @@ static PetscErrorCode CheckRandom(Mat A, const char sampling[])
   Case("the error of %s sampling falls as one over the root of the walks, and a seed repeats", sampling);
   PetscCall(RunTree(A, 0, 5, &wanted));
   for (int k = 0; k < 40; k++) {
-    PetscCall(PetscSNPrintf(options, sizeof options, "type random threshold 0 depth 5 sampling %s seed %d walks %d", sampling, k, k % 2 ? 40000 : 400));
+    PetscCall(PetscSNPrintf(options, sizeof options, "type random threshold 0 depth 5 sampling %s seed %d walks %d",
+                            sampling, k, k % 2 ? 40000 : 400));
     PetscCall(CreatePC(A, options, &pc));
     PetscCall(ApplyToUniform(pc, 1, &got));
     PetscCall(ApplyToUniform(pc, 1, &again));
@@ -237,18 +245,24 @@ static PetscErrorCode CheckRandom(Mat A, const char sampling[])
 #if defined(PETSC_HAVE_SUITESPARSE)
 static PetscErrorCode CheckSolves(void)
 {
-  static const char *const methods[] = {"type auto", "type uniform", "type pruned", "type pruned levels 2", "weights neumann", "weights gmres", "weights smoother", "sum series", "sum series levels 3", "type random -ksp_type fgmres"};
-  static RowMaker *const   makers[]  = {SymmetricStencil, GeneralStencil};
-  Mat                      aij, A;
-  Vec                      wanted, x, b;
-  KSP                      ksp;
-  Outcome                  outcome;
+  static const char *const methods[] = {
+      "type auto",     "type uniform",     "type pruned", "type pruned levels 2", "weights neumann",
+      "weights gmres", "weights smoother", "sum series",  "sum series levels 3",  "type random -ksp_type fgmres"};
+  static RowMaker *const makers[] = {SymmetricStencil, GeneralStencil};
+  Mat                    aij, A;
+  Vec                    wanted, x, b;
+  KSP                    ksp;
+  Outcome                outcome;
 
   PetscFunctionBeginUser;
   for (int general = 0; general < 2; general++) {
     PetscCall(CreateSquare(makers[general], 1100, &aij));
     PetscCall(MatSetOption(aij, MAT_HERMITIAN, (PetscBool)!general));
-    PetscCall(SolveStock(aij, general || PetscDefined(USE_COMPLEX) ? EXACT " -redundant_pc_factor_mat_solver_type umfpack" : EXACT " -redundant_pc_type cholesky -redundant_pc_factor_mat_solver_type cholmod", &wanted));
+    PetscCall(SolveStock(aij,
+                         general || PetscDefined(USE_COMPLEX) ? EXACT " -redundant_pc_factor_mat_solver_type umfpack"
+                                                              : EXACT
+                             " -redundant_pc_type cholesky -redundant_pc_factor_mat_solver_type cholmod",
+                         &wanted));
     PetscCall(CreateOurs(aij, &A));
     PetscCall(MatCreateVecs(A, &x, &b));
     PetscCall(FillUniform(b, 1));

@@ -6,7 +6,8 @@ PetscErrorCode UsePCOptions(const char before[], const char options[])
 
   PetscFunctionBeginUser;
   for (int used; sscanf(options, "%63s %63s%n", name, value, &used) == 2; options += used)
-    PetscCall(PetscSNPrintf(text + strlen(text), sizeof text - strlen(text), " %s%s %s", name[0] == '-' ? "" : "-pc_montecarlo_", name, value));
+    PetscCall(PetscSNPrintf(text + strlen(text), sizeof text - strlen(text), " %s%s %s",
+                            name[0] == '-' ? "" : "-pc_montecarlo_", name, value));
   PetscCall(UseOptions("%s%s", before, text));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -25,7 +25,8 @@ static const Shape shapes[] = {
 static const char *const formats[] = {"auto", "rows", "slices", "diagonals", "blocks"};
 
 typedef enum { MULT, ADD, ADD_IN_PLACE, RESIDUAL, TRANSPOSE, TRANSPOSE_ADD, OPERATIONS } Operation;
-static const char *const operations[] = {"MatMult", "MatMultAdd", "MatMultAdd in place", "MatResidual", "MatMultTranspose", "MatMultTransposeAdd"};
+static const char *const operations[] = {"MatMult",     "MatMultAdd",       "MatMultAdd in place",
+                                         "MatResidual", "MatMultTranspose", "MatMultTransposeAdd"};
 
 static PetscErrorCode Apply(Mat A, Operation op, Vec *result)
 {
@@ -151,7 +152,8 @@ static PetscErrorCode CheckPacking(Mat A, MatMICCSRISA isa, MatMICCSRFormat form
     PetscCall(MatMICCSRGetInfo(blocks[b], &info));
     PetscCall(MatGetInfo(blocks[b], MAT_LOCAL, &stored));
     PetscCall(MatGetLocalSize(blocks[b], &rows, NULL));
-    const double csr = stored.nz_used * (sizeof(PetscScalar) + sizeof(PetscInt)) + (double)(rows + 1) * sizeof(PetscInt);
+    const double csr =
+        stored.nz_used * (sizeof(PetscScalar) + sizeof(PetscInt)) + (double)(rows + 1) * sizeof(PetscInt);
     Expect(info.products == 1 && info.isa == isa, "block %d ran our kernel %d times", b, (int)info.products);
     Expect(info.memory <= csr || rows < 16, "the copy has %.0f bytes, and the CSR %.0f", info.memory, csr);
     if (format != MAT_MICCSR_FORMAT_AUTO) tiles[format] += info.tiles[format];
@@ -179,7 +181,8 @@ static PetscErrorCode CheckShape(const Shape *shape, MatMICCSRISA isa, PetscInt 
       for (Operation op = MULT; op < OPERATIONS; op++) {
         PetscCall(Apply(A, op, threads == 1 ? &first[op] : &got));
         if (op == MULT) PetscCall(CheckPacking(A, isa, format, tiles));
-        PetscCall(threads == 1 ? ExpectClose(first[op], wanted[op], ROUNDING, operations[op]) : ExpectSameBits(got, first[op], operations[op]));
+        PetscCall(threads == 1 ? ExpectClose(first[op], wanted[op], ROUNDING, operations[op])
+                               : ExpectSameBits(got, first[op], operations[op]));
         if (threads > 1) PetscCall(VecDestroy(&got));
       }
       PetscCall(MatMICCSRGetInfo(A, &info));

@@ -1,13 +1,25 @@
 /* Seeded properties of the preconditioner: linear, with an exact adjoint, positive definite, and reproducible */
 #include "preconditioner.h"
 
-static const char *const methods[] = {"type auto", "type uniform", "type uniform levels 0", "weights neumann levels 3", "weights gmres levels 6", "weights smoother", "type pruned", "type pruned levels 2", "type pruned fill 7 depth 2 levels 0", "sum series levels 1"};
+static const char *const methods[] = {"type auto",
+                                      "type uniform",
+                                      "type uniform levels 0",
+                                      "weights neumann levels 3",
+                                      "weights gmres levels 6",
+                                      "weights smoother",
+                                      "type pruned",
+                                      "type pruned levels 2",
+                                      "type pruned fill 7 depth 2 levels 0",
+                                      "sum series levels 1"};
 
 typedef enum { GRAM, STENCIL, GENERAL, ELASTIC, LARGE, MATRICES } Matrix;
 
 static PetscErrorCode Create(MPI_Comm comm, Matrix matrix, uint64_t seed, Mat *A)
 {
-  static const Shape shapes[] = {[STENCIL] = {"", SymmetricStencil, 9000, 9000, false}, [GENERAL] = {"", GeneralStencil, 5000, 5000, true}, [ELASTIC] = {"", Elastic, 3600, 3600, false}, [LARGE] = {"", SymmetricStencil, 400000, 400000, false}};
+  static const Shape shapes[] = {[STENCIL] = {"", SymmetricStencil, 9000, 9000, false},
+                                 [GENERAL] = {"", GeneralStencil, 5000, 5000, true},
+                                 [ELASTIC] = {"", Elastic, 3600, 3600, false},
+                                 [LARGE]   = {"", SymmetricStencil, 400000, 400000, false}};
 
   return matrix == GRAM ? CreateGram(comm, 2500, seed, A) : CreateShape(comm, &shapes[matrix], A);
 }
@@ -35,7 +47,8 @@ static PetscErrorCode CheckLinear(PC pc, Mat A)
   for (int pass = 0; pass < 2; pass++) {
     for (int j = 0; j < COLUMNS; j++) {
       PetscCall(MatDenseGetColumnVec(pass ? Y : B, j, &column));
-      PetscCall(pass ? ExpectClose(column, image[j % 2], ROUNDING, "a column of PCMatApply") : FillUniform(column, (uint64_t)j % 2));
+      PetscCall(pass ? ExpectClose(column, image[j % 2], ROUNDING, "a column of PCMatApply")
+                     : FillUniform(column, (uint64_t)j % 2));
       PetscCall(MatDenseRestoreColumnVec(pass ? Y : B, j, &column));
     }
     if (!pass) PetscCall(PCMatApply(pc, B, Y));
@@ -47,7 +60,8 @@ static PetscErrorCode CheckLinear(PC pc, Mat A)
   PetscCall(PCApplyTranspose(pc, u, got));
   PetscCall(VecTDot(image[1], u, &dot[0]));
   PetscCall(VecTDot(v, got, &dot[1]));
-  Expect(PetscAbsScalar(dot[0] - dot[1]) <= 1e2 * ROUNDING * PetscAbsScalar(dot[0]), "the transpose is off by %g", (double)PetscAbsScalar(dot[1] / dot[0] - 1));
+  Expect(PetscAbsScalar(dot[0] - dot[1]) <= 1e2 * ROUNDING * PetscAbsScalar(dot[0]), "the transpose is off by %g",
+         (double)PetscAbsScalar(dot[1] / dot[0] - 1));
   for (int k = 0; k < 2; k++) PetscCall(VecDestroy(&image[k]));
   PetscCall(VecDestroy(&u));
   PetscCall(VecDestroy(&v));
@@ -112,7 +126,8 @@ static PetscErrorCode CheckMatrix(Matrix matrix)
   if (PetscGlobalSize > 1) PetscCall(Create(PETSC_COMM_SELF, matrix, 1, &whole));
   for (int m = 0; m < (matrix == LARGE ? 1 : COUNT(methods)); m++)
     for (int full = 0; full < 2 - (matrix == LARGE); full++) {
-      PetscCall(PetscSNPrintf(options, sizeof options, "%s precision %s -mat_miccsr_threads 1", methods[m], full ? "full" : "single"));
+      PetscCall(PetscSNPrintf(options, sizeof options, "%s precision %s -mat_miccsr_threads 1", methods[m],
+                              full ? "full" : "single"));
       Case("matrix %d, %s", matrix, options);
       PetscCall(CreatePC(A, options, &pc));
       PetscCall(ApplyToUniform(pc, 1, &image));
@@ -143,7 +158,9 @@ static PetscErrorCode CheckDefinite(uint64_t seed, const char method[])
   PetscCall(CreatePC(A, method, &pc));
   PetscCall(PCComputeOperator(pc, MATSEQDENSE, &M));
   PetscCall(MatDenseGetArray(M, &m));
-  for (PetscInt k = 0; k < n * n; k++) skew = PetscMax(skew, PetscAbsScalar(m[k] - PetscConj(m[k % n * n + k / n])) / PetscSqrtReal(PetscAbsScalar(m[k % n * (n + 1)] * m[k / n * (n + 1)])));
+  for (PetscInt k = 0; k < n * n; k++)
+    skew = PetscMax(skew, PetscAbsScalar(m[k] - PetscConj(m[k % n * n + k / n])) /
+                              PetscSqrtReal(PetscAbsScalar(m[k % n * (n + 1)] * m[k / n * (n + 1)])));
   for (PetscInt k = 0; k < n; k++) {
     least = PetscMin(least, PetscRealPart(m[k * (n + 1)]));
     for (PetscInt j = k + 1; j < n; j++)
@@ -164,6 +181,7 @@ PetscErrorCode TestPromises(void)
   PetscFunctionBeginUser;
   for (Matrix matrix = GRAM; matrix < MATRICES; matrix++) PetscCall(CheckMatrix(matrix));
   for (uint64_t seed = 0; seed < 12; seed++)
-    for (int m = 0; m < COUNT(definite); m++) PetscCall(CheckDefinite(seed * 3 + (uint64_t)PetscGlobalRank, definite[m]));
+    for (int m = 0; m < COUNT(definite); m++)
+      PetscCall(CheckDefinite(seed * 3 + (uint64_t)PetscGlobalRank, definite[m]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

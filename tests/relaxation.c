@@ -42,12 +42,14 @@ static PetscErrorCode CheckIdentities(Mat A, Mat aij, PetscReal omega, bool herm
     PetscCall(MatGetDiagonal(plain, r));
     PetscCall(VecPointwiseMult(r, r, f));
     PetscCall(VecDot(r, f, &dot[2]));
-    Expect(PetscAbsScalar(2 * dot[0] - dot[1] - (2 / omega - 1) * dot[2]) <= ROUNDING * PetscAbsScalar(dot[2]), "the forward sweep is not a triangular solve");
+    Expect(PetscAbsScalar(2 * dot[0] - dot[1] - (2 / omega - 1) * dot[2]) <= ROUNDING * PetscAbsScalar(dot[2]),
+           "the forward sweep is not a triangular solve");
     PetscCall(FillUniform(r, 2));
     PetscCall(MatSOR(block, r, omega, SOR_SYMMETRIC_SWEEP | SOR_ZERO_INITIAL_GUESS, 0, 1, 1, g));
     PetscCall(VecDot(s, r, &dot[2]));
     PetscCall(VecDot(b, g, &dot[3]));
-    Expect(PetscAbsScalar(dot[2] - dot[3]) <= ROUNDING * PetscAbsScalar(dot[2]), "the symmetric sweep is not symmetric");
+    Expect(PetscAbsScalar(dot[2] - dot[3]) <= ROUNDING * PetscAbsScalar(dot[2]),
+           "the symmetric sweep is not symmetric");
   }
   PetscCall(VecDestroy(&b));
   PetscCall(VecDestroy(&f));
@@ -73,7 +75,8 @@ static PetscErrorCode CheckShape(const Shape *shape, PetscReal omega)
   for (PetscInt threads = 1; threads <= 3; threads++) {
     PetscCall(CreateColored(aij, threads, &A));
     PetscCall(MatSOR(A, b, omega, sweep, 0.25, 2, 1, x[threads > 1]));
-    PetscCall(threads > 1 ? ExpectSameBits(x[1], x[0], "the sweep on threads") : CheckIdentities(A, aij, omega, shape->make != GeneralStencil));
+    PetscCall(threads > 1 ? ExpectSameBits(x[1], x[0], "the sweep on threads")
+                          : CheckIdentities(A, aij, omega, shape->make != GeneralStencil));
     if (threads == 3) { /* new values must reach the sweeps */
       PetscCall(MatScale(A, 2));
       PetscCall(MatSOR(A, b, omega, sweep, 0.5, 2, 1, x[1]));
@@ -119,7 +122,12 @@ static PetscErrorCode CheckRefusals(void)
 
 PetscErrorCode TestRelaxation(void)
 {
-  static const Shape shapes[] = {{"constant stencil", ConstantStencil, 30000, 30000, false}, {"symmetric stencil", SymmetricStencil, 20001, 20001, true}, {"general stencil", GeneralStencil, 9000, 9000, false}, {"elastic", Elastic, 9000, 9000, false}, {"one dense row", Arrow, 60000, 60000, false}, {"one tile", GeneralStencil, 200, 200, false}};
+  static const Shape shapes[] = {{"constant stencil", ConstantStencil, 30000, 30000, false},
+                                 {"symmetric stencil", SymmetricStencil, 20001, 20001, true},
+                                 {"general stencil", GeneralStencil, 9000, 9000, false},
+                                 {"elastic", Elastic, 9000, 9000, false},
+                                 {"one dense row", Arrow, 60000, 60000, false},
+                                 {"one tile", GeneralStencil, 200, 200, false}};
 
   PetscFunctionBeginUser;
   for (int s = 0; s < COUNT(shapes); s++)

@@ -1,7 +1,18 @@
 /* Operations that write into a result of ours under MAT_REUSE_MATRIX must not leave its packed copy stale */
 #include "changes.h"
 
-typedef enum { TRANSPOSE, SUBMATRIX, CONVERT, SQUARE, GRAM, GALERKIN, REDUNDANT, LOCAL, SUBMATRICES, OPERATIONS } Operation;
+typedef enum {
+  TRANSPOSE,
+  SUBMATRIX,
+  CONVERT,
+  SQUARE,
+  GRAM,
+  GALERKIN,
+  REDUNDANT,
+  LOCAL,
+  SUBMATRICES,
+  OPERATIONS
+} Operation;
 
 static PetscErrorCode Derive(Operation op, Mat A, IS is, MatReuse reuse, Mat **list, Mat *B)
 {

@@ -45,7 +45,8 @@ static PetscInt Stencil(Kind kind, PetscInt rows, PetscInt i, PetscInt col[], Pe
   return n;
 }
 
-#define MAKER(name) PetscInt name(PETSC_UNUSED PetscInt rows, PETSC_UNUSED PetscInt cols, PetscInt i, PetscInt col[], PetscScalar val[])
+#define MAKER(name)                                                                                                    \
+  PetscInt name(PETSC_UNUSED PetscInt rows, PETSC_UNUSED PetscInt cols, PetscInt i, PetscInt col[], PetscScalar val[])
 
 MAKER(ConstantStencil)
 {
@@ -92,7 +93,8 @@ MAKER(Nodes)
   for (int k = 0; k < 7; k++) {
     const PetscInt other = k ? PetscAbsInt(node + (PetscInt)(Key(node, k) % 90) - 45) : node;
 
-    for (PetscInt j = other / 6 * 24 + begin[other % 6]; j < PetscMin(cols, other / 6 * 24 + begin[other % 6 + 1]); j++) {
+    for (PetscInt j = other / 6 * 24 + begin[other % 6]; j < PetscMin(cols, other / 6 * 24 + begin[other % 6 + 1]);
+         j++) {
       col[n]   = j;
       val[n++] = Any(i, j);
     }
@@ -192,7 +194,8 @@ PetscErrorCode CreateShape(MPI_Comm comm, const Shape *shape, Mat *A)
   PetscCall(MatSeqAIJSetPreallocation(*A, 0, length));
   PetscCall(MatMPIAIJSetPreallocation(*A, 0, length, 0, length + local[0]));
   PetscCall(MatSetOption(*A, MAT_NEW_NONZERO_ALLOCATION_ERR, PETSC_FALSE));
-  for (PetscInt i = begin; i < begin + local[0]; i++) PetscCall(MatSetValues(*A, 1, &i, shape->make(shape->rows, shape->cols, i, col, val), col, val, ADD_VALUES));
+  for (PetscInt i = begin; i < begin + local[0]; i++)
+    PetscCall(MatSetValues(*A, 1, &i, shape->make(shape->rows, shape->cols, i, col, val), col, val, ADD_VALUES));
   PetscCall(Assemble(*A));
   PetscCall(PetscFree3(col, val, length));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -221,7 +224,8 @@ PetscErrorCode CreateGram(MPI_Comm comm, PetscInt rows, uint64_t seed, Mat *A)
       v[k]  = DrawScalar(&seed) * PetscPowRealInt(3, at[k] % 5);
     }
     for (int k = 0; k < 16; k++)
-      if (at[k / 4] >= begin && at[k / 4] < end) PetscCall(MatSetValue(*A, at[k / 4], at[k % 4], v[k / 4] * PetscConj(v[k % 4]), ADD_VALUES));
+      if (at[k / 4] >= begin && at[k / 4] < end)
+        PetscCall(MatSetValue(*A, at[k / 4], at[k % 4], v[k / 4] * PetscConj(v[k % 4]), ADD_VALUES));
   }
   PetscCall(Assemble(*A));
   PetscFunctionReturn(PETSC_SUCCESS);

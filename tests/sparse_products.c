@@ -45,11 +45,14 @@ static PetscErrorCode Compare(MatProductType type, const Shape shape[2], const K
   Mat operand[2][3], C[2];
 
   PetscFunctionBeginUser;
-  Case("%s of %s (kind %d) and %s (kinds %d, %d), algorithm %s", MatProductTypes[type], shape[0].name, kind[0], shape[1].name, kind[1], kind[2], algorithm ? algorithm : "default");
+  Case("%s of %s (kind %d) and %s (kinds %d, %d), algorithm %s", MatProductTypes[type], shape[0].name, kind[0],
+       shape[1].name, kind[1], kind[2], algorithm ? algorithm : "default");
   for (int k = 0; k < 2; k++) {
     for (int f = 0; f < 3; f++) {
       PetscCall(CreateShape(WORLD, &shape[f % 2], &operand[k][f]));
-      if (kind[f] == DENSE || (kind[f] == OURS && k)) PetscCall(MatConvert(operand[k][f], kind[f] == DENSE ? MATDENSE : MATMICCSR, MAT_INPLACE_MATRIX, &operand[k][f]));
+      if (kind[f] == DENSE || (kind[f] == OURS && k))
+        PetscCall(
+            MatConvert(operand[k][f], kind[f] == DENSE ? MATDENSE : MATMICCSR, MAT_INPLACE_MATRIX, &operand[k][f]));
     }
     C[k] = NULL;
     if (!k || C[0]) PetscCall(Multiply(type, operand[k], algorithm, &C[k]));
@@ -60,7 +63,9 @@ static PetscErrorCode Compare(MatProductType type, const Shape shape[2], const K
       PetscCall(MatProductNumeric(C[k]));
     }
     PetscCall(ExpectSameProducts(C[1], C[0]));
-    if (algorithm || kind[0] == DENSE || kind[1] == DENSE || (type != MATPRODUCT_AB && type != MATPRODUCT_AtB && type != MATPRODUCT_PtAP)) continue;
+    if (algorithm || kind[0] == DENSE || kind[1] == DENSE ||
+        (type != MATPRODUCT_AB && type != MATPRODUCT_AtB && type != MATPRODUCT_PtAP))
+      continue;
     Expect(IsOurs(C[1]), "the result is not ours");
     PetscCall(ExpectSamePattern(C[1], C[0]));
   }
@@ -124,7 +129,7 @@ static PetscErrorCode CheckRefusals(void)
 
 PetscErrorCode TestSparseProducts(void)
 {
-  static const Shape small[] = {{"scattered", Scattered, 30, 30, false}, {"nodes", Nodes, 30, 30, false}};
+  static const Shape small[]    = {{"scattered", Scattered, 30, 30, false}, {"nodes", Nodes, 30, 30, false}};
   static const Shape pairs[][2] = {
       {{"stencil", GeneralStencil, 1500, 1500, false}, {"tall", Scattered, 1500, 90, false}},
       {{"elastic", Elastic, 900, 900, false}, {"elastic", Elastic, 900, 900, false}},
@@ -139,9 +144,11 @@ PetscErrorCode TestSparseProducts(void)
   PetscFunctionBeginUser;
   for (MatProductType type = MATPRODUCT_AB; type <= MATPRODUCT_ABC; type++)
     for (int mix = 0; mix < (type == MATPRODUCT_ABC ? KINDS * KINDS * KINDS : KINDS * KINDS); mix++) {
-      const Kind kind[] = {(Kind)(mix % KINDS), (Kind)(mix / KINDS % KINDS), type == MATPRODUCT_ABC ? (Kind)(mix / KINDS / KINDS) : AIJ};
+      const Kind kind[] = {(Kind)(mix % KINDS), (Kind)(mix / KINDS % KINDS),
+                           type == MATPRODUCT_ABC ? (Kind)(mix / KINDS / KINDS) : AIJ};
 
-      if (kind[0] == DENSE && (kind[1] == DENSE || kind[2] == DENSE) && PetscGlobalSize > 1) continue; /* PETSc crashes here with AIJ too */
+      if (kind[0] == DENSE && (kind[1] == DENSE || kind[2] == DENSE) && PetscGlobalSize > 1)
+        continue; /* PETSc crashes here with AIJ too */
       if (kind[0] == OURS || kind[1] == OURS || kind[2] == OURS) PetscCall(Compare(type, small, kind, NULL));
     }
   for (int t = 0; t < COUNT(own); t++) {

@@ -14,14 +14,15 @@ static const Shape starts[] = {
 /* Sequence s starts with change s, so that a short run has every change */
 static PetscErrorCode RunSequence(PetscInt sequence, bool *failed)
 {
-  uint64_t     seed     = (uint64_t)sequence;
-  const Shape *start    = &starts[Draw(&seed, COUNT(starts))];
-  const int    format   = (int)Draw(&seed, MAT_MICCSR_FORMAT_BLOCKS + 1), before = Failures();
+  uint64_t     seed   = (uint64_t)sequence;
+  const Shape *start  = &starts[Draw(&seed, COUNT(starts))];
+  const int    format = (int)Draw(&seed, MAT_MICCSR_FORMAT_BLOCKS + 1), before = Failures();
   char         log[512] = "";
   Mat          twin[2];
 
   PetscFunctionBeginUser;
-  PetscCall(UseOptions("-mat_miccsr_format %s", (const char *[]){"auto", "rows", "slices", "diagonals", "blocks"}[format]));
+  PetscCall(
+      UseOptions("-mat_miccsr_format %s", (const char *[]){"auto", "rows", "slices", "diagonals", "blocks"}[format]));
   PetscCall(CreateShape(WORLD, start, &twin[0]));
   PetscCall(MatShift(twin[0], 2));
   PetscCall(CreateOurs(twin[0], &twin[1]));

@@ -15,15 +15,17 @@ int posix_memalign(void **memptr, size_t alignment, size_t size)
   Dl_info caller;
 
   *(void **)&next = dlsym(RTLD_NEXT, "posix_memalign");
-  if (size > largestAllocation && dladdr(__builtin_return_address(0), &caller) && strstr(caller.dli_fname, "petscmic.so")) return ENOMEM;
+  if (size > largestAllocation && dladdr(__builtin_return_address(0), &caller) &&
+      strstr(caller.dli_fname, "petscmic.so"))
+    return ENOMEM;
   return next(memptr, alignment, size);
 }
 
 static PetscErrorCode CheckRefreshes(Mat A, Mat aij)
 {
-  MatMICCSRInfo   before, after;
+  MatMICCSRInfo    before, after;
   struct mallinfo2 heap[2];
-  Vec             x, y;
+  Vec              x, y;
 
   PetscFunctionBeginUser;
   Case("a thousand rounds of new values need no analysis, and no more memory");
@@ -37,7 +39,8 @@ static PetscErrorCode CheckRefreshes(Mat A, Mat aij)
   }
   heap[1] = mallinfo2();
   PetscCall(MatMICCSRGetInfo(A, &after));
-  Expect(after.analyses == before.analyses && after.refreshes >= before.refreshes + 1100, "%d analyses", (int)(after.analyses - before.analyses));
+  Expect(after.analyses == before.analyses && after.refreshes >= before.refreshes + 1100, "%d analyses",
+         (int)(after.analyses - before.analyses));
   Expect(heap[1].uordblks + heap[1].hblkhd < heap[0].uordblks + heap[0].hblkhd + 16000, "the heap has grown");
   Case("an unchanged matrix is not packed again");
   PetscCall(MatMult(A, x, y));
@@ -63,7 +66,8 @@ static PetscErrorCode CheckRowsOnly(Mat aij)
     PetscCall(ExpectSameProducts(A, aij));
     largestAllocation = SIZE_MAX;
     PetscCall(MatMICCSRGetInfo(A, &info));
-    Expect(info.tiles[MAT_MICCSR_FORMAT_ROWS] && !info.tiles[MAT_MICCSR_FORMAT_DIAGONALS] && info.products, "the matrix was packed");
+    Expect(info.tiles[MAT_MICCSR_FORMAT_ROWS] && !info.tiles[MAT_MICCSR_FORMAT_DIAGONALS] && info.products,
+           "the matrix was packed");
     PetscCall(MatDestroy(&A));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -102,9 +106,9 @@ static PetscErrorCode CheckVerify(void)
 
 static PetscErrorCode CheckBalance(void)
 {
-  Mat     sorted, A, B;
-  MatInfo most[2], all;
-  Vec     x, y;
+  Mat         sorted, A, B;
+  MatInfo     most[2], all;
+  Vec         x, y;
   PetscScalar sum[2];
 
   PetscFunctionBeginUser;
@@ -122,22 +126,24 @@ static PetscErrorCode CheckBalance(void)
     PetscCall(VecDestroy(&y));
   }
   PetscCall(MatGetInfo(B, MAT_GLOBAL_SUM, &all));
-  Expect(IsOurs(B) && most[1].nz_used * PetscGlobalSize <= 1.02 * all.nz_used, "the fullest rank has %g of %g", most[1].nz_used, all.nz_used);
+  Expect(IsOurs(B) && most[1].nz_used * PetscGlobalSize <= 1.02 * all.nz_used, "the fullest rank has %g of %g",
+         most[1].nz_used, all.nz_used);
   Expect(PetscAbsScalar(sum[0] - sum[1]) <= 1e3 * ROUNDING * PetscAbsScalar(sum[0]), "the matrix has changed");
-  PetscCall(ExpectInView((PetscObject)B, PetscGlobalSize > 1 ? "imbalance among ranks: 1.0" : "imbalance among threads"));
+  PetscCall(
+      ExpectInView((PetscObject)B, PetscGlobalSize > 1 ? "imbalance among ranks: 1.0" : "imbalance among threads"));
   PetscCall(MatDestroy(&sorted));
   PetscCall(MatDestroy(&A));
   PetscCall(MatDestroy(&B));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-#define ROUND_TRIP(Name, Type, value) \
-  do { \
-    Type got; \
-    PetscCall(MatMICCSRSet##Name(A, value)); \
-    PetscCall(MatMICCSRSet##Name(aij, value)); \
-    PetscCall(MatMICCSRGet##Name(A, &got)); \
-    Expect(got == (value), #Name " is not kept"); \
+#define ROUND_TRIP(Name, Type, value)                                                                                  \
+  do {                                                                                                                 \
+    Type got;                                                                                                          \
+    PetscCall(MatMICCSRSet##Name(A, value));                                                                           \
+    PetscCall(MatMICCSRSet##Name(aij, value));                                                                         \
+    PetscCall(MatMICCSRGet##Name(A, &got));                                                                            \
+    Expect(got == (value), #Name " is not kept");                                                                      \
   } while (0)
 
 static PetscErrorCode CheckAccessors(Mat A, Mat aij)
@@ -155,7 +161,8 @@ static PetscErrorCode CheckAccessors(Mat A, Mat aij)
   ROUND_TRIP(Verify, PetscBool, PETSC_TRUE);
   PetscCall(ExpectSameProducts(A, aij));
   PetscCall(MatMICCSRGetInfo(A, &info));
-  Expect(info.isa == MAT_MICCSR_ISA_PORTABLE && info.tiles[MAT_MICCSR_FORMAT_SLICES], "the copy ignores its new options");
+  Expect(info.isa == MAT_MICCSR_ISA_PORTABLE && info.tiles[MAT_MICCSR_FORMAT_SLICES],
+         "the copy ignores its new options");
   ExpectError(MatMICCSRSetThreads(A, 0), "between 1 and");
   ExpectError(MatMICCSRSetExpectedProducts(A, -5), "negative");
   ExpectError(MatMICCSRGetInfo(aij, &info), "not of type miccsr");

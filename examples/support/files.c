@@ -47,19 +47,27 @@ static PetscErrorCode ReadBinary(int file, off_t bytes, PetscInt length, Market 
   PetscFunctionBeginUser;
   PetscCall(PetscBinaryRead(file, head, matrix ? 4 : 2, &got, PETSC_INT));
   if (head[0] != (matrix ? MAT_FILE_CLASSID : VEC_FILE_CLASSID))
-    PetscFunctionReturn(Note(m, matrix ? "neither Matrix Market text nor a binary matrix of this build of PETSc" : "neither Matrix Market text nor a binary vector of this build of PETSc"));
+    PetscFunctionReturn(Note(m, matrix ? "neither Matrix Market text nor a binary matrix of this build of PETSc"
+                                       : "neither Matrix Market text nor a binary vector of this build of PETSc"));
   if (!matrix && head[1] != length) PetscFunctionReturn(Note(m, "the vector's length is not the matrix's"));
   const PetscInt rows = head[1], entries = matrix ? head[3] : rows;
-  if (rows < 0 || head[2] < 0 || entries < 0) PetscFunctionReturn(Note(m, "the sizes are negative, so this is not a sparse matrix"));
-  if ((double)bytes < (matrix ? 4 + (double)rows + (double)entries : 2) * sizeof(PetscInt) + (double)entries * sizeof(PetscScalar))
+  if (rows < 0 || head[2] < 0 || entries < 0)
+    PetscFunctionReturn(Note(m, "the sizes are negative, so this is not a sparse matrix"));
+  if ((double)bytes <
+      (matrix ? 4 + (double)rows + (double)entries : 2) * sizeof(PetscInt) + (double)entries * sizeof(PetscScalar))
     PetscFunctionReturn(Note(m, "the file is truncated, or was written by a PETSc with other scalars"));
-  *m = (Market){.rows = rows, .cols = head[2], .start = calloc((size_t)rows + 1, sizeof *m->start), .col = calloc((size_t)entries + 1, sizeof *m->col), .val = calloc((size_t)entries + 1, sizeof *m->val)};
+  *m = (Market){.rows  = rows,
+                .cols  = head[2],
+                .start = calloc((size_t)rows + 1, sizeof *m->start),
+                .col   = calloc((size_t)entries + 1, sizeof *m->col),
+                .val   = calloc((size_t)entries + 1, sizeof *m->val)};
   if (!m->start || !m->col || !m->val) PetscFunctionReturn(Note(m, "there is no memory for the entries"));
   if (matrix) PetscCall(PetscBinaryRead(file, m->start + 1, rows, NULL, PETSC_INT));
   if (matrix) PetscCall(PetscBinaryRead(file, m->col, entries, NULL, PETSC_INT));
   PetscCall(PetscBinaryRead(file, m->val, entries, NULL, PETSC_SCALAR));
   PetscCall(PetscBinaryRead(file, &next, 1, &got, PETSC_INT));
-  if (next / 100 != MAT_FILE_CLASSID / 100) PetscFunctionReturn(Note(m, "the file is too long: it may hold complex values"));
+  if (next / 100 != MAT_FILE_CLASSID / 100)
+    PetscFunctionReturn(Note(m, "the file is too long: it may hold complex values"));
   for (PetscInt i = 0; i < rows; i++) {
     const PetscInt begin = m->start[i], count = matrix ? m->start[i + 1] : 1;
 
@@ -84,7 +92,8 @@ static PetscErrorCode ReadHere(const char path[], PetscInt length, Market *m)
     struct archive *archive = MarketArchive();
 
     archive_read_open_fd(archive, fileno(file), 1 << 16);
-    if (!MarketRead(archive, length, m) && m->binary && !lseek(fileno(file), 0, SEEK_SET)) PetscCall(ReadBinary(fileno(file), status.st_size, length, m));
+    if (!MarketRead(archive, length, m) && m->binary && !lseek(fileno(file), 0, SEEK_SET))
+      PetscCall(ReadBinary(fileno(file), status.st_size, length, m));
   }
   (void)fclose(file);
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -142,7 +151,8 @@ PetscErrorCode ReadVector(const char path[], Vec v)
   PetscCall(Read(path, length, &m));
   PetscCall(VecZeroEntries(v));
   for (PetscInt i = 0; i < m.rows; i++) /* either i or the column is zero */
-    for (PetscInt k = m.start[i]; k < m.start[i + 1]; k++) PetscCall(VecSetValue(v, i + m.col[k], m.val[k], INSERT_VALUES));
+    for (PetscInt k = m.start[i]; k < m.start[i + 1]; k++)
+      PetscCall(VecSetValue(v, i + m.col[k], m.val[k], INSERT_VALUES));
   MarketFree(&m);
   PetscCall(VecAssemblyBegin(v));
   PetscCall(VecAssemblyEnd(v));
@@ -171,9 +181,12 @@ static bool WriteArray(const char path[], PetscInt n, const PetscScalar x[])
   FILE *file = fopen(path, "w");
 
   if (!file) return false;
-  bool ok = fprintf(file, "%%%%MatrixMarket matrix array %s general\n%" PetscInt_FMT " 1\n", PetscDefined(USE_COMPLEX) ? "complex" : "real", n) > 0;
+  bool ok = fprintf(file, "%%%%MatrixMarket matrix array %s general\n%" PetscInt_FMT " 1\n",
+                    PetscDefined(USE_COMPLEX) ? "complex" : "real", n) > 0;
   for (PetscInt i = 0; ok && i < n; i++)
-    ok = (PetscDefined(USE_COMPLEX) ? fprintf(file, "%.17g %.17g\n", (double)PetscRealPart(x[i]), (double)PetscImaginaryPart(x[i])) : fprintf(file, "%.17g\n", (double)PetscRealPart(x[i]))) > 0;
+    ok = (PetscDefined(USE_COMPLEX)
+              ? fprintf(file, "%.17g %.17g\n", (double)PetscRealPart(x[i]), (double)PetscImaginaryPart(x[i]))
+              : fprintf(file, "%.17g\n", (double)PetscRealPart(x[i]))) > 0;
   return !fclose(file) && ok;
 }
 

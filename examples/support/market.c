@@ -148,7 +148,8 @@ static bool ReadBanner(Parser *p)
   p->array    = format;
   p->field    = (Field)field;
   p->symmetry = (Symmetry)symmetry;
-  if (field == COMPLEX && !PetscDefined(USE_COMPLEX)) return Refuse(p, "the values are complex, but this PETSc is built for real scalars");
+  if (field == COMPLEX && !PetscDefined(USE_COMPLEX))
+    return Refuse(p, "the values are complex, but this PETSc is built for real scalars");
   return !p->array || field != PATTERN || Refuse(p, "an array cannot be a pattern");
 }
 
@@ -170,14 +171,16 @@ static bool ReadReal(const Parser *p, int k, PetscReal *value)
   errno         = 0;
   double number = strtod(word, &end);
   /* Fortran marks an exponent by D or Q, or by its sign alone if it has three digits */
-  if (*end && end > word && strchr("dDqQ+-", *end) && strlen(word) <= LONGEST_NUMBER && (*end > '9' || strlen(end) == 4)) {
+  if (*end && end > word && strchr("dDqQ+-", *end) && strlen(word) <= LONGEST_NUMBER &&
+      (*end > '9' || strlen(end) == 4)) {
     (void)snprintf(text, sizeof text, "%.*se%s", (int)(end - word), word, end + (*end > '9'));
     number = strtod(text, &end);
   }
   if (*end == ',') return Refuse(p, "the value '%.40s' has a comma. Write a decimal point, and no separators", word);
   if (*end) return Refuse(p, "the value '%.40s' is not a number", word);
   *value = (PetscReal)number;
-  return !isinf(*value) || (isinf(number) && errno != ERANGE) || Refuse(p, "the value %.40s overflows PETSc's reals", word);
+  return !isinf(*value) || (isinf(number) && errno != ERANGE) ||
+         Refuse(p, "the value %.40s overflows PETSc's reals", word);
 }
 
 static bool ReadSizes(Parser *p, PetscInt length)
@@ -189,14 +192,18 @@ static bool ReadSizes(Parser *p, PetscInt length)
   if (p->words != sizes + !p->array) return Refuse(p, "expected a size line of %d whole numbers", sizes + !p->array);
   if (!ReadInteger(p, 0, "number of rows", 0, MOST_ENTRIES, &rows)) return false;
   if (!p->vector && !ReadInteger(p, 1, "number of columns", 0, MOST_ENTRIES, &cols)) return false;
-  if (p->symmetry != GENERAL && rows != cols) return Refuse(p, "a matrix with a symmetry must be square, not %lld x %lld", rows, cols);
+  if (p->symmetry != GENERAL && rows != cols)
+    return Refuse(p, "a matrix with a symmetry must be square, not %lld x %lld", rows, cols);
   if (length != MARKET_ANY_SHAPE && !(rows == length && cols == 1) && !(rows == 1 && cols == length))
-    return Refuse(p, "expected a vector of length %lld, as the matrix has, not %lld x %lld", (long long)length, rows, cols);
+    return Refuse(p, "expected a vector of length %lld, as the matrix has, not %lld x %lld", (long long)length, rows,
+                  cols);
   p->claimed = p->symmetry == GENERAL ? rows * cols : rows * (rows + (p->symmetry == SKEW ? -1 : 1)) / 2;
   if (!p->array && !ReadInteger(p, sizes, "number of entries", 0, MOST_ENTRIES, &p->claimed)) return false;
-  if (p->claimed > MOST_ENTRIES) return Refuse(p, "an array of %lld entries is past the limit of %d", p->claimed, MOST_ENTRIES);
+  if (p->claimed > MOST_ENTRIES)
+    return Refuse(p, "an array of %lld entries is past the limit of %d", p->claimed, MOST_ENTRIES);
   if (length == MARKET_ANY_SHAPE && PetscMax(rows, cols) > 2 * p->claimed + SPARE_ROWS)
-    return Refuse(p, "%lld x %lld with %lld entries is past the limit of %d empty rows or columns", rows, cols, p->claimed, SPARE_ROWS);
+    return Refuse(p, "%lld x %lld with %lld entries is past the limit of %d empty rows or columns", rows, cols,
+                  p->claimed, SPARE_ROWS);
   p->m->rows = (PetscInt)rows;
   p->m->cols = (PetscInt)cols;
   return true;
@@ -220,10 +227,11 @@ static bool Append(Parser *p, Entry entry)
 static bool ReadEntry(Parser *p, long long row, long long col)
 {
   const int indices = p->array ? 0 : p->vector ? 1 : 2, values = p->field == PATTERN ? 0 : p->field == COMPLEX ? 2 : 1;
-  PetscReal part[]  = {1, 0};
+  PetscReal part[] = {1, 0};
 
   if (p->words != indices + values)
-    return Refuse(p, "the line has too %s fields: expected %d, separated by blanks", p->words < indices + values ? "few" : "many", indices + values);
+    return Refuse(p, "the line has too %s fields: expected %d, separated by blanks",
+                  p->words < indices + values ? "few" : "many", indices + values);
   if (indices > 0 && !ReadInteger(p, 0, "row index", 1, p->m->rows, &row)) return false;
   if (indices > 1 && !ReadInteger(p, 1, "column index", 1, p->m->cols, &col)) return false;
   for (int k = 0; k < values; k++)
@@ -240,7 +248,8 @@ static bool ReadEntries(Parser *p)
   long long row = 1 + skew, col = 1;
 
   for (long long k = 0; k < p->claimed; k++) {
-    if (!NextWords(p)) return Refuse(p, "too few entries: the file ends after %lld of %lld, so it may be truncated", k, p->claimed);
+    if (!NextWords(p))
+      return Refuse(p, "too few entries: the file ends after %lld of %lld, so it may be truncated", k, p->claimed);
     if (!ReadEntry(p, row, col)) return false;
     if (!p->array || ++row <= p->m->rows) continue;
     col++;
@@ -292,10 +301,10 @@ static bool Compress(const Parser *p)
 /* Adds the other triangle. A file that lists a pair on both sides may mean their sum, or either one. */
 static bool Mirror(Parser *p)
 {
-  Market        *m     = p->m;
-  const size_t   count = p->count;
-  const bool     mixed = p->firstLine[0] && p->firstLine[1];
-  PetscInt       whole = 0;
+  Market      *m     = p->m;
+  const size_t count = p->count;
+  const bool   mixed = p->firstLine[0] && p->firstLine[1];
+  PetscInt     whole = 0;
 
   if (mixed && !Compress(p)) return false;
   for (PetscInt i = 0; mixed && i < m->rows; i++)
@@ -303,7 +312,11 @@ static bool Mirror(Parser *p)
   for (size_t k = 0; k < count; k++) {
     const Entry e = p->entry[k];
 
-    if (e.row != e.col && !Append(p, (Entry){e.col, e.row, p->symmetry == SKEW ? -e.val : p->symmetry == HERMITIAN ? PetscConj(e.val) : e.val})) return false;
+    if (e.row != e.col && !Append(p, (Entry){e.col, e.row,
+                                             p->symmetry == SKEW        ? -e.val
+                                             : p->symmetry == HERMITIAN ? PetscConj(e.val)
+                                                                        : e.val}))
+      return false;
   }
   if (!Compress(p)) return false;
   if (!mixed || m->start[m->rows] == whole) return true;
@@ -334,7 +347,8 @@ bool MarketRead(struct archive *archive, PetscInt length, Market *m)
   p.ended        = status == ARCHIVE_EOF;
   if (!p.buffer) Refuse(&p, "there is no memory to read the file");
   else if (status < ARCHIVE_OK) Refuse(&p, "the file is damaged or truncated: %s", archive_error_string(archive));
-  const bool ok = !m->error[0] && ReadBanner(&p) && ReadSizes(&p, length) && ReadEntries(&p) && (p.symmetry == GENERAL ? Compress(&p) : Mirror(&p));
+  const bool ok = !m->error[0] && ReadBanner(&p) && ReadSizes(&p, length) && ReadEntries(&p) &&
+                  (p.symmetry == GENERAL ? Compress(&p) : Mirror(&p));
   if (!ok) MarketFree(m);
   free(p.buffer);
   free(p.entry);

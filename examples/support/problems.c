@@ -29,7 +29,9 @@ PetscErrorCode FillUniform(Vec v, uint64_t seed)
 /* The coefficient on the face between two points, which spans a factor of 30 where it varies */
 static PetscReal Coefficient(Problem problem, PetscInt i, PetscInt j)
 {
-  return problem >= POISSON7 ? 1 : PetscExpReal(3.4 * Uniform(((uint64_t)(i + j) << 24) + (uint64_t)PetscAbsInt(i - j)) - 1.7);
+  return problem >= POISSON7
+             ? 1
+             : PetscExpReal(3.4 * Uniform(((uint64_t)(i + j) << 24) + (uint64_t)PetscAbsInt(i - j)) - 1.7);
 }
 
 /* Row i on a cube with zero boundary values. Returns its length. */
@@ -82,13 +84,14 @@ PetscErrorCode GenerateMatrix(const char name[], PetscInt edge, Mat *A)
 PetscErrorCode MatrixFromOptions(PetscInt edge, Mat *A)
 {
   char      path[PETSC_MAX_PATH_LEN] = "", problem[64] = "diffusion7";
-  PetscBool fromFile, balance = PETSC_FALSE;
+  PetscBool fromFile, balance                          = PETSC_FALSE;
   Mat       balanced;
 
   PetscFunctionBeginUser;
   PetscOptionsBegin(PETSC_COMM_WORLD, NULL, "The matrix", NULL);
   PetscCall(PetscOptionsString("-f", "Matrix Market or PETSc binary file", NULL, path, path, sizeof path, &fromFile));
-  PetscCall(PetscOptionsString("-problem", "Without a file: diffusion7, convection7, poisson7 or hpcg27", NULL, problem, problem, sizeof problem, NULL));
+  PetscCall(PetscOptionsString("-problem", "Without a file: diffusion7, convection7, poisson7 or hpcg27", NULL, problem,
+                               problem, sizeof problem, NULL));
   PetscCall(PetscOptionsInt("-n", "Without a file: points along each edge of the cube", NULL, edge, &edge, NULL));
   PetscCall(PetscOptionsBool("-balance", "Share the rows among the ranks by nonzeros", NULL, balance, &balance, NULL));
   PetscOptionsEnd();

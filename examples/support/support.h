@@ -8,7 +8,7 @@
 #endif
 
 /* files.c. Bad input is the user's to mend, so it ends the program with a line and status 1, and no stack trace. */
-void Refuse(const char format[], ...) __attribute__((noreturn, format(printf, 1, 2)));
+void           Refuse(const char format[], ...) __attribute__((noreturn, format(printf, 1, 2)));
 PetscErrorCode ReadMatrix(const char path[], Mat *aij);
 PetscErrorCode ReadVector(const char path[], Vec);
 PetscErrorCode CheckWritable(const char path[]);

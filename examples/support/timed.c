@@ -25,7 +25,8 @@ PetscErrorCode CreateSolver(Mat A, const char prefix[], KSPType type, PCType pcT
   PetscCall(KSPGetPC(*ksp, &pc));
   PetscCall(PCSetType(pc, pcType));
   PetscCall(KSPSetFromOptions(*ksp));
-  PetscCall(PetscObjectTypeCompareAny((PetscObject)*ksp, &able, KSPCG, KSPGMRES, KSPBCGS, KSPFCG, KSPBICG, KSPRICHARDSON, ""));
+  PetscCall(PetscObjectTypeCompareAny((PetscObject)*ksp, &able, KSPCG, KSPGMRES, KSPBCGS, KSPFCG, KSPBICG,
+                                      KSPRICHARDSON, ""));
   PetscCall(PetscOptionsHasName(NULL, prefix, "-ksp_norm_type", &norm));
   PetscCall(PetscOptionsHasName(NULL, prefix, "-ksp_pc_side", &side));
   if (!able || norm || side) PetscFunctionReturn(PETSC_SUCCESS);
@@ -66,7 +67,9 @@ PetscErrorCode TimeSolve(KSP ksp, Vec b, Vec x, Outcome *out)
     out->iterations += iterations;
     out->residual  = size > 0 ? norm / size : norm;
     out->converged = (PetscBool)(out->reason > 0 && norm <= wanted);
-    if (out->converged || out->reason < 0 || out->reason == KSP_CONVERGED_ITS || !(norm < PETSC_MAX_REAL) || out->iterations >= limit) break;
+    if (out->converged || out->reason < 0 || out->reason == KSP_CONVERGED_ITS || !(norm < PETSC_MAX_REAL) ||
+        out->iterations >= limit)
+      break;
     PetscCall(KSPSetTolerances(ksp, wanted / norm / 2, 0, dtol, limit - out->iterations));
   }
   PetscCall(KSPSetTolerances(ksp, rtol, atol, dtol, limit));

@@ -14,7 +14,8 @@ PetscErrorCode MatMICCSRCreateBalancedLayout(Mat A, PetscLayout *layout)
   PetscValidHeaderSpecific(A, MAT_CLASSID, 1);
   PetscAssertPointer(layout, 2);
   PetscCall(MICMatIsAIJ(A, &aij));
-  PetscCheck(aij && A->assembled, comm, PETSC_ERR_ARG_WRONG, "Balancing needs an assembled matrix of type " MATMICCSR " or " MATAIJ);
+  PetscCheck(aij && A->assembled, comm, PETSC_ERR_ARG_WRONG,
+             "Balancing needs an assembled matrix of type " MATMICCSR " or " MATAIJ);
   PetscCall(MICMatGetRows(A, &rows));
   PetscCall(MatGetBlockSize(A, &bs));
   const PetscMPIInt ranks = A->rmap->size;

@@ -1,4 +1,5 @@
-/* Conversions to and from MATMICCSR. MatConvert() finds them by name, and resolves neither root names nor subclasses. */
+/* Conversions to and from MATMICCSR. MatConvert() finds them by name, and resolves neither root names nor subclasses.
+ */
 #include "miccsr.h"
 
 typedef PetscErrorCode (*Converter)(Mat, MatType, MatReuse, Mat *);
@@ -37,7 +38,8 @@ PetscErrorCode MatMICCSRMakePlain(Mat A)
   PetscFunctionBegin;
   if (!strcmp(type, PlainName(A))) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(FindConverter(A, type, PlainName(A), &convert));
-  PetscCheck(convert, PetscObjectComm((PetscObject)A), PETSC_ERR_SUP, MATMICCSR " cannot be built on %s. Drop -mat_seqaij_type", type);
+  PetscCheck(convert, PetscObjectComm((PetscObject)A), PETSC_ERR_SUP,
+             MATMICCSR " cannot be built on %s. Drop -mat_seqaij_type", type);
   PetscCall(convert(A, PlainName(A), MAT_INPLACE_MATRIX, &A));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -95,16 +97,18 @@ static PetscErrorCode MatConvertFrom_MICCSR(Mat A, PETSC_UNUSED MatType type, Ma
 PetscErrorCode MatMICCSRComposeConverters(Mat A, PetscBool add)
 {
   /* AIJ's converters that take a subclass as it is; the rest go through a plain copy */
-  static const char *const direct[] = {"seqbaij", "seqsbaij", "seqdense", "seqsell", "mpibaij", "mpisbaij", "mpidense", "hypre", "is"};
-  const char *const        plain = PlainName(A), *const ours = ((PetscObject)A)->type_name;
-  const char *const        names[] = {ours, MATMICCSR};
+  static const char *const direct[] = {"seqbaij",  "seqsbaij", "seqdense", "seqsell", "mpibaij",
+                                       "mpisbaij", "mpidense", "hypre",    "is"};
+  const char *const plain = PlainName(A), *const ours = ((PetscObject)A)->type_name;
+  const char *const names[] = {ours, MATMICCSR};
 
   PetscFunctionBegin;
   for (size_t n = 0; n < PETSC_STATIC_ARRAY_LENGTH(names); n++) {
     PetscCall(SetConverter(A, plain, names[n], add ? MatConvert_AIJ_MICCSR : NULL));
     PetscCall(SetConverter(A, ours, names[n], add ? MatConvert_AIJ_MICCSR : NULL));
   }
-  PetscCall(SetConverter(A, plain, MatIsParallelAIJ(A) ? "mpi" MATMICCSR : "seq" MATMICCSR, add ? MatConvert_AIJ_MICCSR : NULL));
+  PetscCall(SetConverter(A, plain, MatIsParallelAIJ(A) ? "mpi" MATMICCSR : "seq" MATMICCSR,
+                         add ? MatConvert_AIJ_MICCSR : NULL));
   PetscCall(SetConverter(A, ours, plain, add ? MatConvert_MICCSR_AIJ : NULL));
   for (size_t n = 0; n < PETSC_STATIC_ARRAY_LENGTH(direct); n++) {
     Converter convert = NULL;

@@ -30,7 +30,8 @@ PetscErrorCode MatMICCSRMeasure(Mat A)
 
   PetscFunctionBegin;
   PetscCall(MatMICCSRGetData(A, &mic));
-  if (mic->options.tune != MAT_MICCSR_TUNE_MEASURE || mic->options.format != MAT_MICCSR_FORMAT_AUTO) PetscFunctionReturn(PETSC_SUCCESS);
+  if (mic->options.tune != MAT_MICCSR_TUNE_MEASURE || mic->options.format != MAT_MICCSR_FORMAT_AUTO)
+    PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(MatMICCSRSetTune(A, MAT_MICCSR_TUNE_MODEL));
   PetscCall(MatCreateVecs(A, &x, &y));
   PetscCall(VecSet(x, 1));
@@ -42,7 +43,8 @@ PetscErrorCode MatMICCSRMeasure(Mat A)
   }
   PetscCall(MatMICCSRSetFormat(A, fastest));
   PetscCall(PetscPrintf(PetscObjectComm((PetscObject)A),
-                        MATMICCSR ": measured a %" PetscInt_FMT " x %" PetscInt_FMT " matrix; replay with -%smat_miccsr_tune model -%smat_miccsr_format %s\n",
+                        MATMICCSR ": measured a %" PetscInt_FMT " x %" PetscInt_FMT
+                                  " matrix; replay with -%smat_miccsr_tune model -%smat_miccsr_format %s\n",
                         A->rmap->N, A->cmap->N, prefix, prefix, MatMICCSRFormats[fastest]));
   PetscCall(VecDestroy(&x));
   PetscCall(VecDestroy(&y));

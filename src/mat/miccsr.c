@@ -125,8 +125,11 @@ static PetscErrorCode Compose(Mat A, PetscBool add)
 
   PetscFunctionBegin;
   PetscCall(MatMICCSRComposeConverters(A, add));
-  PetscCall(PetscObjectComposeFunction(object, "MatProductSetFromOptions_anytype_C", add ? MatProductSetFromOptions_MICCSR : NULL));
-  if (!MatIsParallelAIJ(A)) PetscCall(PetscObjectComposeFunction(object, "MatRetrieveValues_C", add ? MatRetrieveValues_SeqMICCSR : retrieveValues));
+  PetscCall(PetscObjectComposeFunction(object, "MatProductSetFromOptions_anytype_C",
+                                       add ? MatProductSetFromOptions_MICCSR : NULL));
+  if (!MatIsParallelAIJ(A))
+    PetscCall(
+        PetscObjectComposeFunction(object, "MatRetrieveValues_C", add ? MatRetrieveValues_SeqMICCSR : retrieveValues));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -218,8 +221,8 @@ static void CopyHooks(const struct _MatOps *from, struct _MatOps *to)
 /* Takes AIJ's operations from a new matrix, whose table no program has changed */
 static PetscErrorCode LearnBase(PetscBool parallel)
 {
-  PetscOptions     none;
-  Mat              plain;
+  PetscOptions none;
+  Mat          plain;
 
   PetscFunctionBegin;
   if (base[parallel].mult) PetscFunctionReturn(PETSC_SUCCESS);
@@ -272,7 +275,8 @@ PetscErrorCode MatMICCSRAdopt(Mat A, const MICOptions *options)
     const PetscBool parallel = MatIsParallelAIJ(A);
 
     PetscCall(MatMICCSRMakePlain(A));
-    PetscCheck(!MICMatIsHashing(A), PetscObjectComm((PetscObject)A), PETSC_ERR_ORDER, "Assemble or preallocate the matrix before converting it to " MATMICCSR);
+    PetscCheck(!MICMatIsHashing(A), PetscObjectComm((PetscObject)A), PETSC_ERR_ORDER,
+               "Assemble or preallocate the matrix before converting it to " MATMICCSR);
     PetscCall(LearnBase(parallel));
     struct _MatOps ours = base[parallel];
     MatMICCSRSetProducts(&ours);
@@ -350,7 +354,8 @@ static PetscErrorCode MatCreate_MICCSR(Mat A, PetscBool parallel)
   PetscCall(LearnBase(parallel));
   PetscCall(MatMICCSRCreateAIJ(A, parallel));
   PetscCheck(A->preallocated || A->insertmode == NOT_SET_VALUES, PETSC_COMM_SELF, PETSC_ERR_ORDER,
-             "The change to " MATMICCSR " would lose the values that have been set. Set the type first, or preallocate");
+             "The change to " MATMICCSR
+             " would lose the values that have been set. Set the type first, or preallocate");
   PetscCall(MatMICCSRAdopt(A, NULL));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -17,7 +17,7 @@ typedef struct {
   MICOptions       options;
   MICCopy          copy[2]; /* of A, and of its transpose */
   MICColors       *colors;
-  PetscBool        negate; /* products are subtracted, for a residual */
+  PetscBool        negate;    /* products are subtracted, for a residual */
   PetscObjectState stateSeen; /* parallel: the state at which the blocks were last told of a change */
   PetscInt64       analyses, refreshes, products;
 } Mat_MICCSR;
@@ -49,10 +49,10 @@ PetscErrorCode MatMICCSRCreateAIJ(Mat, PetscBool parallel);
 PetscErrorCode MatMICCSRDestroyAIJ(Mat, PetscBool parallel, PetscBool keepAssembled);
 
 /* options.c */
-PetscErrorCode MICOptionsLoad(Mat, MICOptions *);
-PetscErrorCode MatSetFromOptions_MICCSR(Mat, MICOptionItems);
-PetscBool      MICOptionsEqual(const MICOptions *, const MICOptions *);
-void           MICOptionsResolve(const MICOptions *, MICSource *);
+PetscErrorCode           MICOptionsLoad(Mat, MICOptions *);
+PetscErrorCode           MatSetFromOptions_MICCSR(Mat, MICOptionItems);
+PetscBool                MICOptionsEqual(const MICOptions *, const MICOptions *);
+void                     MICOptionsResolve(const MICOptions *, MICSource *);
 extern const char *const MatMICCSRISAs[], *const MatMICCSRFormats[];
 
 /* multiply.c */

@@ -46,13 +46,16 @@ PetscErrorCode MatMICCSRPack(Mat A, PetscBool transpose, MICBlock **block)
       MICBlockDestroy(copy->block);
       copy->block = NULL;
     }
-    if (!copy->block && packs) PetscCall(PetscInfo(A, "No memory for a packed copy%s; falling back to the rows format\n", transpose ? " of the transpose" : ""));
+    if (!copy->block && packs)
+      PetscCall(PetscInfo(A, "No memory for a packed copy%s; falling back to the rows format\n",
+                          transpose ? " of the transpose" : ""));
     if (!copy->block && !transpose) {
       source.format = MAT_MICCSR_FORMAT_ROWS;
       copy->block   = MICBlockCreate(&source);
       MICCheckMemory(copy->block);
     }
-    *copy = (MICCopy){copy->block, PETSC_TRUE, ((PetscObject)A)->id, ((PetscObject)A)->state, A->nonzerostate, rows.local};
+    *copy =
+        (MICCopy){copy->block, PETSC_TRUE, ((PetscObject)A)->id, ((PetscObject)A)->state, A->nonzerostate, rows.local};
     PetscCall(PetscLogEventEnd(MIC_Pack, A, 0, 0, 0));
   }
   *block = copy->block;

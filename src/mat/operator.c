@@ -18,7 +18,8 @@ struct MICOperator_ {
 static PetscErrorCode SetHalo(MICOperator op, const MICRankRows *rows)
 {
   const PetscInt ghosts = rows->remote.cols;
-  int same = op->halo && op->ghosts == ghosts && (!ghosts || !memcmp(op->ghost, rows->ghost, (size_t)ghosts * sizeof *op->ghost));
+  int            same   = op->halo && op->ghosts == ghosts &&
+             (!ghosts || !memcmp(op->ghost, rows->ghost, (size_t)ghosts * sizeof *op->ghost));
 
   PetscFunctionBegin;
   if (op->layout->size == 1) PetscFunctionReturn(PETSC_SUCCESS);
@@ -79,8 +80,8 @@ PetscErrorCode MICOperatorSet(Mat A, const MICSource *how, MICOperator *result)
     PetscCall(PetscLayoutReference(A->rmap, &(*result)->layout));
   }
   MICOperator op = *result;
-  op->how     = (MICSource){.single = how->single, .format = how->format, .isa = how->isa, .threads = how->threads};
-  op->entries = 0;
+  op->how        = (MICSource){.single = how->single, .format = how->format, .isa = how->isa, .threads = how->threads};
+  op->entries    = 0;
   PetscCall(MICMatGetRows(A, &rows));
   PetscCall(SetHalo(op, &rows));
   source.csr      = rows.local;
@@ -183,7 +184,8 @@ static PetscErrorCode Finish(MICOperator op, int count, const MICUpdate u[])
   if (!op->halo) PetscFunctionReturn(PETSC_SUCCESS);
   for (int c = 0; c < count; c++) {
     PetscCall(HaloEnd(op, u[c].x, c));
-    rest[c] = (MICUpdate){.x = GhostColumn(op, c), .y = u[c].y, .alpha = u[c].alpha, .scale = u[c].scale, .add = u[c].y};
+    rest[c] =
+        (MICUpdate){.x = GhostColumn(op, c), .y = u[c].y, .alpha = u[c].alpha, .scale = u[c].scale, .add = u[c].y};
   }
   MICBlockApply(op->remote, count, rest);
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -213,7 +215,8 @@ PetscErrorCode MICOperatorPlanLevels(MICOperator op, Mat A)
     PetscCall(PetscSFComputeDegreeBegin(op->halo, &readers));
     PetscCall(PetscSFComputeDegreeEnd(op->halo, &readers));
     PetscCall(PetscMalloc1(op->layout->n, &boundary));
-    for (PetscInt i = 0; i < op->layout->n; i++) boundary[i] = readers[i] || rows.remote.start[i + 1] > rows.remote.start[i];
+    for (PetscInt i = 0; i < op->layout->n; i++)
+      boundary[i] = readers[i] || rows.remote.start[i + 1] > rows.remote.start[i];
   }
   op->wavefront = MICWavefrontCreate(op->local, &rows.local, boundary);
   op->planned   = PETSC_TRUE;

@@ -38,7 +38,8 @@ PetscErrorCode MICMatCreateFromRows(PetscLayout, const MICCSR *globalColumns, Ma
 /* The entries of local rows begin to end - 1 */
 static inline PetscInt MICRankRowsCount(const MICRankRows *rows, PetscInt begin, PetscInt end)
 {
-  return rows->local.start[end] - rows->local.start[begin] + (rows->remote.rows ? rows->remote.start[end] - rows->remote.start[begin] : 0);
+  return rows->local.start[end] - rows->local.start[begin] +
+         (rows->remote.rows ? rows->remote.start[end] - rows->remote.start[begin] : 0);
 }
 
 /* A square matrix's rows and columns within some steps of this rank's, in their global order */
@@ -60,14 +61,14 @@ static inline PetscInt MICNeighbourhoodGlobal(const MICNeighbourhood *near, Pets
 
 /* operator.c: a packed snapshot of a square matrix, with its own halo. All but the last two are collective. */
 typedef struct MICOperator_ *MICOperator;
-PetscErrorCode MICOperatorSet(Mat, const MICSource *how, MICOperator *);
-PetscErrorCode MICOperatorTranspose(MICOperator, MICOperator *);
-PetscErrorCode MICOperatorDestroy(MICOperator *);
-PetscErrorCode MICOperatorApply(MICOperator, int count, const MICUpdate[]);
-PetscErrorCode MICOperatorPlanLevels(MICOperator, Mat);
-PetscErrorCode MICOperatorApplyLevels(MICOperator, PetscInt levels, const MICUpdate[]);
-void           MICOperatorAddInfo(MICOperator, MatMICCSRInfo *);
-int            MICOperatorDepth(MICOperator);
+PetscErrorCode               MICOperatorSet(Mat, const MICSource *how, MICOperator *);
+PetscErrorCode               MICOperatorTranspose(MICOperator, MICOperator *);
+PetscErrorCode               MICOperatorDestroy(MICOperator *);
+PetscErrorCode               MICOperatorApply(MICOperator, int count, const MICUpdate[]);
+PetscErrorCode               MICOperatorPlanLevels(MICOperator, Mat);
+PetscErrorCode               MICOperatorApplyLevels(MICOperator, PetscInt levels, const MICUpdate[]);
+void                         MICOperatorAddInfo(MICOperator, MatMICCSRInfo *);
+int                          MICOperatorDepth(MICOperator);
 
 /* For the result of a kernel that allocates */
 #define MICCheckMemory(ok) PetscCheck(ok, PETSC_COMM_SELF, PETSC_ERR_MEM, "petscmic ran out of memory")

@@ -2,7 +2,8 @@
 #include "miccsr.h"
 
 const char *const MatMICCSRISAs[]    = {"auto", "avx512", "avx2", "portable", "MatMICCSRISA", "MAT_MICCSR_ISA_", NULL};
-const char *const MatMICCSRFormats[] = {"auto", "rows", "slices", "diagonals", "blocks", "MatMICCSRFormat", "MAT_MICCSR_FORMAT_", NULL};
+const char *const MatMICCSRFormats[] = {
+    "auto", "rows", "slices", "diagonals", "blocks", "MatMICCSRFormat", "MAT_MICCSR_FORMAT_", NULL};
 static const char *const MatMICCSRTunes[] = {"model", "measure", "MatMICCSRTune", "MAT_MICCSR_TUNE_", NULL};
 static const char *const MatMICCSRSORs[]  = {"aij", "multicolor", "MatMICCSRSOR", "MAT_MICCSR_SOR_", NULL};
 
@@ -21,10 +22,13 @@ static PetscErrorCode Check(Mat A, const MICOptions *o)
   PetscCheck((unsigned)o->isa <= MAT_MICCSR_ISA_PORTABLE && (unsigned)o->format <= MAT_MICCSR_FORMAT_BLOCKS &&
                  (unsigned)o->tune <= MAT_MICCSR_TUNE_MEASURE && (unsigned)o->sor <= MAT_MICCSR_SOR_MULTICOLOR,
              comm, PETSC_ERR_ARG_OUTOFRANGE, "Not a value of the option's enum");
-  PetscCheck(MICISASupported(o->isa), PETSC_COMM_SELF, PETSC_ERR_SUP,
-             "-mat_miccsr_isa %s: this processor lacks the instruction set, or PETSc's scalars are not real doubles. Use auto", MatMICCSRISAs[o->isa]);
-  PetscCheck(o->threads == PETSC_DECIDE || (o->threads > 0 && o->threads <= MOST_THREADS), comm, PETSC_ERR_ARG_OUTOFRANGE,
-             "-mat_miccsr_threads must be between 1 and %d, not %" PetscInt_FMT, MOST_THREADS, o->threads);
+  PetscCheck(
+      MICISASupported(o->isa), PETSC_COMM_SELF, PETSC_ERR_SUP,
+      "-mat_miccsr_isa %s: this processor lacks the instruction set, or PETSc's scalars are not real doubles. Use auto",
+      MatMICCSRISAs[o->isa]);
+  PetscCheck(o->threads == PETSC_DECIDE || (o->threads > 0 && o->threads <= MOST_THREADS), comm,
+             PETSC_ERR_ARG_OUTOFRANGE, "-mat_miccsr_threads must be between 1 and %d, not %" PetscInt_FMT, MOST_THREADS,
+             o->threads);
   PetscCheck(o->expectedProducts >= PETSC_DECIDE, comm, PETSC_ERR_ARG_OUTOFRANGE,
              "-mat_miccsr_expected_products cannot be negative: %" PetscInt_FMT, o->expectedProducts);
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -34,13 +38,20 @@ static PetscErrorCode Read(Mat A, MICOptionItems PetscOptionsObject, MICOptions 
 {
   PetscFunctionBegin;
   PetscOptionsHeadBegin(PetscOptionsObject, "MICCSR options");
-  PetscCall(PetscOptionsEnum("-mat_miccsr_isa", "Instruction set", "MatMICCSRSetISA", MatMICCSRISAs, (PetscEnum)o->isa, (PetscEnum *)&o->isa, NULL));
-  PetscCall(PetscOptionsEnum("-mat_miccsr_format", "Format of the tiles that it can hold", "MatMICCSRSetFormat", MatMICCSRFormats, (PetscEnum)o->format, (PetscEnum *)&o->format, NULL));
-  PetscCall(PetscOptionsInt("-mat_miccsr_threads", "Threads of each rank", "MatMICCSRSetThreads", o->threads, &o->threads, NULL));
-  PetscCall(PetscOptionsEnum("-mat_miccsr_tune", "How the format is chosen", "MatMICCSRSetTune", MatMICCSRTunes, (PetscEnum)o->tune, (PetscEnum *)&o->tune, NULL));
-  PetscCall(PetscOptionsInt("-mat_miccsr_expected_products", "Products between changes; few skip the packing", "MatMICCSRSetExpectedProducts", o->expectedProducts, &o->expectedProducts, NULL));
-  PetscCall(PetscOptionsEnum("-mat_miccsr_sor", "Order of the rows in SOR", "MatMICCSRSetSOR", MatMICCSRSORs, (PetscEnum)o->sor, (PetscEnum *)&o->sor, NULL));
-  PetscCall(PetscOptionsBool("-mat_miccsr_verify", "Compare each product with AIJ's arrays", "MatMICCSRSetVerify", o->verify, &o->verify, NULL));
+  PetscCall(PetscOptionsEnum("-mat_miccsr_isa", "Instruction set", "MatMICCSRSetISA", MatMICCSRISAs, (PetscEnum)o->isa,
+                             (PetscEnum *)&o->isa, NULL));
+  PetscCall(PetscOptionsEnum("-mat_miccsr_format", "Format of the tiles that it can hold", "MatMICCSRSetFormat",
+                             MatMICCSRFormats, (PetscEnum)o->format, (PetscEnum *)&o->format, NULL));
+  PetscCall(PetscOptionsInt("-mat_miccsr_threads", "Threads of each rank", "MatMICCSRSetThreads", o->threads,
+                            &o->threads, NULL));
+  PetscCall(PetscOptionsEnum("-mat_miccsr_tune", "How the format is chosen", "MatMICCSRSetTune", MatMICCSRTunes,
+                             (PetscEnum)o->tune, (PetscEnum *)&o->tune, NULL));
+  PetscCall(PetscOptionsInt("-mat_miccsr_expected_products", "Products between changes; few skip the packing",
+                            "MatMICCSRSetExpectedProducts", o->expectedProducts, &o->expectedProducts, NULL));
+  PetscCall(PetscOptionsEnum("-mat_miccsr_sor", "Order of the rows in SOR", "MatMICCSRSetSOR", MatMICCSRSORs,
+                             (PetscEnum)o->sor, (PetscEnum *)&o->sor, NULL));
+  PetscCall(PetscOptionsBool("-mat_miccsr_verify", "Compare each product with AIJ's arrays", "MatMICCSRSetVerify",
+                             o->verify, &o->verify, NULL));
   PetscOptionsHeadEnd();
   PetscCall(Check(A, o));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -78,7 +89,8 @@ static PetscErrorCode Get(Mat A, MICOptions *options)
 
   PetscFunctionBegin;
   PetscValidHeaderSpecific(A, MAT_CLASSID, 1);
-  PetscCheck(MatIsMICCSR(A), PetscObjectComm((PetscObject)A), PETSC_ERR_ARG_WRONG, "The matrix is not of type " MATMICCSR);
+  PetscCheck(MatIsMICCSR(A), PetscObjectComm((PetscObject)A), PETSC_ERR_ARG_WRONG,
+             "The matrix is not of type " MATMICCSR);
   PetscCall(MatMICCSRGetData(A, &mic));
   *options = mic->options;
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -119,26 +131,26 @@ PetscErrorCode MatSetFromOptions_MICCSR(Mat A, MICOptionItems PetscOptionsObject
 }
 
 /* The accessors differ only in the field, so they are generated */
-#define ACCESSORS(Name, Type, field) \
-  PetscErrorCode MatMICCSRSet##Name(Mat A, Type value) \
-  { \
-    MICOptions options; \
-    PetscFunctionBegin; \
-    PetscValidHeaderSpecific(A, MAT_CLASSID, 1); \
-    if (!MatIsMICCSR(A)) PetscFunctionReturn(PETSC_SUCCESS); \
-    PetscCall(Get(A, &options)); \
-    options.field = value; \
-    PetscCall(Set(A, &options)); \
-    PetscFunctionReturn(PETSC_SUCCESS); \
-  } \
-  PetscErrorCode MatMICCSRGet##Name(Mat A, Type *value) \
-  { \
-    MICOptions options = defaults; \
-    PetscFunctionBegin; \
-    PetscAssertPointer(value, 2); \
-    PetscCall(Get(A, &options)); \
-    *value = options.field; \
-    PetscFunctionReturn(PETSC_SUCCESS); \
+#define ACCESSORS(Name, Type, field)                                                                                   \
+  PetscErrorCode MatMICCSRSet##Name(Mat A, Type value)                                                                 \
+  {                                                                                                                    \
+    MICOptions options;                                                                                                \
+    PetscFunctionBegin;                                                                                                \
+    PetscValidHeaderSpecific(A, MAT_CLASSID, 1);                                                                       \
+    if (!MatIsMICCSR(A)) PetscFunctionReturn(PETSC_SUCCESS);                                                           \
+    PetscCall(Get(A, &options));                                                                                       \
+    options.field = value;                                                                                             \
+    PetscCall(Set(A, &options));                                                                                       \
+    PetscFunctionReturn(PETSC_SUCCESS);                                                                                \
+  }                                                                                                                    \
+  PetscErrorCode MatMICCSRGet##Name(Mat A, Type *value)                                                                \
+  {                                                                                                                    \
+    MICOptions options = defaults;                                                                                     \
+    PetscFunctionBegin;                                                                                                \
+    PetscAssertPointer(value, 2);                                                                                      \
+    PetscCall(Get(A, &options));                                                                                       \
+    *value = options.field;                                                                                            \
+    PetscFunctionReturn(PETSC_SUCCESS);                                                                                \
   }
 
 ACCESSORS(ISA, MatMICCSRISA, isa)

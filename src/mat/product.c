@@ -28,7 +28,9 @@ static PetscErrorCode MultiplyDense(Mat A, PetscBool transpose, Mat B, Mat C)
     const int count = (int)PetscMin(MIC_COLUMNS, B->cmap->n - j);
     MICUpdate u[MIC_COLUMNS];
 
-    for (int k = 0; k < count; k++) u[k] = (MICUpdate){.x = b ? b + (size_t)(j + k) * (size_t)ldb : NULL, .y = c + (size_t)(j + k) * (size_t)ldc, .alpha = 1};
+    for (int k = 0; k < count; k++)
+      u[k] = (MICUpdate){
+          .x = b ? b + (size_t)(j + k) * (size_t)ldb : NULL, .y = c + (size_t)(j + k) * (size_t)ldc, .alpha = 1};
     PetscCall(MatMICCSRApply(A, transpose, count, u));
   }
   PetscCall(MatDenseRestoreArray(C, &c));
@@ -76,11 +78,14 @@ static PetscErrorCode MatProductSymbolic_SeqMICCSR_SeqDense(Mat C)
 /* Whether the program or its options name one of PETSc's algorithms */
 static PetscErrorCode NamesAlgorithm(Mat C, PetscBool *named)
 {
-  static const char *const via[] = {[MATPRODUCT_AB] = "-matmatmult_via", [MATPRODUCT_AtB] = "-mattransposematmult_via", [MATPRODUCT_PtAP] = "-matptap_via"};
+  static const char *const via[]   = {[MATPRODUCT_AB]   = "-matmatmult_via",
+                                      [MATPRODUCT_AtB]  = "-mattransposematmult_via",
+                                      [MATPRODUCT_PtAP] = "-matptap_via"};
   const Mat_Product       *product = C->product;
 
   PetscFunctionBegin;
-  PetscCall(PetscOptionsHasName(((PetscObject)C)->options, ((PetscObject)C)->prefix, product->api_user ? via[product->type] : "-mat_product_algorithm", named));
+  PetscCall(PetscOptionsHasName(((PetscObject)C)->options, ((PetscObject)C)->prefix,
+                                product->api_user ? via[product->type] : "-mat_product_algorithm", named));
   if (product->alg && strcmp(product->alg, MATPRODUCTALGORITHMDEFAULT)) *named = PETSC_TRUE;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -105,12 +110,16 @@ static PetscErrorCode SearchAsAIJ(Mat C, Mat operand[3])
 
   PetscFunctionBegin;
   for (int k = 0; k < 3 && operand[k]; k++) {
-    const PetscBool ours = MatIsMICCSR(operand[k]);
+    const PetscBool ours       = MatIsMICCSR(operand[k]);
     PetscErrorCode (*own)(Mat) = (ours ? MatMICCSRBase(operand[k]) : operand[k]->ops)->productsetfromoptions;
 
     if (k && own != handler) shared = PETSC_FALSE;
     handler = own;
-    PetscCall(PetscStrlcat(name, !ours ? ((PetscObject)operand[k])->type_name : MatIsParallelAIJ(operand[k]) ? MATMPIAIJ : MATSEQAIJ, sizeof name));
+    PetscCall(PetscStrlcat(name,
+                           !ours                          ? ((PetscObject)operand[k])->type_name
+                           : MatIsParallelAIJ(operand[k]) ? MATMPIAIJ
+                                                          : MATSEQAIJ,
+                           sizeof name));
     PetscCall(PetscStrlcat(name, "_", sizeof name));
   }
   PetscCall(PetscStrlcat(name, "C", sizeof name));
@@ -128,19 +137,23 @@ PetscErrorCode MatProductSetFromOptions_MICCSR(Mat C)
   const Mat_Product   *product   = C->product;
   const MatProductType type      = product->type;
   Mat                  operand[] = {product->A, product->B, type == MATPRODUCT_ABC ? product->C : NULL}, blocks[2];
-  PetscBool            sparse    = (PetscBool)(type == MATPRODUCT_AB || type == MATPRODUCT_AtB || type == MATPRODUCT_PtAP), dense, named = PETSC_FALSE;
+  PetscBool sparse = (PetscBool)(type == MATPRODUCT_AB || type == MATPRODUCT_AtB || type == MATPRODUCT_PtAP), dense,
+            named  = PETSC_FALSE;
 
   PetscFunctionBegin;
   for (int k = 0; k < 3 && operand[k]; k++) {
     PetscBool plain;
 
-    PetscCall(PetscObjectTypeCompareAny((PetscObject)operand[k], &plain, MATSEQAIJ, MATMPIAIJ, MATSEQMICCSR, MATMPIMICCSR, ""));
+    PetscCall(PetscObjectTypeCompareAny((PetscObject)operand[k], &plain, MATSEQAIJ, MATMPIAIJ, MATSEQMICCSR,
+                                        MATMPIMICCSR, ""));
     if (!plain || MatIsParallelAIJ(operand[k]) != MatIsParallelAIJ(operand[0])) sparse = PETSC_FALSE;
-    if (MatIsMICCSR(operand[k]) && MatIsParallelAIJ(operand[k]) && operand[k]->assembled) PetscCall(MatMICCSRGetBlocks(operand[k], blocks));
+    if (MatIsMICCSR(operand[k]) && MatIsParallelAIJ(operand[k]) && operand[k]->assembled)
+      PetscCall(MatMICCSRGetBlocks(operand[k], blocks));
   }
   if (sparse) PetscCall(NamesAlgorithm(C, &named));
   PetscCall(PetscObjectTypeCompare((PetscObject)product->B, MATSEQDENSE, &dense));
-  if (dense && MatIsMICCSR(product->A) && !MatIsParallelAIJ(product->A) && (type == MATPRODUCT_AB || type == MATPRODUCT_AtB))
+  if (dense && MatIsMICCSR(product->A) && !MatIsParallelAIJ(product->A) &&
+      (type == MATPRODUCT_AB || type == MATPRODUCT_AtB))
     C->ops->productsymbolic = MatProductSymbolic_SeqMICCSR_SeqDense;
   else if (sparse && !named) C->ops->productsymbolic = MatProductSymbolic_MICCSR;
   else PetscCall(SearchAsAIJ(C, operand));

@@ -2,11 +2,11 @@
   Keeps a matrix's contents through MatSetType() between AIJ and MICCSR.
 
   To a program that preallocates and then calls MatSetFromOptions(), or that calls MatSetType(A, MATAIJ) late, the call
-  does nothing. With -mat_type miccsr it becomes a change of type, and PETSc destroys the old body before it runs the new
-  constructor: the preallocation, the options and any values are lost, and 3.18 then crashes in MatSetValues(). Nothing
-  of ours runs early enough, so AIJ's two constructors are wrapped, and the destructor that they install sets the body
-  aside on the matrix. If the next constructor is AIJ's or ours, it takes the body back. Otherwise the body goes with
-  the matrix; an assembled AIJ body, which would hold real memory, is destroyed at once as ever.
+  does nothing. With -mat_type miccsr it becomes a change of type, and PETSc destroys the old body before it runs the
+  new constructor: the preallocation, the options and any values are lost, and 3.18 then crashes in MatSetValues().
+  Nothing of ours runs early enough, so AIJ's two constructors are wrapped, and the destructor that they install sets
+  the body aside on the matrix. If the next constructor is AIJ's or ours, it takes the body back. Otherwise the body
+  goes with the matrix; an assembled AIJ body, which would hold real memory, is destroyed at once as ever.
 */
 #include "miccsr.h"
 
@@ -14,7 +14,12 @@
 
 static PetscErrorCode (*create[2])(Mat), (*destroy[2])(Mat);
 
-#define SWAP(type, field) do { type held = A->field; A->field = B->field; B->field = held; } while (0)
+#define SWAP(type, field)                                                                                              \
+  do {                                                                                                                 \
+    type held = A->field;                                                                                              \
+    A->field  = B->field;                                                                                              \
+    B->field  = held;                                                                                                  \
+  } while (0)
 
 static void SwapBodies(Mat A, Mat B)
 {
@@ -47,7 +52,8 @@ PetscErrorCode MatMICCSRDestroyAIJ(Mat A, PetscBool parallel, PetscBool keepAsse
 
   PetscFunctionBegin;
   /* MatDestroy() has dropped the last reference and MatHeaderMerge() the name, so this is MatSetType() */
-  if (object->refct > 0 && object->type_name && !A->factortype && !MICMatIsHashing(A) && (keepAssembled || !A->assembled)) {
+  if (object->refct > 0 && object->type_name && !A->factortype && !MICMatIsHashing(A) &&
+      (keepAssembled || !A->assembled)) {
     PetscCall(MatCreate(PetscObjectComm(object), &body));
     PetscCall(MatSetLayouts(body, A->rmap, A->cmap));
     PetscCall(CreatePlain(body, parallel));

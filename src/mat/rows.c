@@ -27,12 +27,13 @@ static PetscErrorCode GetCSR(Mat A, MICCSR *csr)
 /* The arrays are A's own, and last until it changes. A sequential matrix has a remote block of no rows. */
 PetscErrorCode MICMatGetRows(Mat A, MICRankRows *rows)
 {
-  static const PetscInt none = 0;
+  static const PetscInt none  = 0;
   Mat                   local = A, remote = NULL;
 
   PetscFunctionBegin;
   *rows = (MICRankRows){.remote.start = &none};
-  if (!strncmp(((PetscObject)A)->type_name, MATMPIAIJ, strlen(MATMPIAIJ))) PetscCall(MatMPIAIJGetSeqAIJ(A, &local, &remote, &rows->ghost));
+  if (!strncmp(((PetscObject)A)->type_name, MATMPIAIJ, strlen(MATMPIAIJ)))
+    PetscCall(MatMPIAIJGetSeqAIJ(A, &local, &remote, &rows->ghost));
   PetscCall(GetCSR(local, &rows->local));
   if (remote) PetscCall(GetCSR(remote, &rows->remote));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -42,8 +43,12 @@ PetscErrorCode MICMatGetRows(Mat A, MICRankRows *rows)
 PetscErrorCode MICMatCreateFromRows(PetscLayout layout, const MICCSR *csr, Mat *A)
 {
   PetscFunctionBegin;
-  if (layout->size > 1) PetscCall(MatCreateMPIAIJWithArrays(layout->comm, layout->n, layout->n, layout->N, layout->N, csr->start, csr->col, csr->val, A));
-  else PetscCall(MatCreateSeqAIJWithArrays(layout->comm, layout->n, layout->n, (PetscInt *)csr->start, (PetscInt *)csr->col, (PetscScalar *)csr->val, A));
+  if (layout->size > 1)
+    PetscCall(MatCreateMPIAIJWithArrays(layout->comm, layout->n, layout->n, layout->N, layout->N, csr->start, csr->col,
+                                        csr->val, A));
+  else
+    PetscCall(MatCreateSeqAIJWithArrays(layout->comm, layout->n, layout->n, (PetscInt *)csr->start,
+                                        (PetscInt *)csr->col, (PetscScalar *)csr->val, A));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

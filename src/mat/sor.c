@@ -30,9 +30,11 @@ static PetscErrorCode GetColors(Mat A, MICColors **colors)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MatSOR_SeqMICCSR(Mat A, Vec B, PetscReal omega, MatSORType flag, PetscReal shift, PetscInt its, PetscInt localIts, Vec X)
+PetscErrorCode MatSOR_SeqMICCSR(Mat A, Vec B, PetscReal omega, MatSORType flag, PetscReal shift, PetscInt its,
+                                PetscInt localIts, Vec X)
 {
-  const bool         forward = flag & (SOR_FORWARD_SWEEP | SOR_LOCAL_FORWARD_SWEEP), backward = flag & (SOR_BACKWARD_SWEEP | SOR_LOCAL_BACKWARD_SWEEP);
+  const bool forward          = flag & (SOR_FORWARD_SWEEP | SOR_LOCAL_FORWARD_SWEEP),
+             backward         = flag & (SOR_BACKWARD_SWEEP | SOR_LOCAL_BACKWARD_SWEEP);
   const bool         fromZero = flag & SOR_ZERO_INITIAL_GUESS;
   Mat_MICCSR        *mic;
   MICColors         *colors = NULL;
@@ -43,7 +45,8 @@ PetscErrorCode MatSOR_SeqMICCSR(Mat A, Vec B, PetscReal omega, MatSORType flag, 
   PetscCall(MatMICCSRGetData(A, &mic));
   /* Eisenstat's trick mixes sweeps with triangular products, which must all be in one order */
   if (flag & (SOR_EISENSTAT | SOR_APPLY_UPPER | SOR_APPLY_LOWER))
-    PetscCheck(mic->options.sor == MAT_MICCSR_SOR_AIJ, PETSC_COMM_SELF, PETSC_ERR_SUP, "Eisenstat's SOR needs the rows in their own order. Drop -mat_miccsr_sor multicolor");
+    PetscCheck(mic->options.sor == MAT_MICCSR_SOR_AIJ, PETSC_COMM_SELF, PETSC_ERR_SUP,
+               "Eisenstat's SOR needs the rows in their own order. Drop -mat_miccsr_sor multicolor");
   if (mic->options.sor == MAT_MICCSR_SOR_MULTICOLOR) PetscCall(GetColors(A, &colors));
   if (!colors) {
     PetscCall(MatMICCSRBase(A)->sor(A, B, omega, flag, shift, its, localIts, X));
@@ -51,9 +54,11 @@ PetscErrorCode MatSOR_SeqMICCSR(Mat A, Vec B, PetscReal omega, MatSORType flag, 
   }
   PetscCall(VecGetArrayRead(B, &b));
   PetscCall(VecGetArray(X, &x));
-  for (PetscInt sweep = 0; sweep < its * localIts; sweep++) MICColorsRelax(colors, b, omega, shift, forward, backward, fromZero && !sweep, x);
+  for (PetscInt sweep = 0; sweep < its * localIts; sweep++)
+    MICColorsRelax(colors, b, omega, shift, forward, backward, fromZero && !sweep, x);
   PetscCall(VecRestoreArray(X, &x));
   PetscCall(VecRestoreArrayRead(B, &b));
-  PetscCall(PetscLogFlops(2.0 * (forward + backward) * (PetscLogDouble)(its * localIts) * (PetscLogDouble)mic->copy[0].csr.start[A->rmap->n]));
+  PetscCall(PetscLogFlops(2.0 * (forward + backward) * (PetscLogDouble)(its * localIts) *
+                          (PetscLogDouble)mic->copy[0].csr.start[A->rmap->n]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -16,11 +16,11 @@ typedef struct {
 
 typedef struct {
   MatProductType   type;
-  PetscBool        fresh;  /* the numeric phase follows the symbolic one at once, with the same values */
-  PetscObjectState states; /* of the operands in the symbolic phase, summed */
-  MICCSR   transposed; /* the first factor, if sequential and transposed */
-  Part     part[MIC_FACTORS];
-  MICCSR   result; /* parallel: the local rows, in the last factor's numbering */
+  PetscBool        fresh;      /* the numeric phase follows the symbolic one at once, with the same values */
+  PetscObjectState states;     /* of the operands in the symbolic phase, summed */
+  MICCSR           transposed; /* the first factor, if sequential and transposed */
+  Part             part[MIC_FACTORS];
+  MICCSR           result; /* parallel: the local rows, in the last factor's numbering */
 } Chain;
 
 static PetscErrorCode ChainDestroy(void *data)
@@ -57,11 +57,15 @@ static PetscErrorCode Renumber(const MICCSR *csr, PetscLayout cols, Part *part)
   const PetscInt before = MICLowerBound(part->col, 0, others, cols->rstart);
   part->used            = others + cols->n;
   PetscCall(PetscMalloc1(part->used + 1, &part->column));
-  for (PetscInt j = 0; j < part->used; j++) part->column[j] = j < before ? part->col[j] : j < before + cols->n ? cols->rstart + j - before : part->col[j - cols->n];
+  for (PetscInt j = 0; j < part->used; j++)
+    part->column[j] = j < before             ? part->col[j]
+                      : j < before + cols->n ? cols->rstart + j - before
+                                             : part->col[j - cols->n];
   for (PetscInt k = 0; k < entries; k++) {
     const PetscInt j = csr->col[k];
 
-    part->col[k] = j >= cols->rstart && j < cols->rend ? before + j - cols->rstart : MICLowerBound(part->column, 0, part->used, j);
+    part->col[k] =
+        j >= cols->rstart && j < cols->rend ? before + j - cols->rstart : MICLowerBound(part->column, 0, part->used, j);
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -73,12 +77,15 @@ static PetscErrorCode Fetch(Mat M, PetscBool fresh, const Part *previous, Part *
 
   PetscFunctionBegin;
   if (first) {
-    if (previous) PetscCall(ISCreateGeneral(PETSC_COMM_SELF, previous->used, previous->column, PETSC_USE_POINTER, &part->rows));
+    if (previous)
+      PetscCall(ISCreateGeneral(PETSC_COMM_SELF, previous->used, previous->column, PETSC_USE_POINTER, &part->rows));
     else PetscCall(ISCreateStride(PETSC_COMM_SELF, M->rmap->n, M->rmap->rstart, 1, &part->rows));
     PetscCall(ISCreateStride(PETSC_COMM_SELF, M->cmap->N, 0, 1, &part->cols));
     PetscCall(ISSetIdentity(part->cols));
   }
-  if (!fresh) PetscCall(MatCreateSubMatrices(M, 1, &part->rows, &part->cols, first ? MAT_INITIAL_MATRIX : MAT_REUSE_MATRIX, &part->fetched));
+  if (!fresh)
+    PetscCall(MatCreateSubMatrices(M, 1, &part->rows, &part->cols, first ? MAT_INITIAL_MATRIX : MAT_REUSE_MATRIX,
+                                   &part->fetched));
   PetscCall(MICMatGetRows(part->fetched[0], &rows));
   if (first) PetscCall(Renumber(&rows.local, M->cmap, part));
   *csr = (MICCSR){rows.local.rows, part->used, rows.local.start, part->col, rows.local.val};
@@ -88,11 +95,12 @@ static PetscErrorCode Fetch(Mat M, PetscBool fresh, const Part *previous, Part *
 /* The factors with their present values */
 static PetscErrorCode GetFactors(Mat A, Mat B, Chain *chain, MICProduct *p)
 {
-  const PetscBool    transpose = (PetscBool)(chain->type != MATPRODUCT_AB), triple = (PetscBool)(chain->type == MATPRODUCT_PtAP);
-  Mat                factor[]  = {triple ? B : A, triple ? A : B, B};
-  const PetscBool    parallel = MatIsParallelAIJ(A);
-  Mat                transposed = NULL;
-  MICSource          how;
+  const PetscBool transpose  = (PetscBool)(chain->type != MATPRODUCT_AB),
+                  triple     = (PetscBool)(chain->type == MATPRODUCT_PtAP);
+  Mat             factor[]   = {triple ? B : A, triple ? A : B, B};
+  const PetscBool parallel   = MatIsParallelAIJ(A);
+  Mat             transposed = NULL;
+  MICSource       how;
 
   PetscFunctionBegin;
   PetscCall(MICSourceFromOptions(MatIsMICCSR(A) ? A : B, &how));
@@ -102,7 +110,9 @@ static PetscErrorCode GetFactors(Mat A, Mat B, Chain *chain, MICProduct *p)
   for (int f = 0; f < p->factors; f++) {
     MICRankRows rows;
 
-    if (parallel) PetscCall(Fetch(transposed && !f ? transposed : factor[f], chain->fresh, f ? &chain->part[f - 1] : NULL, &chain->part[f], &p->factor[f]));
+    if (parallel)
+      PetscCall(Fetch(transposed && !f ? transposed : factor[f], chain->fresh, f ? &chain->part[f - 1] : NULL,
+                      &chain->part[f], &p->factor[f]));
     else {
       PetscCall(MICMatGetRows(factor[f], &rows));
       p->factor[f] = rows.local;
@@ -153,7 +163,8 @@ static PetscErrorCode Numeric(Mat A, Mat B, Mat C)
   if (MatIsParallelAIJ(C)) {
     const PetscInt entries = chain->result.start[chain->result.rows];
 
-    PetscCheck(MICRankRowsCount(&rows, 0, C->rmap->n) == entries, PETSC_COMM_SELF, PETSC_ERR_ARG_WRONGSTATE, "The pattern of a product has changed since its symbolic phase");
+    PetscCheck(MICRankRowsCount(&rows, 0, C->rmap->n) == entries, PETSC_COMM_SELF, PETSC_ERR_ARG_WRONGSTATE,
+               "The pattern of a product has changed since its symbolic phase");
     PetscCall(PetscMalloc1(entries + 1, &val));
     MICCheckMemory(MICProductValues(&p, &chain->result, val, &flops));
     PetscCall(Distribute(chain, &chain->part[p.factors - 1], val, C));
@@ -177,7 +188,7 @@ static PetscErrorCode MatProductNumeric_MICCSR(Mat C)
 }
 
 /* The kernel writes the columns straight into AIJ's arrays */
-static PetscErrorCode SetSequentialPattern(Mat C, const MICProduct *p, const PetscInt length[])
+static PetscErrorCode SetSequentialPattern(Mat C, MICProduct *p, const PetscInt length[])
 {
   MICRankRows rows;
 
@@ -196,10 +207,11 @@ static PetscErrorCode SetSequentialPattern(Mat C, const MICProduct *p, const Pet
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode SetParallelPattern(Mat C, const MICProduct *p, const PetscInt length[], PetscInt entries, Chain *chain)
+static PetscErrorCode SetParallelPattern(Mat C, MICProduct *p, const PetscInt length[], PetscInt entries, Chain *chain)
 {
   const Part *last  = &chain->part[p->factors - 1];
-  PetscInt   *start = MICAllocate((size_t)p->factor[0].rows + 1, sizeof *start), *col = MICAllocate((size_t)entries, sizeof *col), *global;
+  PetscInt   *start = MICAllocate((size_t)p->factor[0].rows + 1, sizeof *start),
+           *col     = MICAllocate((size_t)entries, sizeof *col), *global;
 
   PetscFunctionBegin;
   chain->result = (MICCSR){p->factor[0].rows, last->used, start, col, NULL};
@@ -232,7 +244,9 @@ PetscErrorCode MatProductSymbolic_MICCSR(Mat C)
     PetscUseTypeMethod(C, productsymbolic);
     PetscFunctionReturn(PETSC_SUCCESS);
   }
-  PetscCheck((product->type == MATPRODUCT_AtB ? A->rmap : A->cmap)->n == B->rmap->n && (product->type != MATPRODUCT_PtAP || A->rmap->n == B->rmap->n), PETSC_COMM_SELF, PETSC_ERR_ARG_SIZ, "Matrix local dimensions are incompatible");
+  PetscCheck((product->type == MATPRODUCT_AtB ? A->rmap : A->cmap)->n == B->rmap->n &&
+                 (product->type != MATPRODUCT_PtAP || A->rmap->n == B->rmap->n),
+             PETSC_COMM_SELF, PETSC_ERR_ARG_SIZ, "Matrix local dimensions are incompatible");
   PetscCall(PetscNew(&chain));
   product->data    = chain;
   product->destroy = MatProductDestroy_MICCSR;
@@ -244,16 +258,22 @@ PetscErrorCode MatProductSymbolic_MICCSR(Mat C)
   MICCheckMemory(MICProductCount(&p, length));
   for (PetscInt i = 0; i < rows->n; i++) entries += length[i];
   PetscCallMPI(MPI_Allreduce(&entries, &most, 1, MPIU_INT64, MPI_MAX, PetscObjectComm((PetscObject)C)));
-  if (most >= PETSC_MAX_INT) PetscCall(PetscFree(length));
+  if (most >= PETSC_MAX_INT) {
+    MICProductRelease(&p);
+    PetscCall(PetscFree(length));
+  }
   PetscCheck(most < PETSC_MAX_INT, PetscObjectComm((PetscObject)C), PETSC_ERR_ARG_OUTOFRANGE,
-             "The product has %" PetscInt64_FMT " nonzeros on one rank, too many for PetscInt. Use more ranks, or a PETSc with 64-bit indices", most);
+             "The product has %" PetscInt64_FMT
+             " nonzeros on one rank, too many for PetscInt. Use more ranks, or a PETSc with 64-bit indices",
+             most);
   PetscCall(MatSetSizes(C, rows->n, B->cmap->n, rows->N, B->cmap->N));
   PetscCall(PetscLayoutGetBlockSize(rows, &bs[0]));
   PetscCall(PetscLayoutGetBlockSize(B->cmap, &bs[1]));
   if (bs[0] > 1 || bs[1] > 1) PetscCall(MatSetBlockSizes(C, bs[0], bs[1]));
   PetscCall(MatSetType(C, MatIsParallelAIJ(A) ? MATMPIMICCSR : MATSEQMICCSR));
   PetscCall(MatMICCSRInherit(MatIsMICCSR(A) ? A : B, C));
-  PetscCall(MatIsParallelAIJ(A) ? SetParallelPattern(C, &p, length, (PetscInt)entries, chain) : SetSequentialPattern(C, &p, length));
+  PetscCall(MatIsParallelAIJ(A) ? SetParallelPattern(C, &p, length, (PetscInt)entries, chain)
+                                : SetSequentialPattern(C, &p, length));
   PetscCall(PetscFree(length));
   PetscCall(MatSetOption(C, MAT_NEW_NONZERO_ALLOCATION_ERR, PETSC_FALSE));
   C->ops->productsymbolic = MatProductSymbolic_MICCSR; /* MatSetType() clears it */

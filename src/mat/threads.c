@@ -8,7 +8,8 @@
 /* The ranks on this node as the launcher states them, or 0. Asking MPI would be collective. */
 static long LocalRanks(void)
 {
-  static const char *const names[] = {"OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS", "MV2_COMM_WORLD_LOCAL_SIZE", "PALS_LOCAL_SIZE", "SLURM_STEP_TASKS_PER_NODE"};
+  static const char *const names[] = {"OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS", "MV2_COMM_WORLD_LOCAL_SIZE",
+                                      "PALS_LOCAL_SIZE", "SLURM_STEP_TASKS_PER_NODE"};
 
   for (size_t n = 0; n < PETSC_STATIC_ARRAY_LENGTH(names); n++) {
     const char *value = getenv(names[n]);

@@ -32,7 +32,9 @@ PetscErrorCode MatMICCSRVerify(Mat A, PetscBool transpose, const PetscScalar x[]
   PetscCall(PetscFree(u.y));
   if (transpose) MICCSRFree(&csr);
   PetscCheck(row < 0, PETSC_COMM_SELF, PETSC_ERR_ARG_WRONGSTATE,
-             "The packed copy differs from the AIJ arrays in local row %" PetscInt_FMT ". If values were written through a raw pointer, "
-             "call MatAssemblyBegin() and MatAssemblyEnd(), or PetscObjectStateIncrease(), after the write", row);
+             "The packed copy differs from the AIJ arrays in local row %" PetscInt_FMT
+             ". If values were written through a raw pointer, "
+             "call MatAssemblyBegin() and MatAssemblyEnd(), or PetscObjectStateIncrease(), after the write",
+             row);
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -32,14 +32,19 @@ PetscErrorCode MatMICCSRGetInfo(Mat A, MatMICCSRInfo *info)
 
 PetscErrorCode MICInfoView(MPI_Comm comm, const MatMICCSRInfo *info, PetscViewer viewer)
 {
-  double sum[]  = {(double)info->tiles[MAT_MICCSR_FORMAT_ROWS], (double)info->tiles[MAT_MICCSR_FORMAT_SLICES], (double)info->tiles[MAT_MICCSR_FORMAT_DIAGONALS], (double)info->tiles[MAT_MICCSR_FORMAT_BLOCKS], info->memory};
+  double sum[]  = {(double)info->tiles[MAT_MICCSR_FORMAT_ROWS], (double)info->tiles[MAT_MICCSR_FORMAT_SLICES],
+                   (double)info->tiles[MAT_MICCSR_FORMAT_DIAGONALS], (double)info->tiles[MAT_MICCSR_FORMAT_BLOCKS],
+                   info->memory};
   double most[] = {(double)info->threads, info->imbalance, info->isa};
 
   PetscFunctionBegin;
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, sum, PETSC_STATIC_ARRAY_LENGTH(sum), MPI_DOUBLE, MPI_SUM, comm));
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, most, PETSC_STATIC_ARRAY_LENGTH(most), MPI_DOUBLE, MPI_MAX, comm));
-  PetscCall(PetscViewerASCIIPrintf(viewer, "instruction set: %s, threads: %d, imbalance among threads: %.3f\n", MatMICCSRISAs[(int)most[2]], (int)most[0], most[1]));
-  PetscCall(PetscViewerASCIIPrintf(viewer, "formats of the tiles: rows %.0f, slices %.0f, diagonals %.0f, blocks %.0f\n", sum[0], sum[1], sum[2], sum[3]));
+  PetscCall(PetscViewerASCIIPrintf(viewer, "instruction set: %s, threads: %d, imbalance among threads: %.3f\n",
+                                   MatMICCSRISAs[(int)most[2]], (int)most[0], most[1]));
+  PetscCall(PetscViewerASCIIPrintf(viewer,
+                                   "formats of the tiles: rows %.0f, slices %.0f, diagonals %.0f, blocks %.0f\n",
+                                   sum[0], sum[1], sum[2], sum[3]));
   PetscCall(PetscViewerASCIIPrintf(viewer, "extra bytes: %.0f\n", sum[4]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -59,12 +64,14 @@ static PetscErrorCode ViewPacking(Mat A, PetscViewer viewer)
   for (int b = 0; b < 2; b++) PetscCall(MatMICCSRPack(blocks[b], PETSC_FALSE, &block));
   PetscCall(MatMICCSRGetInfo(A, &info));
   PetscCall(MICInfoView(PetscObjectComm((PetscObject)A), &info, viewer));
-  if (((Mat_MICCSR *)A->spptr)->options.sor == MAT_MICCSR_SOR_MULTICOLOR) PetscCall(PetscViewerASCIIPrintf(viewer, "SOR is multicolor\n"));
+  if (((Mat_MICCSR *)A->spptr)->options.sor == MAT_MICCSR_SOR_MULTICOLOR)
+    PetscCall(PetscViewerASCIIPrintf(viewer, "SOR is multicolor\n"));
   if (!MatIsParallelAIJ(A)) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCallMPI(MPI_Comm_size(PetscObjectComm((PetscObject)A), &ranks));
   PetscCall(MatGetInfo(A, MAT_GLOBAL_MAX, &most));
   PetscCall(MatGetInfo(A, MAT_GLOBAL_SUM, &all));
-  PetscCall(PetscViewerASCIIPrintf(viewer, "imbalance among ranks: %.3f\n", all.nz_used > 0 ? most.nz_used * ranks / all.nz_used : 1.0));
+  PetscCall(PetscViewerASCIIPrintf(viewer, "imbalance among ranks: %.3f\n",
+                                   all.nz_used > 0 ? most.nz_used * ranks / all.nz_used : 1.0));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -77,7 +84,8 @@ PetscErrorCode MatView_MICCSR(Mat A, PetscViewer viewer)
   PetscCall(MatMICCSRBase(A)->view(A, viewer));
   PetscCall(PetscObjectTypeCompare((PetscObject)viewer, PETSCVIEWERASCII, &ascii));
   PetscCall(PetscViewerGetFormat(viewer, &format));
-  if (ascii && (format == PETSC_VIEWER_ASCII_INFO || format == PETSC_VIEWER_ASCII_INFO_DETAIL) && MatIsMICCSR(A) && A->assembled && !A->factortype)
+  if (ascii && (format == PETSC_VIEWER_ASCII_INFO || format == PETSC_VIEWER_ASCII_INFO_DETAIL) && MatIsMICCSR(A) &&
+      A->assembled && !A->factortype)
     PetscCall(ViewPacking(A, viewer));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -8,15 +8,17 @@
 */
 #include "montecarlo.h"
 
-#define ESTIMATE_STEPS 10   /* find the top of the spectrum to within the inflation */
-#define INFLATION      1.1  /* an upper bound 10% too high costs 5% more products; 10% too low can cost thirtyfold */
+#define ESTIMATE_STEPS 10  /* find the top of the spectrum to within the inflation */
+#define INFLATION      1.1 /* an upper bound 10% too high costs 5% more products; 10% too low can cost thirtyfold */
 #define DOMINANT       (1 + 1e-6) /* the radius of a diagonally dominant matrix, with room for rounding */
-#define TRIVIAL_RADIUS 0.5  /* below it Jacobi converges in fewer products than packing a snapshot costs */
-#define STRONG         0.4  /* the coupling from which short walks find much of what makes a matrix hard */
-#define FAINT          0.1  /* a coupling below it, where constants are not near a null space, leaves Jacobi little to do */
+#define TRIVIAL_RADIUS 0.5        /* below it Jacobi converges in fewer products than packing a snapshot costs */
+#define STRONG         0.4        /* the coupling from which short walks find much of what makes a matrix hard */
+#define FAINT          0.1 /* a coupling below it, where constants are not near a null space, leaves Jacobi little to do */
+#define SHIFTED        0.01 /* a dominant matrix with this mean row sum needs a few hundred products at most */
 #define IN_CACHE       2e6  /* entries up to which a product in full precision costs little more than a level */
-#define WORST_RESIDUAL 0.25 /* of Chebyshev weights that suit a nonsymmetric matrix; a real spectrum leaves about 0.1 */
-#define EASY           0.04 /* a least over most Ritz value above this has converged, and means a few dozen products */
+#define WORST_RESIDUAL 0.25 /* of Chebyshev weights that suit a nonsymmetric matrix; a real spectrum leaves about 0.1  \
+                             */
+#define EASY 0.04           /* a least over most Ritz value above this has converged, and means a few dozen products */
 
 #define MOST_LEVELS             32
 #define MOST_GMRES_LEVELS       20 /* the estimate stops earlier where it can */
@@ -45,12 +47,13 @@ static PetscBool IsTrivial(const MCSurvey *s)
 }
 
 /* Of a diagonally dominant matrix. Where only boundary rows keep it from singularity, the mean row sum
-   goes with 1 / edge, and the least eigenvalue with its square. */
+   goes with 1 / edge, and the least eigenvalue with its square. A mean can hide a weak part, hence the floor. */
 static PetscReal DominantCondition(const MCSurvey *s)
 {
-  const PetscReal inverse = 2 / PetscMax(s->rowSum, 1e-8), grid = PetscMin(PetscMax(inverse, inverse * inverse / 10), s->rows);
+  const PetscReal inverse = 2 / PetscMax(s->rowSum, 1e-8),
+                  grid    = PetscMin(PetscMax(inverse, inverse * inverse / 10), s->rows);
 
-  return PetscMin(grid, (1 + s->radius) / PetscMax(1 - s->radius, 1e-8));
+  return PetscMin(PetscMax(grid, PetscSqrtReal(s->rows)), (1 + s->radius) / PetscMax(1 - s->radius, 1e-8));
 }
 
 static PetscErrorCode Choose(PC_MonteCarlo *mc, PCMonteCarloType type, const char reason[])
@@ -67,7 +70,8 @@ static PetscErrorCode ChooseType(PC pc)
   const MCOptions *o  = &mc->set;
 
   if (!s->hasEntries) return Choose(mc, PC_MONTECARLO_UNIFORM, "the matrix gives products but no entries");
-  if (o->fill != PETSC_DECIDE || o->depth != PETSC_DECIDE || o->threshold != PETSC_DECIDE || o->sum != PC_MONTECARLO_SUM_CLOSED)
+  if (o->fill != PETSC_DECIDE || o->depth != PETSC_DECIDE || o->threshold != PETSC_DECIDE ||
+      o->sum != PC_MONTECARLO_SUM_CLOSED)
     return Choose(mc, PC_MONTECARLO_PRUNED, "its options are given");
   if (o->weights != PC_MONTECARLO_WEIGHTS_AUTO) return Choose(mc, PC_MONTECARLO_UNIFORM, "the weights are given");
   if (IsTrivial(s)) return Choose(mc, PC_MONTECARLO_UNIFORM, "the diagonal alone is nearly the matrix");
@@ -76,10 +80,13 @@ static PetscErrorCode ChooseType(PC pc)
   const PetscBool dominant = (PetscBool)(s->radius <= DOMINANT);
   if (s->hermitian && !dominant) PetscCall(MCEstimate(pc, ESTIMATE_STEPS, PETSC_FALSE));
   if (mc->spectrum.steps) mc->survey.coupling = mc->spectrum.coupling;
-  if (dominant ? DominantCondition(s) < 1 / EASY : IsEasy(&mc->spectrum)) PetscCall(Choose(mc, PC_MONTECARLO_UNIFORM, "the spectrum is narrow, so walks would not pay"));
+  if (dominant ? s->radius < 1 - 2 * EASY || (s->coupling >= STRONG && s->rowSum > SHIFTED) : IsEasy(&mc->spectrum))
+    PetscCall(Choose(mc, PC_MONTECARLO_UNIFORM, "the spectrum is narrow, so walks would not pay"));
   else if (IsIndefinite(&mc->spectrum)) PetscCall(Choose(mc, PC_MONTECARLO_UNIFORM, "the matrix is indefinite"));
-  else if (dominant && !s->hermitian) PetscCall(Choose(mc, PC_MONTECARLO_UNIFORM, "the series converges, and levels spare GMRES its orthogonalisation"));
-  else if (s->coupling < STRONG) PetscCall(Choose(mc, PC_MONTECARLO_UNIFORM, "the coupling is spread over many weak entries"));
+  else if (dominant && !s->hermitian)
+    PetscCall(Choose(mc, PC_MONTECARLO_UNIFORM, "the series converges, and levels spare GMRES its orthogonalisation"));
+  else if (s->coupling < STRONG)
+    PetscCall(Choose(mc, PC_MONTECARLO_UNIFORM, "the coupling is spread over many weak entries"));
   else PetscCall(Choose(mc, PC_MONTECARLO_PRUNED, "a few strong entries hold the coupling"));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -104,7 +111,8 @@ static PetscInt ChooseLevels(const PC_MonteCarlo *mc)
   if (!s->hasEntries) return 2; /* its products are no cheaper than the Krylov method's */
   if (weights == PC_MONTECARLO_WEIGHTS_GMRES) return MOST_GMRES_LEVELS;
   if (weights == PC_MONTECARLO_WEIGHTS_AUTO) {
-    if (mc->chosen.type == PC_MONTECARLO_PRUNED) return s->hermitian && mc->set.sum == PC_MONTECARLO_SUM_CLOSED ? 0 : MOST_GMRES_LEVELS;
+    if (mc->chosen.type == PC_MONTECARLO_PRUNED)
+      return s->hermitian && mc->set.sum == PC_MONTECARLO_SUM_CLOSED ? 0 : MOST_GMRES_LEVELS;
     if (IsTrivial(s) || (IsEasy(e) && s->entries <= IN_CACHE)) return 0;
     if (!s->hermitian && s->radius > DOMINANT) return MOST_GMRES_LEVELS;
   }
@@ -122,7 +130,8 @@ PetscErrorCode MCChooseMethod(PC pc)
   if (o->type == PC_MONTECARLO_AUTO) PetscCall(ChooseType(pc));
   if (MCFailed(mc)) PetscFunctionReturn(PETSC_SUCCESS);
   if (!s->hasEntries && o->type != PC_MONTECARLO_UNIFORM)
-    MCFail(mc, "type %s needs the entries of the matrix, which type %s does not give. Use -pc_montecarlo_type uniform", PCMonteCarloTypes[o->type], ((PetscObject)pc->pmat)->type_name);
+    MCFail(mc, "type %s needs the entries of the matrix, which type %s does not give. Use -pc_montecarlo_type uniform",
+           PCMonteCarloTypes[o->type], ((PetscObject)pc->pmat)->type_name);
   const PetscBool random = (PetscBool)(o->type == PC_MONTECARLO_RANDOM);
   if (o->threshold == PETSC_DECIDE) o->threshold = random ? 1e-3 : 1e-2;
   Default(&o->levels, random ? 0 : (PetscReal)ChooseLevels(mc));
@@ -132,15 +141,18 @@ PetscErrorCode MCChooseMethod(PC pc)
   const PetscReal length = s->entries / PetscMax(1, s->rows);
   Default(&o->fill, PetscMax(1, PetscMin(96, PetscMin(1.5 * length, 12 + 0.6 * length))));
   /* Type uniform stores entries of at most radius; type pruned stores A, and factors of the size of D^-1/2 or D^-1 */
-  const PetscReal range = o->type == PC_MONTECARLO_UNIFORM ? s->radius : PetscMax(s->mostDiagonal * (1 + s->radius), 1 / s->leastDiagonal);
+  const PetscReal range =
+      o->type == PC_MONTECARLO_UNIFORM ? s->radius : PetscMax(s->mostDiagonal * (1 + s->radius), 1 / s->leastDiagonal);
   if (o->precision == PC_MONTECARLO_PRECISION_SINGLE && s->hasEntries && range > 1e24) {
-    PetscCall(PetscInfo(pc, "The values come near the ends of single precision's range; falling back to full precision\n"));
+    PetscCall(
+        PetscInfo(pc, "The values come near the ends of single precision's range; falling back to full precision\n"));
     o->precision = PC_MONTECARLO_PRECISION_FULL;
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The interval of the Chebyshev weights, from Gershgorin's bounds where they hold and the estimate where there is one */
+/* The interval of the Chebyshev weights, from Gershgorin's bounds where they hold and the estimate where there is one
+ */
 static void SetInterval(PC_MonteCarlo *mc)
 {
   const PetscReal radius = mc->chosen.type == PC_MONTECARLO_UNIFORM ? mc->survey.radius : HUGE_VAL;
@@ -159,7 +171,7 @@ static void SetInterval(PC_MonteCarlo *mc)
 /* Chebyshev weights need no estimate on a dominant matrix, and beat GMRES's if its spectrum is nearly real */
 static PetscErrorCode TryChebyshev(PC pc, PetscBool *suits)
 {
-  PC_MonteCarlo *mc = pc->data;
+  PC_MonteCarlo *mc       = pc->data;
   PetscReal      residual = 1;
 
   PetscFunctionBegin;
@@ -169,7 +181,8 @@ static PetscErrorCode TryChebyshev(PC pc, PetscBool *suits)
   PetscCall(MCProbeLevels(pc, &residual));
   *suits = (PetscBool)(residual < WORST_RESIDUAL);
   if (*suits) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(PetscInfo(pc, "Chebyshev weights leave a residual of %g; falling back to those of GMRES\n", (double)residual));
+  PetscCall(
+      PetscInfo(pc, "Chebyshev weights leave a residual of %g; falling back to those of GMRES\n", (double)residual));
   mc->chosen.weights = PC_MONTECARLO_WEIGHTS_GMRES;
   if (mc->set.levels == PETSC_DECIDE) mc->chosen.levels = MOST_GMRES_LEVELS;
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -183,22 +196,30 @@ PetscErrorCode MCChooseWeights(PC pc)
   MCOptions     *o  = &mc->chosen;
 
   PetscFunctionBegin;
-  if (o->weights == PC_MONTECARLO_WEIGHTS_AUTO && !o->levels && s->hasEntries) o->weights = PC_MONTECARLO_WEIGHTS_NEUMANN;
+  if (o->weights == PC_MONTECARLO_WEIGHTS_AUTO && !o->levels && s->hasEntries)
+    o->weights = PC_MONTECARLO_WEIGHTS_NEUMANN;
   /* On a dominant matrix Gershgorin's bound is nearly the estimate, and free; a smoother needs the best there is */
-  const PetscBool bounded = (PetscBool)(o->type == PC_MONTECARLO_UNIFORM && s->radius <= DOMINANT && o->weights != PC_MONTECARLO_WEIGHTS_SMOOTHER);
+  const PetscBool bounded = (PetscBool)(o->type == PC_MONTECARLO_UNIFORM && s->radius <= DOMINANT &&
+                                        o->weights != PC_MONTECARLO_WEIGHTS_SMOOTHER);
   PetscBool       settled = PETSC_FALSE;
   if (bounded && o->weights == PC_MONTECARLO_WEIGHTS_AUTO && !s->hermitian) PetscCall(TryChebyshev(pc, &settled));
   if (settled) PetscFunctionReturn(PETSC_SUCCESS);
-  const PetscBool interval = (PetscBool)(o->weights == PC_MONTECARLO_WEIGHTS_AUTO ? s->hermitian : o->weights == PC_MONTECARLO_WEIGHTS_CHEBYSHEV || o->weights == PC_MONTECARLO_WEIGHTS_SMOOTHER);
+  const PetscBool interval =
+      (PetscBool)(o->weights == PC_MONTECARLO_WEIGHTS_AUTO
+                      ? s->hermitian
+                      : o->weights == PC_MONTECARLO_WEIGHTS_CHEBYSHEV || o->weights == PC_MONTECARLO_WEIGHTS_SMOOTHER);
   if (interval && !bounded && !e->steps) PetscCall(MCEstimate(pc, ESTIMATE_STEPS, PETSC_FALSE));
   if (MCFailed(mc)) PetscFunctionReturn(PETSC_SUCCESS);
-  if (s->hermitian && e->steps && e->least < 0 && e->most <= -1e-4 * e->least) { /* negative, with no diagonal to tell */
+  if (s->hermitian && e->steps && e->least < 0 &&
+      e->most <= -1e-4 * e->least) { /* negative, with no diagonal to tell */
     s->sign = -s->sign;
     *e      = (MCSpectrum){.steps = e->steps, .least = -e->most, .most = -e->least};
   }
-  if (o->weights == PC_MONTECARLO_WEIGHTS_AUTO) o->weights = s->hermitian && !IsIndefinite(e) ? PC_MONTECARLO_WEIGHTS_CHEBYSHEV : PC_MONTECARLO_WEIGHTS_GMRES;
+  if (o->weights == PC_MONTECARLO_WEIGHTS_AUTO)
+    o->weights = s->hermitian && !IsIndefinite(e) ? PC_MONTECARLO_WEIGHTS_CHEBYSHEV : PC_MONTECARLO_WEIGHTS_GMRES;
   if (o->weights == PC_MONTECARLO_WEIGHTS_GMRES) {
-    if (o->levels > MC_MOST_GMRES_LEVELS) MCFail(mc, "gmres weights take at most %d levels. Lower -pc_montecarlo_levels", MC_MOST_GMRES_LEVELS);
+    if (o->levels > MC_MOST_GMRES_LEVELS)
+      MCFail(mc, "gmres weights take at most %d levels. Lower -pc_montecarlo_levels", MC_MOST_GMRES_LEVELS);
     PetscCall(MCEstimate(pc, o->levels + 1, PETSC_TRUE));
   } else if (interval) SetInterval(mc);
   if (!MCFailed(mc)) PetscCall(MCSetLevels(pc));

@@ -16,17 +16,17 @@
 
 /* One thread's dense system. place[i] is 1 + the position of state i, and 0 between roots. */
 typedef struct {
-  int32_t     *place, state[MOST_FILL];
-  PetscScalar *S, *g;
+  int32_t        *place, state[MOST_FILL];
+  PetscScalar    *S, *g;
   const PetscInt *diagonal; /* where each row's upper part starts */
-  PetscReal sign;
+  PetscReal       sign;
 } System;
 
 /* Lists the root's rows last, and returns how many states come before them in the numbering */
 static int ListStates(const MCWalkProblem *p, const MCStates *s, int32_t r, int32_t state[], int *n)
 {
-  const int32_t  root = s->firstRoot + r;
-  const int32_t *kept = s->kept + (size_t)r * (size_t)p->fill;
+  const int32_t  root   = s->firstRoot + r;
+  const int32_t *kept   = s->kept + (size_t)r * (size_t)p->fill;
   int            before = 0;
 
   *n = 0;
@@ -50,8 +50,8 @@ static void Extract(const MCWalkProblem *p, int n, System *system)
   memset(system->S, 0, (size_t)(n * stride) * sizeof *system->S);
   for (int j = 0; j < n; j++) {
     const PetscInt    i = system->state[j], end = A->start[i + 1], begin = p->lower ? system->diagonal[i] : A->start[i];
-    const PetscScalar scale = p->lower ? system->sign : p->left[i];
-    PetscScalar      *row = system->S + j * stride;
+    const PetscScalar scale  = p->lower ? system->sign : p->left[i];
+    PetscScalar      *row    = system->S + j * stride;
     const PetscScalar spared = row[-1];
 
     if (end - begin <= 16 * n)
@@ -68,7 +68,8 @@ static void Extract(const MCWalkProblem *p, int n, System *system)
   for (int j = 0; j < n; j++) system->place[system->state[j]] = 0;
 }
 
-static void SolveRoot(const MCWalkProblem *p, const MCStates *s, int32_t r, MICDenseSolver *solve, System *system, const MICCSR *factor)
+static void SolveRoot(const MCWalkProblem *p, const MCStates *s, int32_t r, MICDenseSolver *solve, System *system,
+                      const MICCSR *factor)
 {
   const int32_t      row = s->start[s->firstRoot + r], size = s->start[s->firstRoot + r + 1] - row;
   const PetscScalar *scale = p->lower ? p->right : p->left;
@@ -84,21 +85,29 @@ static void SolveRoot(const MCWalkProblem *p, const MCStates *s, int32_t r, MICD
       const PetscInt at = factor->start[i] + (c < before ? c : c < n - size ? c + size : c - (n - size) + before);
       const int32_t  j  = system->state[c];
 
-      ((PetscInt *)factor->col)[at]    = p->global ? p->global[j] : j;
-      ((PetscScalar *)factor->val)[at] = !solved ? scale[j] * (j == row + own) : system->g[c * MIC_DENSE_ROWS + own] * (p->lower ? 1 : scale[j]);
+      ((PetscInt *)factor->col)[at] = p->global ? p->global[j] : j;
+      ((PetscScalar *)factor->val)[at] =
+          !solved ? scale[j] * (j == row + own) : system->g[c * MIC_DENSE_ROWS + own] * (p->lower ? 1 : scale[j]);
     }
   }
 }
 
-static bool SolveAll(const MCWalkProblem *p, const MCStates *s, const PetscInt diagonal[], PetscReal sign, MICDenseSolver *solve, const MICCSR *factor)
+static bool SolveAll(const MCWalkProblem *p, const MCStates *s, const PetscInt diagonal[], PetscReal sign,
+                     MICDenseSolver *solve, const MICCSR *factor)
 {
   bool ok = true;
 
 #pragma omp parallel reduction(&& : ok) num_threads(p->threads)
   {
     enum { SPARE = 8 }; /* before the first row, and keeps it aligned */
-    PetscScalar *storage = MICAllocate(SPARE + (size_t)MICDenseStride(p->fill) * (size_t)(p->fill + MIC_DENSE_ROWS), sizeof *storage);
-    System system = {calloc((size_t)p->A.rows + 1, sizeof *system.place), {0}, storage ? storage + SPARE : NULL, MICAllocate((size_t)p->fill * MIC_DENSE_ROWS, sizeof *system.g), diagonal, sign};
+    PetscScalar *storage =
+        MICAllocate(SPARE + (size_t)MICDenseStride(p->fill) * (size_t)(p->fill + MIC_DENSE_ROWS), sizeof *storage);
+    System system = {calloc((size_t)p->A.rows + 1, sizeof *system.place),
+                     {0},
+                     storage ? storage + SPARE : NULL,
+                     MICAllocate((size_t)p->fill * MIC_DENSE_ROWS, sizeof *system.g),
+                     diagonal,
+                     sign};
 
     ok = system.place && system.S && system.g;
 #pragma omp for schedule(dynamic, 256)
@@ -112,11 +121,12 @@ static bool SolveAll(const MCWalkProblem *p, const MCStates *s, const PetscInt d
 }
 
 /* The scales of all rows near this rank's, from their diagonals as the survey makes them */
-static void SetScales(const MCSurvey *survey, const MICCSR *A, PetscInt diagonal[], PetscScalar left[], PetscScalar right[])
+static void SetScales(const MCSurvey *survey, const MICCSR *A, PetscInt diagonal[], PetscScalar left[],
+                      PetscScalar right[])
 {
   for (PetscInt i = 0; i < A->rows; i++) {
     const PetscInt    k = diagonal[i] = MICLowerBound(A->col, A->start[i], A->start[i + 1], i);
-    const PetscScalar d = k < A->start[i + 1] && A->col[k] == i && A->val[k] != 0 ? A->val[k] : 1;
+    const PetscScalar d               = k < A->start[i + 1] && A->col[k] == i && A->val[k] != 0 ? A->val[k] : 1;
 
     right[i] = 1 / PetscSqrtReal(PetscAbsScalar(d));
     left[i]  = survey->hermitian ? survey->sign * right[i] : 1 / d;
@@ -131,32 +141,48 @@ PetscErrorCode MCClosedSum(PC pc, Mat A, MICCSR *factor)
   MICNeighbourhood  near;
   MCStates          s;
   PetscScalar      *left, *right;
-  PetscInt *diagonal;
+  PetscInt         *diagonal;
 
   PetscFunctionBegin;
   if (o->fill > MOST_FILL || o->depth > MOST_DEPTH)
-    MCFail(mc, "the closed sum takes a fill of at most %d and a depth of at most %d. Lower -pc_montecarlo_fill or -pc_montecarlo_depth", MOST_FILL, MOST_DEPTH);
+    MCFail(mc,
+           "the closed sum takes a fill of at most %d and a depth of at most %d. Lower -pc_montecarlo_fill or "
+           "-pc_montecarlo_depth",
+           MOST_FILL, MOST_DEPTH);
   PetscCall(MCCheckEntries(pc, (double)mc->n * (double)PetscMin(o->fill, A->rmap->N), cure));
   if (MCFailed(mc)) PetscFunctionReturn(PETSC_SUCCESS);
   /* One more step gives the whole rows of the last states, and another those of the rest of their nodes */
   PetscCall(MICNeighbourhoodCreate(A, o->depth + 2, &near));
-  PetscCheck(near.csr.rows < INT32_MAX, PETSC_COMM_SELF, PETSC_ERR_SUP, "Type pruned takes fewer than 2^31 rows on a rank");
+  PetscCheck(near.csr.rows < INT32_MAX, PETSC_COMM_SELF, PETSC_ERR_SUP,
+             "Type pruned takes fewer than 2^31 rows on a rank");
   PetscCall(PetscMalloc3(near.csr.rows, &diagonal, near.csr.rows, &left, near.csr.rows, &right));
   SetScales(&mc->survey, &near.csr, diagonal, left, right);
-  const MCWalkProblem p = {near.csr, left, mc->survey.hermitian ? right : NULL, near.global, near.first, near.count, mc->survey.hermitian,
-                           (int)o->fill, (int)o->depth, MICThreadsFor(mc->how.threads, 2e3 * (double)mc->n), (float)o->threshold};
-  PetscInt *start = calloc((size_t)mc->n + 1, sizeof *start);
-  *factor         = (MICCSR){mc->n, A->cmap->N, start, NULL, NULL};
+  const MCWalkProblem p     = {near.csr,
+                               left,
+                           mc->survey.hermitian ? right : NULL,
+                               near.global,
+                               near.first,
+                               near.count,
+                               mc->survey.hermitian,
+                               (int)o->fill,
+                               (int)o->depth,
+                               MICThreadsFor(mc->how.threads, 2e3 * (double)mc->n),
+                               (float)o->threshold};
+  PetscInt           *start = calloc((size_t)mc->n + 1, sizeof *start);
+  *factor                   = (MICCSR){mc->n, A->cmap->N, start, NULL, NULL};
   MICCheckMemory(start && MCStatesCreate(&p, &s));
   for (int32_t r = 0; r < s.roots; r++) {
     int32_t state[MOST_FILL];
     int     n;
 
     ListStates(&p, &s, r, state, &n);
-    for (PetscInt i = PetscMax(s.start[s.firstRoot + r], p.first); i < PetscMin(s.start[s.firstRoot + r + 1], p.first + p.count); i++) start[i - p.first + 1] = n;
+    for (PetscInt i = PetscMax(s.start[s.firstRoot + r], p.first);
+         i < PetscMin(s.start[s.firstRoot + r + 1], p.first + p.count); i++)
+      start[i - p.first + 1] = n;
   }
   PetscCall(MCAllocateFactor(pc, cure, factor));
-  if (!MCFailed(mc)) MICCheckMemory(SolveAll(&p, &s, diagonal, mc->survey.sign, MICDenseSolverGet(mc->how.isa), factor));
+  if (!MCFailed(mc))
+    MICCheckMemory(SolveAll(&p, &s, diagonal, mc->survey.sign, MICDenseSolverGet(mc->how.isa), factor));
   MCStatesDestroy(&s);
   PetscCall(PetscFree3(diagonal, left, right));
   PetscCall(MICNeighbourhoodDestroy(&near));

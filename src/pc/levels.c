@@ -105,7 +105,8 @@ static void Deliver(const PC_MonteCarlo *mc, const MCForm *form, PetscScalar y[]
 }
 
 /* All levels of one column, as a wavefront where the operator has one */
-static PetscErrorCode ApplyUniform(PC_MonteCarlo *mc, const MCForm *form, const PetscScalar h[], PetscScalar y[], PetscBool add)
+static PetscErrorCode ApplyUniform(PC_MonteCarlo *mc, const MCForm *form, const PetscScalar h[], PetscScalar y[],
+                                   PetscBool add)
 {
   MICUpdate *u;
 
@@ -119,7 +120,8 @@ static PetscErrorCode ApplyUniform(PC_MonteCarlo *mc, const MCForm *form, const 
 }
 
 /* y = M b, or y += M b, for up to MIC_COLUMNS vectors */
-PetscErrorCode MCApply(PC pc, const MCForm *form, int count, const PetscScalar *const b[], PetscScalar *const y[], PetscBool add)
+PetscErrorCode MCApply(PC pc, const MCForm *form, int count, const PetscScalar *const b[], PetscScalar *const y[],
+                       PetscBool add)
 {
   PC_MonteCarlo     *mc = pc->data;
   const PetscScalar *h[MIC_COLUMNS];
@@ -172,7 +174,12 @@ PetscErrorCode MCGetTransposedForm(PC pc, MCForm *t)
   PetscFunctionBegin;
   if (form->cores && !mc->transposes[0]) PetscCall(MICOperatorTranspose(mc->matrix, &mc->transposes[0]));
   if (form->pre && !mc->transposes[1]) PetscCall(MICOperatorTranspose(mc->factor, &mc->transposes[1]));
-  *t = (MCForm){.out = form->in, .right = form->left, .cores = form->cores, .hollow = form->hollow, .transposed = PETSC_TRUE, .live = form->live};
+  *t = (MCForm){.out        = form->in,
+                .right      = form->left,
+                .cores      = form->cores,
+                .hollow     = form->hollow,
+                .transposed = PETSC_TRUE,
+                .live       = form->live};
   if (form->pre) t->post = t->core[0] = mc->transposes[1];
   if (form->cores) t->core[form->cores - 1] = mc->transposes[0];
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -43,11 +43,11 @@ static PetscErrorCode PCApplyTranspose_MonteCarlo(PC pc, Vec b, Vec y)
   Vec            conjugate;
 
   PetscFunctionBegin;
-  PetscCheck(mc->chosen.type != PC_MONTECARLO_RANDOM, PetscObjectComm((PetscObject)pc), PETSC_ERR_SUP, "Type random is not linear, so it has no transpose. Use -pc_montecarlo_type auto");
+  PetscCheck(mc->chosen.type != PC_MONTECARLO_RANDOM, PetscObjectComm((PetscObject)pc), PETSC_ERR_SUP,
+             "Type random is not linear, so it has no transpose. Use -pc_montecarlo_type auto");
   if (!mc->survey.hermitian && !MCFailed(mc)) PetscCall(MCGetTransposedForm(pc, &form));
   if (!mc->survey.hermitian || !PetscDefined(USE_COMPLEX)) PetscCall(ApplyToVec(pc, &form, b, y));
-  else { /* M^T b = conj(M^H conj(b)), and M^H = M */
-    PetscCall(VecDuplicate(b, &conjugate));
+  else { /* M^T b = conj(M^H conj(b)), and M^H = M */ PetscCall(VecDuplicate(b, &conjugate));
     PetscCall(VecCopy(b, conjugate));
     PetscCall(VecConjugate(conjugate));
     PetscCall(ApplyToVec(pc, &form, conjugate, y));
@@ -99,8 +99,11 @@ static PetscErrorCode PCPreSolve_MonteCarlo(PC pc, KSP ksp, PETSC_UNUSED Vec b, 
   PetscCall(KSPGetNormType(ksp, &norm));
   mc->fixedSweeps          = (PetscBool)(norm == KSP_NORM_NONE);
   pc->ops->applyrichardson = mc->fixedSweeps ? PCApplyRichardson_MonteCarlo : NULL;
-  PetscCall(PetscObjectTypeCompareAny((PetscObject)ksp, &flexible, KSPPREONLY, KSPRICHARDSON, KSPFGMRES, KSPFCG, KSPGCR, KSPFBCGS, KSPPIPEFGMRES, KSPPIPEFCG, KSPPIPEGCR, ""));
-  PetscCall(PetscStrncpy(mc->unfit, mc->set.type == PC_MONTECARLO_RANDOM && !flexible ? ((PetscObject)ksp)->type_name : "", sizeof mc->unfit));
+  PetscCall(PetscObjectTypeCompareAny((PetscObject)ksp, &flexible, KSPPREONLY, KSPRICHARDSON, KSPFGMRES, KSPFCG, KSPGCR,
+                                      KSPFBCGS, KSPPIPEFGMRES, KSPPIPEFCG, KSPPIPEGCR, ""));
+  PetscCall(PetscStrncpy(mc->unfit,
+                         mc->set.type == PC_MONTECARLO_RANDOM && !flexible ? ((PetscObject)ksp)->type_name : "",
+                         sizeof mc->unfit));
   if (mc->unfit[0]) PetscCall(PetscInfo(pc, MC_UNFIT, mc->unfit));
   if (mc->how.threads > 1) {
     PetscCall(MICBLASSerialize(PETSC_TRUE));

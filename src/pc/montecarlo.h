@@ -24,19 +24,19 @@ typedef struct {
   PetscBool hasEntries, hermitian; /* hermitian implies a diagonal of one sign */
   PetscReal sign;                  /* -1 if the matrix is Hermitian with a negative diagonal, else 1 */
   PetscReal rows, entries;
-  PetscReal radius;                /* the largest row sum of |C|, which bounds the spectrum of C */
-  PetscReal rowSum;              /* the mean row sum of D^-1 A, which is small if constants are near a null space */
-  PetscReal coupling;              /* the mean row sum of |C|^2: 1/6 on a plain 3-D grid, 1/2 along a line */
+  PetscReal radius;   /* the largest row sum of |C|, which bounds the spectrum of C */
+  PetscReal rowSum;   /* the mean row sum of D^-1 A, which is small if constants are near a null space */
+  PetscReal coupling; /* the mean row sum of |C|^2: 1/6 on a plain 3-D grid, 1/2 along a line */
   PetscReal leastDiagonal, mostDiagonal; /* in modulus */
 } MCSurvey;
 
 /* Estimates of the core's spectrum. For a nonsymmetric core, least is a real part, and most has the imaginary added. */
 typedef struct {
-  PetscInt   steps; /* 0 if there is no estimate */
-  PetscReal  least, most;
-  PetscReal  coupling; /* as the survey's, but of the core */
-  PetscInt   roots;
-  PetscReal  real[MC_MOST_GMRES_LEVELS + 1], imaginary[MC_MOST_GMRES_LEVELS + 1]; /* of the GMRES polynomial */
+  PetscInt  steps; /* 0 if there is no estimate */
+  PetscReal least, most;
+  PetscReal coupling; /* as the survey's, but of the core */
+  PetscInt  roots;
+  PetscReal real[MC_MOST_GMRES_LEVELS + 1], imaginary[MC_MOST_GMRES_LEVELS + 1]; /* of the GMRES polynomial */
 } MCSpectrum;
 
 /* A level: z' = z + momentum (z - z_before) + gain (h - K z), from z = 0. All weights take this form. */
@@ -73,27 +73,27 @@ typedef struct {
 } MCTransitions;
 
 typedef struct {
-  MCOptions     set, chosen; /* as the user left them, and with every choice made */
-  MICSource     how;
-  MCSurvey      survey;
-  MCSpectrum    spectrum;
-  PetscReal     lower, upper; /* the interval of the weights */
-  const char   *reason;       /* for the automatic choice */
-  char          failure[512]; /* empty unless the set-up failed */
-  char          unfit[64];    /* the last KSP, if it needs a fixed operator and this is not one */
-  PetscInt      n;
-  PetscScalar  *scale; /* |D|^-1/2 for a Hermitian matrix, else D^-1 */
-  MICOperator   matrix, factor, cofactor, transposes[2];
+  MCOptions      set, chosen; /* as the user left them, and with every choice made */
+  MICSource      how;
+  MCSurvey       survey;
+  MCSpectrum     spectrum;
+  PetscReal      lower, upper; /* the interval of the weights */
+  const char    *reason;       /* for the automatic choice */
+  char           failure[512]; /* empty unless the set-up failed */
+  char           unfit[64];    /* the last KSP, if it needs a fixed operator and this is not one */
+  PetscInt       n;
+  PetscScalar   *scale; /* |D|^-1/2 for a Hermitian matrix, else D^-1 */
+  MICOperator    matrix, factor, cofactor, transposes[2];
   PetscLogDouble factorEntries;
-  MCForm        form;
-  PetscInt      levels; /* of the recurrence, the first included */
-  MCLevel      *level;
-  MCTransitions transitions; /* type random */
-  PetscScalar  *work;
-  int           workColumns;
-  Vec           liveIn, liveOut;
-  PetscBool     fixedSweeps; /* inside a KSPSolve() that takes no norms */
-  int           blasHolds;
+  MCForm         form;
+  PetscInt       levels; /* of the recurrence, the first included */
+  MCLevel       *level;
+  MCTransitions  transitions; /* type random */
+  PetscScalar   *work;
+  int            workColumns;
+  Vec            liveIn, liveOut;
+  PetscBool      fixedSweeps; /* inside a KSPSolve() that takes no norms */
+  int            blasHolds;
 } PC_MonteCarlo;
 
 static inline PetscBool MCFailed(const PC_MonteCarlo *mc)
@@ -102,7 +102,11 @@ static inline PetscBool MCFailed(const PC_MonteCarlo *mc)
 }
 
 /* Records a failure of the set-up, which all ranks must have found, and returns from the calling function */
-#define MCFail(mc, ...) do { PetscCall(PetscSNPrintf((mc)->failure, sizeof(mc)->failure, __VA_ARGS__)); PetscFunctionReturn(PETSC_SUCCESS); } while (0)
+#define MCFail(mc, ...)                                                                                                \
+  do {                                                                                                                 \
+    PetscCall(PetscSNPrintf((mc)->failure, sizeof(mc)->failure, __VA_ARGS__));                                         \
+    PetscFunctionReturn(PETSC_SUCCESS);                                                                                \
+  } while (0)
 
 /* A number in [0, 1) that depends on the key alone */
 static inline double MCUniform(uint64_t key)
@@ -113,8 +117,10 @@ static inline double MCUniform(uint64_t key)
 PetscErrorCode PCCreate_MonteCarlo(PC);
 
 /* options.c */
-extern const MCOptions MCDefaults;
-extern const char *const PCMonteCarloTypes[], *const PCMonteCarloWeightings[], *const PCMonteCarloPrecisions[], *const PCMonteCarloSums[], *const PCMonteCarloSamplings[];
+extern const MCOptions   MCDefaults;
+extern const char *const PCMonteCarloTypes[], *const PCMonteCarloWeightings[], *const PCMonteCarloPrecisions[],
+                                                                                   *const     PCMonteCarloSums[],
+                                                                                       *const PCMonteCarloSamplings[];
 PetscErrorCode PCSetFromOptions_MonteCarlo(PC, MICOptionItems);
 
 /* setup.c */
@@ -144,11 +150,13 @@ PetscErrorCode MCSetLevels(PC);
 
 /* levels.c */
 PetscErrorCode MCApplyCore(PC, const MCForm *, int count, const MICUpdate[]);
-PetscErrorCode MCApply(PC, const MCForm *, int count, const PetscScalar *const b[], PetscScalar *const y[], PetscBool add);
+PetscErrorCode MCApply(PC, const MCForm *, int count, const PetscScalar *const b[], PetscScalar *const y[],
+                       PetscBool add);
 PetscErrorCode MCGetTransposedForm(PC, MCForm *);
 
 /* richardson.c */
-PetscErrorCode PCApplyRichardson_MonteCarlo(PC, Vec, Vec, Vec, PetscReal, PetscReal, PetscReal, PetscInt, PetscBool, PetscInt *, PCRichardsonConvergedReason *);
+PetscErrorCode PCApplyRichardson_MonteCarlo(PC, Vec, Vec, Vec, PetscReal, PetscReal, PetscReal, PetscInt, PetscBool,
+                                            PetscInt *, PCRichardsonConvergedReason *);
 
 /* The methods. The closed sum returns the local rows of G or B, and the series the local columns of B. */
 PetscErrorCode MCClosedSum(PC, Mat A, MICCSR *);

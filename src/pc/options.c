@@ -1,19 +1,28 @@
 /* The options of PCMONTECARLO, with their setters and getters */
 #include "montecarlo.h"
 
-const char *const PCMonteCarloTypes[]      = {"auto", "uniform", "pruned", "random", "PCMonteCarloType", "PC_MONTECARLO_", NULL};
-const char *const PCMonteCarloWeightings[] = {"auto", "neumann", "chebyshev", "gmres", "smoother", "PCMonteCarloWeights", "PC_MONTECARLO_WEIGHTS_", NULL};
-const char *const PCMonteCarloPrecisions[] = {"single", "full", "PCMonteCarloPrecision", "PC_MONTECARLO_PRECISION_", NULL};
+const char *const PCMonteCarloTypes[]      = {"auto",           "uniform", "pruned", "random", "PCMonteCarloType",
+                                              "PC_MONTECARLO_", NULL};
+const char *const PCMonteCarloWeightings[] = {
+    "auto", "neumann", "chebyshev", "gmres", "smoother", "PCMonteCarloWeights", "PC_MONTECARLO_WEIGHTS_", NULL};
+const char *const PCMonteCarloPrecisions[] = {"single", "full", "PCMonteCarloPrecision", "PC_MONTECARLO_PRECISION_",
+                                              NULL};
 const char *const PCMonteCarloSums[]       = {"closed", "series", "PCMonteCarloSum", "PC_MONTECARLO_SUM_", NULL};
-const char *const PCMonteCarloSamplings[]  = {"optimal", "uniform", "PCMonteCarloSampling", "PC_MONTECARLO_SAMPLING_", NULL};
+const char *const PCMonteCarloSamplings[]  = {"optimal", "uniform", "PCMonteCarloSampling", "PC_MONTECARLO_SAMPLING_",
+                                              NULL};
 
-const MCOptions MCDefaults = {.levels = PETSC_DECIDE, .depth = PETSC_DECIDE, .fill = PETSC_DECIDE, .walks = PETSC_DECIDE, .threshold = PETSC_DECIDE};
+const MCOptions MCDefaults = {.levels    = PETSC_DECIDE,
+                              .depth     = PETSC_DECIDE,
+                              .fill      = PETSC_DECIDE,
+                              .walks     = PETSC_DECIDE,
+                              .threshold = PETSC_DECIDE};
 
 static PetscErrorCode CheckCount(PC pc, const char name[], PetscInt value, PetscInt least, PetscBool mayDecide)
 {
   PetscFunctionBegin;
-  PetscCheck(value >= least || (mayDecide && value == PETSC_DECIDE), PetscObjectComm((PetscObject)pc), PETSC_ERR_ARG_OUTOFRANGE,
-             "-pc_montecarlo_%s must be at least %" PetscInt_FMT ", not %" PetscInt_FMT "%s", name, least, value, value < 0 ? ", which is negative" : "");
+  PetscCheck(value >= least || (mayDecide && value == PETSC_DECIDE), PetscObjectComm((PetscObject)pc),
+             PETSC_ERR_ARG_OUTOFRANGE, "-pc_montecarlo_%s must be at least %" PetscInt_FMT ", not %" PetscInt_FMT "%s",
+             name, least, value, value < 0 ? ", which is negative" : "");
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -24,14 +33,16 @@ static PetscErrorCode Set(PC pc, const MCOptions *o)
 
   PetscFunctionBegin;
   PetscCheck((unsigned)o->type <= PC_MONTECARLO_RANDOM && (unsigned)o->weights <= PC_MONTECARLO_WEIGHTS_SMOOTHER &&
-                 (unsigned)o->precision <= PC_MONTECARLO_PRECISION_FULL && (unsigned)o->sum <= PC_MONTECARLO_SUM_SERIES &&
+                 (unsigned)o->precision <= PC_MONTECARLO_PRECISION_FULL &&
+                 (unsigned)o->sum <= PC_MONTECARLO_SUM_SERIES &&
                  (unsigned)o->sampling <= PC_MONTECARLO_SAMPLING_UNIFORM,
              comm, PETSC_ERR_ARG_OUTOFRANGE, "Not a value of the option's enum");
   PetscCall(CheckCount(pc, "levels", o->levels, 0, PETSC_TRUE));
   PetscCall(CheckCount(pc, "depth", o->depth, 0, PETSC_TRUE));
   PetscCall(CheckCount(pc, "fill", o->fill, 1, PETSC_TRUE));
   PetscCall(CheckCount(pc, "walks", o->walks, 1, PETSC_TRUE));
-  PetscCheck(o->levels <= MC_MOST_LEVELS, comm, PETSC_ERR_ARG_OUTOFRANGE, "-pc_montecarlo_levels must be at most %d", MC_MOST_LEVELS);
+  PetscCheck(o->levels <= MC_MOST_LEVELS, comm, PETSC_ERR_ARG_OUTOFRANGE, "-pc_montecarlo_levels must be at most %d",
+             MC_MOST_LEVELS);
   PetscCheck((o->threshold >= 0 && o->threshold <= 1) || o->threshold == PETSC_DECIDE, comm, PETSC_ERR_ARG_OUTOFRANGE,
              "-pc_montecarlo_threshold must be between 0 and 1, not %g", (double)o->threshold);
   if (o->type != old->type || o->weights != old->weights || o->precision != old->precision || o->sum != old->sum ||
@@ -43,7 +54,8 @@ static PetscErrorCode Set(PC pc, const MCOptions *o)
 }
 
 /* On the command line -1 is a mistake, not PETSC_DECIDE */
-static PetscErrorCode ReadCount(PC pc, MICOptionItems PetscOptionsObject, const char option[], const char text[], const char page[], PetscInt *value)
+static PetscErrorCode ReadCount(PC pc, MICOptionItems PetscOptionsObject, const char option[], const char text[],
+                                const char page[], PetscInt *value)
 {
   PetscBool given;
 
@@ -60,19 +72,31 @@ PetscErrorCode PCSetFromOptions_MonteCarlo(PC pc, MICOptionItems PetscOptionsObj
 
   PetscFunctionBegin;
   PetscOptionsHeadBegin(PetscOptionsObject, "Monte Carlo options");
-  PetscCall(PetscOptionsEnum("-pc_montecarlo_type", "How walks are taken", "PCMonteCarloSetType", PCMonteCarloTypes, (PetscEnum)o.type, (PetscEnum *)&o.type, NULL));
-  PetscCall(ReadCount(pc, PetscOptionsObject, "-pc_montecarlo_levels", "Products with the matrix in an application", "PCMonteCarloSetLevels", &o.levels));
-  PetscCall(PetscOptionsEnum("-pc_montecarlo_weights", "Polynomial that combines the levels", "PCMonteCarloSetWeights", PCMonteCarloWeightings, (PetscEnum)o.weights, (PetscEnum *)&o.weights, NULL));
-  PetscCall(PetscOptionsEnum("-pc_montecarlo_precision", "Precision of the stored values", "PCMonteCarloSetPrecision", PCMonteCarloPrecisions, (PetscEnum)o.precision, (PetscEnum *)&o.precision, NULL));
-  PetscCall(PetscOptionsReal("-pc_montecarlo_threshold", "Least probability or weight of a walk", "PCMonteCarloSetThreshold", o.threshold, &o.threshold, &given));
-  PetscCall(ReadCount(pc, PetscOptionsObject, "-pc_montecarlo_depth", "Most steps of a walk", "PCMonteCarloSetDepth", &o.depth));
-  PetscCall(ReadCount(pc, PetscOptionsObject, "-pc_montecarlo_fill", "Most states in a row of the closed sum", "PCMonteCarloSetFill", &o.fill));
-  PetscCall(PetscOptionsEnum("-pc_montecarlo_sum", "Walks that type pruned sums", "PCMonteCarloSetSum", PCMonteCarloSums, (PetscEnum)o.sum, (PetscEnum *)&o.sum, NULL));
-  PetscCall(ReadCount(pc, PetscOptionsObject, "-pc_montecarlo_walks", "Random walks in an application", "PCMonteCarloSetWalks", &o.walks));
-  PetscCall(PetscOptionsInt("-pc_montecarlo_seed", "Seed of the random walks", "PCMonteCarloSetSeed", o.seed, &o.seed, NULL));
-  PetscCall(PetscOptionsEnum("-pc_montecarlo_sampling", "Probabilities of the random walks", "PCMonteCarloSetSampling", PCMonteCarloSamplings, (PetscEnum)o.sampling, (PetscEnum *)&o.sampling, NULL));
+  PetscCall(PetscOptionsEnum("-pc_montecarlo_type", "How walks are taken", "PCMonteCarloSetType", PCMonteCarloTypes,
+                             (PetscEnum)o.type, (PetscEnum *)&o.type, NULL));
+  PetscCall(ReadCount(pc, PetscOptionsObject, "-pc_montecarlo_levels", "Products with the matrix in an application",
+                      "PCMonteCarloSetLevels", &o.levels));
+  PetscCall(PetscOptionsEnum("-pc_montecarlo_weights", "Polynomial that combines the levels", "PCMonteCarloSetWeights",
+                             PCMonteCarloWeightings, (PetscEnum)o.weights, (PetscEnum *)&o.weights, NULL));
+  PetscCall(PetscOptionsEnum("-pc_montecarlo_precision", "Precision of the stored values", "PCMonteCarloSetPrecision",
+                             PCMonteCarloPrecisions, (PetscEnum)o.precision, (PetscEnum *)&o.precision, NULL));
+  PetscCall(PetscOptionsReal("-pc_montecarlo_threshold", "Least probability or weight of a walk",
+                             "PCMonteCarloSetThreshold", o.threshold, &o.threshold, &given));
+  PetscCall(ReadCount(pc, PetscOptionsObject, "-pc_montecarlo_depth", "Most steps of a walk", "PCMonteCarloSetDepth",
+                      &o.depth));
+  PetscCall(ReadCount(pc, PetscOptionsObject, "-pc_montecarlo_fill", "Most states in a row of the closed sum",
+                      "PCMonteCarloSetFill", &o.fill));
+  PetscCall(PetscOptionsEnum("-pc_montecarlo_sum", "Walks that type pruned sums", "PCMonteCarloSetSum",
+                             PCMonteCarloSums, (PetscEnum)o.sum, (PetscEnum *)&o.sum, NULL));
+  PetscCall(ReadCount(pc, PetscOptionsObject, "-pc_montecarlo_walks", "Random walks in an application",
+                      "PCMonteCarloSetWalks", &o.walks));
+  PetscCall(
+      PetscOptionsInt("-pc_montecarlo_seed", "Seed of the random walks", "PCMonteCarloSetSeed", o.seed, &o.seed, NULL));
+  PetscCall(PetscOptionsEnum("-pc_montecarlo_sampling", "Probabilities of the random walks", "PCMonteCarloSetSampling",
+                             PCMonteCarloSamplings, (PetscEnum)o.sampling, (PetscEnum *)&o.sampling, NULL));
   PetscOptionsHeadEnd();
-  PetscCheck(!given || o.threshold != PETSC_DECIDE, PetscObjectComm((PetscObject)pc), PETSC_ERR_ARG_OUTOFRANGE, "-pc_montecarlo_threshold cannot be negative");
+  PetscCheck(!given || o.threshold != PETSC_DECIDE, PetscObjectComm((PetscObject)pc), PETSC_ERR_ARG_OUTOFRANGE,
+             "-pc_montecarlo_threshold cannot be negative");
   PetscCall(Set(pc, &o));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -83,25 +107,26 @@ static PetscBool IsMonteCarlo(PC pc)
 }
 
 /* The accessors differ only in the field, so they are generated */
-#define ACCESSORS(Name, Type, field) \
-  PetscErrorCode PCMonteCarloSet##Name(PC pc, Type value) \
-  { \
-    PetscFunctionBegin; \
-    PetscValidHeaderSpecific(pc, PC_CLASSID, 1); \
-    if (!IsMonteCarlo(pc)) PetscFunctionReturn(PETSC_SUCCESS); \
-    MCOptions options = ((PC_MonteCarlo *)pc->data)->set; \
-    options.field     = value; \
-    PetscCall(Set(pc, &options)); \
-    PetscFunctionReturn(PETSC_SUCCESS); \
-  } \
-  PetscErrorCode PCMonteCarloGet##Name(PC pc, Type *value) \
-  { \
-    PetscFunctionBegin; \
-    PetscValidHeaderSpecific(pc, PC_CLASSID, 1); \
-    PetscAssertPointer(value, 2); \
-    PetscCheck(IsMonteCarlo(pc), PetscObjectComm((PetscObject)pc), PETSC_ERR_ARG_WRONG, "The PC is not of type " PCMONTECARLO); \
-    *value = ((PC_MonteCarlo *)pc->data)->set.field; \
-    PetscFunctionReturn(PETSC_SUCCESS); \
+#define ACCESSORS(Name, Type, field)                                                                                   \
+  PetscErrorCode PCMonteCarloSet##Name(PC pc, Type value)                                                              \
+  {                                                                                                                    \
+    PetscFunctionBegin;                                                                                                \
+    PetscValidHeaderSpecific(pc, PC_CLASSID, 1);                                                                       \
+    if (!IsMonteCarlo(pc)) PetscFunctionReturn(PETSC_SUCCESS);                                                         \
+    MCOptions options = ((PC_MonteCarlo *)pc->data)->set;                                                              \
+    options.field     = value;                                                                                         \
+    PetscCall(Set(pc, &options));                                                                                      \
+    PetscFunctionReturn(PETSC_SUCCESS);                                                                                \
+  }                                                                                                                    \
+  PetscErrorCode PCMonteCarloGet##Name(PC pc, Type *value)                                                             \
+  {                                                                                                                    \
+    PetscFunctionBegin;                                                                                                \
+    PetscValidHeaderSpecific(pc, PC_CLASSID, 1);                                                                       \
+    PetscAssertPointer(value, 2);                                                                                      \
+    PetscCheck(IsMonteCarlo(pc), PetscObjectComm((PetscObject)pc), PETSC_ERR_ARG_WRONG,                                \
+               "The PC is not of type " PCMONTECARLO);                                                                 \
+    *value = ((PC_MonteCarlo *)pc->data)->set.field;                                                                   \
+    PetscFunctionReturn(PETSC_SUCCESS);                                                                                \
   }
 
 ACCESSORS(Type, PCMonteCarloType, type)

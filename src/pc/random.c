@@ -19,7 +19,8 @@ PetscErrorCode MCRandomSetUp(PC pc, Mat A)
   PetscFunctionBegin;
   PetscCall(MatDestroy(&mc->form.live));
   if ((double)mc->chosen.walks * (double)mc->chosen.depth > MOST_STEPS)
-    MCFail(mc, "walks times depth is past the limit of %.0e steps. Lower -pc_montecarlo_walks or -pc_montecarlo_depth", MOST_STEPS);
+    MCFail(mc, "walks times depth is past the limit of %.0e steps. Lower -pc_montecarlo_walks or -pc_montecarlo_depth",
+           MOST_STEPS);
   PetscCall(MCTransitionsCreate(pc, A, MIC_ALL_STEPS, t));
   for (PetscInt s = 0; s < t->near.csr.rows; s++) {
     PetscReal total = 0;
@@ -39,23 +40,27 @@ static inline PetscInt Draw(const PetscReal *total, size_t stride, PetscInt n, P
 {
   PetscInt first = 0;
 
-  for (; n > 1; n -= n / 2) first += *(const PetscReal *)((const char *)total + stride * (size_t)(first + n / 2 - 1)) <= u ? n / 2 : 0;
+  for (; n > 1; n -= n / 2)
+    first += *(const PetscReal *)((const char *)total + stride * (size_t)(first + n / 2 - 1)) <= u ? n / 2 : 0;
   return first;
 }
 
 /* Adds one walk to sum. total has the running totals of |h|. */
-static void Walk(const PC_MonteCarlo *mc, PetscInt number, const PetscScalar h[], const PetscReal total[], PetscScalar sum[])
+static void Walk(const PC_MonteCarlo *mc, PetscInt number, const PetscScalar h[], const PetscReal total[],
+                 PetscScalar sum[])
 {
   const MCTransitions *t       = &mc->transitions;
   const PetscInt       n       = t->near.csr.rows;
   const bool           uniform = mc->chosen.sampling == PC_MONTECARLO_SAMPLING_UNIFORM;
   uint64_t             key     = MICMix(MICMix((uint64_t)mc->chosen.seed + 1) + (uint64_t)number);
-  PetscInt             s       = uniform ? (PetscInt)(MCUniform(key) * (double)n) : Draw(total, sizeof *total, n, MCUniform(key) * total[n - 1]);
+  PetscInt             s =
+      uniform ? (PetscInt)(MCUniform(key) * (double)n) : Draw(total, sizeof *total, n, MCUniform(key) * total[n - 1]);
 
   if (h[s] == 0) return;
   PetscScalar     weight = h[s] * (uniform ? (PetscReal)n : total[n - 1] / PetscAbsScalar(h[s]));
   const PetscReal least  = mc->chosen.threshold * PetscAbsScalar(weight);
-  for (PetscInt depth = 0; depth < mc->chosen.depth && t->start[s] < t->start[s + 1] && PetscAbsScalar(weight) > least; depth++) {
+  for (PetscInt depth = 0; depth < mc->chosen.depth && t->start[s] < t->start[s + 1] && PetscAbsScalar(weight) > least;
+       depth++) {
     const MCStep  *step     = t->step + t->start[s];
     const PetscInt branches = t->start[s + 1] - t->start[s];
     const double   u        = MCUniform(++key);
@@ -87,9 +92,11 @@ PetscErrorCode MCRandomApply(PC pc, const PetscScalar b[], PetscScalar y[])
   for (PetscInt i = 0; i < n; i++) total[i] = (i ? total[i - 1] : 0) + PetscAbsScalar(h[i]);
 #pragma omp parallel for schedule(static, 1) num_threads(threads)
   for (int thread = 0; thread < threads; thread++) {
-    const PetscInt64 first = (PetscInt64)walks * rank / map->size, mine = (PetscInt64)walks * (rank + 1) / map->size - first;
+    const PetscInt64 first = (PetscInt64)walks * rank / map->size,
+                     mine  = (PetscInt64)walks * (rank + 1) / map->size - first;
 
-    for (PetscInt64 w = mine * thread / threads; w < mine * (thread + 1) / threads; w++) Walk(mc, (PetscInt)(first + w), h, total, sum + (size_t)n * (size_t)thread);
+    for (PetscInt64 w = mine * thread / threads; w < mine * (thread + 1) / threads; w++)
+      Walk(mc, (PetscInt)(first + w), h, total, sum + (size_t)n * (size_t)thread);
   }
   for (int thread = 1; thread < threads; thread++)
     for (PetscInt i = 0; i < n; i++) sum[i] += sum[(size_t)n * (size_t)thread + (size_t)i];

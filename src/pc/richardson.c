@@ -18,9 +18,10 @@ static PetscErrorCode Correct(PC pc, Vec R, Vec X, PetscBool add)
 }
 
 /* PETSc's own loop. A direct call gets its default test, on the preconditioned residual. */
-static PetscErrorCode Iterate(PC pc, Vec b, Vec x, Vec r, PetscReal rtol, PetscReal atol, PetscReal dtol, PetscInt its, PetscBool fromZero, PetscInt *done, KSPConvergedReason *reason)
+static PetscErrorCode Iterate(PC pc, Vec b, Vec x, Vec r, PetscReal rtol, PetscReal atol, PetscReal dtol, PetscInt its,
+                              PetscBool fromZero, PetscInt *done, KSPConvergedReason *reason)
 {
-  const PetscBool tests = (PetscBool)!((PC_MonteCarlo *)pc->data)->fixedSweeps;
+  const PetscBool tests = (PetscBool) !((PC_MonteCarlo *)pc->data)->fixedSweeps;
   PetscReal       first = 0, norm;
   Vec             z;
 
@@ -49,7 +50,9 @@ static PetscErrorCode Iterate(PC pc, Vec b, Vec x, Vec r, PetscReal rtol, PetscR
 }
 
 /* KSP takes the reason for its own, so it may be any KSPConvergedReason */
-PetscErrorCode PCApplyRichardson_MonteCarlo(PC pc, Vec b, Vec x, Vec r, PetscReal rtol, PetscReal atol, PetscReal dtol, PetscInt its, PetscBool fromZero, PetscInt *done, PCRichardsonConvergedReason *result)
+PetscErrorCode PCApplyRichardson_MonteCarlo(PC pc, Vec b, Vec x, Vec r, PetscReal rtol, PetscReal atol, PetscReal dtol,
+                                            PetscInt its, PetscBool fromZero, PetscInt *done,
+                                            PCRichardsonConvergedReason *result)
 {
   const PC_MonteCarlo *mc     = pc->data;
   KSPConvergedReason   reason = KSP_CONVERGED_ITS;
@@ -59,7 +62,8 @@ PetscErrorCode PCApplyRichardson_MonteCarlo(PC pc, Vec b, Vec x, Vec r, PetscRea
   if (MCFailed(mc)) {
     PetscUseTypeMethod(pc, apply, b, x);
     reason = KSP_DIVERGED_PC_FAILED;
-  } else if (!mc->fixedSweeps || mc->chosen.type == PC_MONTECARLO_RANDOM) PetscCall(Iterate(pc, b, x, r, rtol, atol, dtol, its, fromZero, done, &reason));
+  } else if (!mc->fixedSweeps || mc->chosen.type == PC_MONTECARLO_RANDOM)
+    PetscCall(Iterate(pc, b, x, r, rtol, atol, dtol, its, fromZero, done, &reason));
   else
     for (; *done < its; ++*done) {
       const PetscBool add = (PetscBool)(*done || !fromZero);

@@ -31,7 +31,8 @@ static void Task(Tree *tree, PetscInt s, PetscScalar weight, PetscReal probabili
   if (!tree->reached[s]) tree->state[tree->states++] = s;
   tree->reached[s] = true;
   tree->sum[s] += weight;
-  for (const MCStep *step = t->step + t->start[s]; depth && step < t->step + t->start[s + 1] && probability * step->probability > tree->threshold; step++)
+  for (const MCStep *step = t->step + t->start[s];
+       depth && step < t->step + t->start[s + 1] && probability * step->probability > tree->threshold; step++)
     Task(tree, step->target, weight * step->weight, probability * step->probability, depth - 1);
 }
 
@@ -41,14 +42,20 @@ static int Ascending(const void *a, const void *b)
 }
 
 /* Sets start[i + 1] to the length of column i of B or, given col, fills that column */
-static bool RunRoots(const PC_MonteCarlo *mc, const MCTransitions *t, PetscInt start[], PetscInt col[], PetscScalar val[])
+static bool RunRoots(const PC_MonteCarlo *mc, const MCTransitions *t, PetscInt start[], PetscInt col[],
+                     PetscScalar val[])
 {
   const size_t n  = (size_t)t->near.csr.rows + 1;
   bool         ok = true;
 
 #pragma omp parallel reduction(&& : ok) num_threads(MICThreadsFor(mc->how.threads, 1e3 * (double)mc->n))
   {
-    Tree tree = {t, mc->chosen.threshold, calloc(n, sizeof *tree.sum), calloc(n, sizeof *tree.reached), calloc(n, sizeof *tree.state), 0};
+    Tree tree = {t,
+                 mc->chosen.threshold,
+                 calloc(n, sizeof *tree.sum),
+                 calloc(n, sizeof *tree.reached),
+                 calloc(n, sizeof *tree.state),
+                 0};
 
     ok = tree.sum && tree.reached && tree.state;
 #pragma omp for schedule(dynamic, 16)
@@ -83,7 +90,8 @@ static PetscErrorCode BoundTasks(PC pc, const MCTransitions *t, PetscReal *tasks
   PetscReal            branches = 0, level = 1;
 
   PetscFunctionBegin;
-  for (PetscInt s = t->near.first; s < t->near.first + mc->n; s++) branches = PetscMax(branches, (PetscReal)(t->start[s + 1] - t->start[s]));
+  for (PetscInt s = t->near.first; s < t->near.first + mc->n; s++)
+    branches = PetscMax(branches, (PetscReal)(t->start[s + 1] - t->start[s]));
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &branches, 1, MPIU_REAL, MPIU_MAX, PetscObjectComm((PetscObject)pc)));
   *tasks = mc->survey.rows;
   for (PetscInt k = 0; k < mc->chosen.depth; k++) {
@@ -95,13 +103,16 @@ static PetscErrorCode BoundTasks(PC pc, const MCTransitions *t, PetscReal *tasks
 
 static PetscErrorCode Sum(PC pc, const MCTransitions *t, MICCSR *columns)
 {
-  PC_MonteCarlo *mc = pc->data;
+  PC_MonteCarlo *mc    = pc->data;
   PetscReal      tasks = 0;
 
   PetscFunctionBegin;
   PetscCall(BoundTasks(pc, t, &tasks));
   if (tasks > MostTasks(&mc->survey))
-    MCFail(mc, "the task tree could reach %.1e tasks, past the limit of %.1e. Raise -pc_montecarlo_threshold or lower -pc_montecarlo_depth", (double)tasks, (double)MostTasks(&mc->survey));
+    MCFail(mc,
+           "the task tree could reach %.1e tasks, past the limit of %.1e. Raise -pc_montecarlo_threshold or lower "
+           "-pc_montecarlo_depth",
+           (double)tasks, (double)MostTasks(&mc->survey));
   PetscInt *start = calloc((size_t)mc->n + 1, sizeof *start);
   *columns        = (MICCSR){mc->n, pc->pmat->cmap->N, start, NULL, NULL};
   MICCheckMemory(start && RunRoots(mc, t, start, NULL, NULL));
@@ -116,7 +127,8 @@ PetscErrorCode MCSeriesSum(PC pc, Mat A, MICCSR *columns)
   MCTransitions  t;
 
   PetscFunctionBegin;
-  if (mc->chosen.depth > MOST_DEPTH) MCFail(mc, "the series takes a depth of at most %d. Lower -pc_montecarlo_depth", MOST_DEPTH);
+  if (mc->chosen.depth > MOST_DEPTH)
+    MCFail(mc, "the series takes a depth of at most %d. Lower -pc_montecarlo_depth", MOST_DEPTH);
   PetscCall(MCTransitionsCreate(pc, A, mc->chosen.depth, &t));
   PetscCall(Sum(pc, &t, columns));
   PetscCall(MCTransitionsDestroy(&t));

@@ -28,10 +28,12 @@ static PetscErrorCode Prepare(PC pc)
   Mat            P  = pc->pmat;
 
   PetscFunctionBegin;
-  PetscCheck(P->rmap->N == P->cmap->N, PetscObjectComm((PetscObject)pc), PETSC_ERR_ARG_SIZ, PCMONTECARLO " needs a square matrix, not %" PetscInt_FMT " x %" PetscInt_FMT, P->rmap->N, P->cmap->N);
+  PetscCheck(P->rmap->N == P->cmap->N, PetscObjectComm((PetscObject)pc), PETSC_ERR_ARG_SIZ,
+             PCMONTECARLO " needs a square matrix, not %" PetscInt_FMT " x %" PetscInt_FMT, P->rmap->N, P->cmap->N);
   int same[] = {P->rmap->n == P->cmap->n, mc->scale && mc->n == P->rmap->n};
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, same, 2, MPI_INT, MPI_LAND, PetscObjectComm((PetscObject)pc)));
-  PetscCheck(same[0], PetscObjectComm((PetscObject)pc), PETSC_ERR_ARG_SIZ, PCMONTECARLO " needs rows and columns that are shared among the ranks alike");
+  PetscCheck(same[0], PetscObjectComm((PetscObject)pc), PETSC_ERR_ARG_SIZ,
+             PCMONTECARLO " needs rows and columns that are shared among the ranks alike");
   if (!same[1]) {
     PetscCall(PCReset_MonteCarlo(pc));
     mc->n     = P->rmap->n;
@@ -60,7 +62,8 @@ static PetscErrorCode GetEntries(Mat P, Mat *A)
   PetscFunctionBegin;
   *A = NULL;
   PetscCall(MICMatIsAIJ(P, &aij));
-  PetscCall(PetscObjectBaseTypeCompareAny((PetscObject)P, &stored, MATSEQBAIJ, MATMPIBAIJ, MATSEQSBAIJ, MATMPISBAIJ, MATSEQSELL, MATMPISELL, MATSEQDENSE, MATMPIDENSE, MATIS, MATHYPRE, ""));
+  PetscCall(PetscObjectBaseTypeCompareAny((PetscObject)P, &stored, MATSEQBAIJ, MATMPIBAIJ, MATSEQSBAIJ, MATMPISBAIJ,
+                                          MATSEQSELL, MATMPISELL, MATSEQDENSE, MATMPIDENSE, MATIS, MATHYPRE, ""));
   if (aij) PetscCall(PetscObjectReference((PetscObject)(*A = P)));
   else if (stored) PetscCall(MatConvert(P, MATAIJ, MAT_INITIAL_MATRIX, A));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -132,7 +135,8 @@ PetscErrorCode MCAllocateFactor(PC pc, const char cure[], MICCSR *rows)
 }
 
 /* Packs a factor from its local rows, and its adjoint or transpose; either result may be NULL */
-static PetscErrorCode PackFactor(PC pc, const MICCSR *rows, PetscBool conjugate, MICOperator *factor, MICOperator *transpose)
+static PetscErrorCode PackFactor(PC pc, const MICCSR *rows, PetscBool conjugate, MICOperator *factor,
+                                 MICOperator *transpose)
 {
   PC_MonteCarlo *mc = pc->data;
   Mat            F, T;
@@ -167,12 +171,22 @@ static PetscErrorCode SetUpPruned(PC pc, Mat A)
     mc->survey.sign      = 1;
   }
   const PetscBool hermitian = mc->survey.hermitian;
-  if (!MCFailed(mc)) PetscCall(PackFactor(pc, &rows, hermitian, series ? NULL : &mc->factor, series ? &mc->factor : hermitian ? &mc->cofactor : NULL));
+  if (!MCFailed(mc))
+    PetscCall(PackFactor(pc, &rows, hermitian, series ? NULL : &mc->factor,
+                         series      ? &mc->factor
+                         : hermitian ? &mc->cofactor
+                                     : NULL));
   MICCSRFree(&rows);
   if (MCFailed(mc)) PetscFunctionReturn(PETSC_SUCCESS);
-  if (mc->chosen.levels || (mc->chosen.weights != PC_MONTECARLO_WEIGHTS_AUTO && mc->chosen.weights != PC_MONTECARLO_WEIGHTS_NEUMANN)) PetscCall(MICOperatorSet(A, &mc->how, &mc->matrix));
+  if (mc->chosen.levels ||
+      (mc->chosen.weights != PC_MONTECARLO_WEIGHTS_AUTO && mc->chosen.weights != PC_MONTECARLO_WEIGHTS_NEUMANN))
+    PetscCall(MICOperatorSet(A, &mc->how, &mc->matrix));
   else PetscCall(MICOperatorDestroy(&mc->matrix));
-  if (hermitian) mc->form = (MCForm){.pre = mc->factor, .post = mc->cofactor, .core = {mc->cofactor, mc->matrix, mc->factor}, .cores = mc->matrix ? 3 : 0};
+  if (hermitian)
+    mc->form = (MCForm){.pre   = mc->factor,
+                        .post  = mc->cofactor,
+                        .core  = {mc->cofactor, mc->matrix, mc->factor},
+                        .cores = mc->matrix ? 3 : 0};
   else mc->form = (MCForm){.pre = mc->factor, .core = {mc->matrix, mc->factor}, .cores = mc->matrix ? 2 : 0};
   PetscCall(MCChooseWeights(pc));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -191,7 +205,10 @@ static PetscErrorCode Build(PC pc, Mat given)
     PetscCall(MCChooseMethod(pc));
     mc->how.single = mc->chosen.precision == PC_MONTECARLO_PRECISION_SINGLE;
   }
-  if (!MCFailed(mc)) PetscCall((mc->chosen.type == PC_MONTECARLO_UNIFORM ? SetUpUniform : mc->chosen.type == PC_MONTECARLO_PRUNED ? SetUpPruned : MCRandomSetUp)(pc, A));
+  if (!MCFailed(mc))
+    PetscCall((mc->chosen.type == PC_MONTECARLO_UNIFORM  ? SetUpUniform
+               : mc->chosen.type == PC_MONTECARLO_PRUNED ? SetUpPruned
+                                                         : MCRandomSetUp)(pc, A));
   PetscCall(MatDestroy(&A));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -220,6 +237,7 @@ PetscErrorCode PCSetUp_MonteCarlo(PC pc)
     pc->failedreason = PC_SETUP_ERROR;
     PetscCheck(!pc->erroriffailure, comm, PETSC_ERR_NOT_CONVERGED, PCMONTECARLO " failed: %s", mc->failure);
     PetscCall(PetscFPrintf(comm, PETSC_STDERR, PCMONTECARLO " failed: %s\n", mc->failure));
-  } else if (mc->reason) PetscCall(PetscInfo(pc, "Type %s, because %s\n", PCMonteCarloTypes[mc->chosen.type], mc->reason));
+  } else if (mc->reason)
+    PetscCall(PetscInfo(pc, "Type %s, because %s\n", PCMonteCarloTypes[mc->chosen.type], mc->reason));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -9,13 +9,16 @@
 #define ENOUGH 0.01 /* the residual at which a GMRES polynomial of no given degree stops growing */
 #define STRIDE (MC_MOST_GMRES_LEVELS + 2) /* of the Hessenberg matrix, by columns */
 
-static PetscErrorCode Dots(PC pc, PetscInt count, const PetscScalar *const v[], const PetscScalar w[], PetscScalar dot[])
+static PetscErrorCode Dots(PC pc, PetscInt count, const PetscScalar *const v[], const PetscScalar w[],
+                           PetscScalar dot[])
 {
   const PC_MonteCarlo *mc = pc->data;
 
   PetscFunctionBegin;
-  for (PetscInt k = 0; k < count; k += MIC_DOTS) MICVectorDots(mc->n, mc->how.threads, (int)PetscMin(MIC_DOTS, count - k), v + k, w, dot + k);
-  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, dot, (PetscMPIInt)count, MPIU_SCALAR, MPIU_SUM, PetscObjectComm((PetscObject)pc)));
+  for (PetscInt k = 0; k < count; k += MIC_DOTS)
+    MICVectorDots(mc->n, mc->how.threads, (int)PetscMin(MIC_DOTS, count - k), v + k, w, dot + k);
+  PetscCallMPI(
+      MPI_Allreduce(MPI_IN_PLACE, dot, (PetscMPIInt)count, MPIU_SCALAR, MPIU_SUM, PetscObjectComm((PetscObject)pc)));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -37,13 +40,13 @@ static PetscReal Residual(PetscInt steps, const PetscScalar H[])
   return 1 / PetscSqrtReal(squares);
 }
 
-/* Fills H, and lowers *steps if the space closes or the residual is enough. Vectors are orthogonalised against the last window of them, and are
-   never normalised in memory: basis vector j is v[j] / norm[j]. */
+/* Fills H, and lowers *steps if the space closes or the residual is enough. Vectors are orthogonalised against the last
+   window of them, and are never normalised in memory: basis vector j is v[j] / norm[j]. */
 static PetscErrorCode Arnoldi(PC pc, PetscInt window, PetscReal enough, PetscInt *steps, PetscScalar H[])
 {
-  PC_MonteCarlo     *mc      = pc->data;
-  const size_t       stride  = (size_t)mc->n + 1;
-  PetscScalar       *storage = MICAllocate(stride * (size_t)(window + 1), sizeof *storage), dot[STRIDE];
+  PC_MonteCarlo     *mc        = pc->data;
+  const size_t       stride    = (size_t)mc->n + 1;
+  PetscScalar       *storage   = MICAllocate(stride * (size_t)(window + 1), sizeof *storage), dot[STRIDE];
   const PetscScalar *v[STRIDE] = {storage};
   PetscReal          norm[STRIDE], largest = 0;
 
@@ -53,10 +56,12 @@ static PetscErrorCode Arnoldi(PC pc, PetscInt window, PetscReal enough, PetscInt
   PetscCall(Dots(pc, 1, v, v[0], dot));
   norm[0] = PetscSqrtReal(PetscRealPart(dot[0]));
   for (PetscInt j = 0; j < *steps; j++) {
-    PetscScalar   *w     = storage + stride * (size_t)((j + 1) % (window + 1)), *h = H + j * STRIDE;
+    PetscScalar   *w = storage + stride * (size_t)((j + 1) % (window + 1)), *h = H + j * STRIDE;
     const PetscInt first = PetscMax(0, j + 1 - window);
 
-    PetscCall(MCApplyCore(pc, &mc->form, 1, &(MICUpdate){.x = v[j], .y = w, .alpha = 1 / norm[j], .term = {mc->form.hollow ? v[j] : NULL}}));
+    PetscCall(
+        MCApplyCore(pc, &mc->form, 1,
+                    &(MICUpdate){.x = v[j], .y = w, .alpha = 1 / norm[j], .term = {mc->form.hollow ? v[j] : NULL}}));
     PetscCall(Dots(pc, j + 1 - first, v + first, w, h + first));
     for (PetscInt i = first; i <= j; i += MIC_TERMS) {
       MICUpdate u = {.x = w, .y = w, .alpha = 1};
@@ -80,7 +85,8 @@ static PetscErrorCode Arnoldi(PC pc, PetscInt window, PetscReal enough, PetscInt
 }
 
 /* Of the leading n by n part of a copy of H, whose last column has extra added unless that is NULL */
-static PetscErrorCode Eigenvalues(PetscBLASInt n, const PetscScalar H[], const PetscScalar extra[], PetscReal real[], PetscReal imaginary[])
+static PetscErrorCode Eigenvalues(PetscBLASInt n, const PetscScalar H[], const PetscScalar extra[], PetscReal real[],
+                                  PetscReal imaginary[])
 {
   PetscBLASInt ld = STRIDE, one = 1, size = 8 * STRIDE, info;
   PetscScalar *copy, work[8 * STRIDE], none;
@@ -93,13 +99,15 @@ static PetscErrorCode Eigenvalues(PetscBLASInt n, const PetscScalar H[], const P
 #if defined(PETSC_USE_COMPLEX)
   PetscScalar value[STRIDE];
   PetscReal   realWork[2 * STRIDE];
-  PetscCallBLAS("LAPACKgeev", LAPACKgeev_("N", "N", &n, copy, &ld, value, &none, &one, &none, &one, work, &size, realWork, &info));
+  PetscCallBLAS("LAPACKgeev",
+                LAPACKgeev_("N", "N", &n, copy, &ld, value, &none, &one, &none, &one, work, &size, realWork, &info));
   for (int i = 0; i < n; i++) {
     real[i]      = PetscRealPart(value[i]);
     imaginary[i] = PetscImaginaryPart(value[i]);
   }
 #else
-  PetscCallBLAS("LAPACKgeev", LAPACKgeev_("N", "N", &n, copy, &ld, real, imaginary, &none, &one, &none, &one, work, &size, &info));
+  PetscCallBLAS("LAPACKgeev",
+                LAPACKgeev_("N", "N", &n, copy, &ld, real, imaginary, &none, &one, &none, &one, work, &size, &info));
 #endif
   PetscCall(PetscFPTrapPop());
   PetscCall(PetscFree(copy));
@@ -110,7 +118,7 @@ static PetscErrorCode Eigenvalues(PetscBLASInt n, const PetscScalar H[], const P
 /* Where H is singular, GMRES has stalled in its last step, and the Ritz values stand in */
 static PetscErrorCode HarmonicRitzValues(PetscBLASInt n, const PetscScalar H[], MCSpectrum *s)
 {
-  PetscBLASInt ld = STRIDE, one = 1, pivot[STRIDE], info;
+  PetscBLASInt ld = STRIDE, one   = 1, pivot[STRIDE], info;
   PetscScalar *adjoint, f[STRIDE] = {0};
 
   PetscFunctionBegin;
@@ -139,12 +147,13 @@ PetscErrorCode MCEstimate(PC pc, PetscInt steps, PetscBool roots)
   if (!steps) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscLogEventBegin(MIC_Spectrum, pc, 0, 0, 0));
   PetscCall(PetscCalloc1(STRIDE * steps, &H));
-  PetscCall(Arnoldi(pc, mc->survey.hermitian && !roots ? 2 : steps, roots && mc->set.levels == PETSC_DECIDE ? ENOUGH : 0, &steps, H));
+  PetscCall(Arnoldi(pc, mc->survey.hermitian && !roots ? 2 : steps,
+                    roots && mc->set.levels == PETSC_DECIDE ? ENOUGH : 0, &steps, H));
   for (PetscInt k = 0; k < STRIDE * steps; k++)
     if (PetscIsInfOrNanScalar(H[k])) finite = PETSC_FALSE;
   if (finite) {
     PetscCall(Eigenvalues((PetscBLASInt)steps, H, NULL, s->real, s->imaginary));
-    s->steps = steps;
+    s->steps    = steps;
     s->coupling = PetscSqr(PetscRealPart(H[1]));
     s->least = s->most = s->real[0];
     for (PetscInt i = 0; i < steps; i++) {
@@ -157,7 +166,8 @@ PetscErrorCode MCEstimate(PC pc, PetscInt steps, PetscBool roots)
   }
   PetscCall(PetscFree(H));
   PetscCall(PetscLogEventEnd(MIC_Spectrum, pc, 0, 0, 0));
-  if (!finite) MCFail(mc, "a product with the scaled matrix gave a NaN or an Inf. Check the matrix's values, or use -pc_type lu");
+  if (!finite)
+    MCFail(mc, "a product with the scaled matrix gave a NaN or an Inf. Check the matrix's values, or use -pc_type lu");
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

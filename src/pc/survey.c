@@ -16,7 +16,8 @@ typedef struct {
    Hermitian matrix is zero, wherever its rows live, and over any other almost surely is not. */
 static inline uint64_t SignedHash(PetscInt i, PetscInt j, PetscScalar value)
 {
-  const double part[] = {(double)PetscRealPart(value), (double)(i < j ? PetscImaginaryPart(value) : -PetscImaginaryPart(value)) + 0.0};
+  const double part[] = {(double)PetscRealPart(value),
+                         (double)(i < j ? PetscImaginaryPart(value) : -PetscImaginaryPart(value)) + 0.0};
   uint64_t     bits[2];
 
   memcpy(bits, part, sizeof bits);
@@ -42,9 +43,9 @@ static inline void AddEntry(Row *row, PetscInt i, PetscInt j, PetscScalar value)
 static inline __attribute__((always_inline)) Row ReadRow(const MICRankRows *rows, PetscInt first, PetscInt i)
 {
   const MICCSR  *local = &rows->local, *remote = &rows->remote;
-  const PetscInt end = local->start[i + 1];
+  const PetscInt end      = local->start[i + 1];
   PetscInt       diagonal = local->start[i];
-  Row            row = {0};
+  Row            row      = {0};
 
   for (PetscInt k = diagonal; k < end; k++) {
     AddEntry(&row, first + i, first + local->col[k], local->val[k]);
@@ -52,7 +53,8 @@ static inline __attribute__((always_inline)) Row ReadRow(const MICRankRows *rows
   }
   if (diagonal < end && local->col[diagonal] == i) row.diagonal = local->val[diagonal];
   if (remote->rows)
-    for (PetscInt k = remote->start[i]; k < remote->start[i + 1]; k++) AddEntry(&row, first + i, rows->ghost[remote->col[k]], remote->val[k]);
+    for (PetscInt k = remote->start[i]; k < remote->start[i + 1]; k++)
+      AddEntry(&row, first + i, rows->ghost[remote->col[k]], remote->val[k]);
   return row;
 }
 
@@ -93,14 +95,19 @@ static PetscErrorCode Conclude(PC pc, Tally *t)
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, t->sum, SUMS, MPI_DOUBLE, MPI_SUM, comm));
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, t->most, MAXIMA, MPI_DOUBLE, MPI_MAX, comm));
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &t->asymmetry, 1, MPI_UINT64_T, MPI_SUM, comm));
-  if (t->most[LAST_NOT_FINITE] > 0) MCFail(mc, "row %.0f of the matrix holds a NaN or an Inf. Check its assembly, with -fp_trap for example", t->most[LAST_NOT_FINITE] - 1);
+  if (t->most[LAST_NOT_FINITE] > 0)
+    MCFail(mc, "row %.0f of the matrix holds a NaN or an Inf. Check its assembly, with -fp_trap for example",
+           t->most[LAST_NOT_FINITE] - 1);
   if (t->most[LAST_ZERO] > 0)
-    MCFail(mc, "the diagonal is zero or missing in row %.0f, and walks divide by it. Use -pc_type fieldsplit for a saddle point, or else -pc_type lu with a solver that pivots", t->most[LAST_ZERO] - 1);
+    MCFail(mc,
+           "the diagonal is zero or missing in row %.0f, and walks divide by it. Use -pc_type fieldsplit for a saddle "
+           "point, or else -pc_type lu with a solver that pivots",
+           t->most[LAST_ZERO] - 1);
   s->rows          = (PetscReal)pc->pmat->rmap->N;
   s->entries       = t->sum[ENTRIES];
   s->coupling      = t->sum[SQUARES] / PetscMax(1, s->rows);
   s->radius        = t->most[RADIUS];
-  s->rowSum      = t->sum[TOTAL] / PetscMax(1, s->rows);
+  s->rowSum        = t->sum[TOTAL] / PetscMax(1, s->rows);
   s->leastDiagonal = -t->most[MINUS_LEAST_DIAGONAL];
   s->mostDiagonal  = t->most[MOST_DIAGONAL];
   s->sign          = t->sum[NEGATIVE] > 0 ? -1 : 1;
@@ -115,7 +122,8 @@ static void SetScale(PC_MonteCarlo *mc, PetscBool hermitian)
   mc->survey.hermitian = hermitian;
   if (!hermitian) mc->survey.sign = 1;
 #pragma omp parallel for num_threads(MICThreadsFor(mc->how.threads, 10.0 * (double)mc->n))
-  for (PetscInt i = 0; i < mc->n; i++) d[i] = d[i] == 0 ? 1 : hermitian ? 1 / PetscSqrtReal(PetscAbsScalar(d[i])) : 1 / d[i];
+  for (PetscInt i = 0; i < mc->n; i++)
+    d[i] = d[i] == 0 ? 1 : hermitian ? 1 / PetscSqrtReal(PetscAbsScalar(d[i])) : 1 / d[i];
 }
 
 /* May replace the reference in *A by one to its Hermitian part */
@@ -123,14 +131,15 @@ PetscErrorCode MCSurveyEntries(PC pc, Mat *A)
 {
   PC_MonteCarlo *mc    = pc->data;
   const PetscInt first = (*A)->rmap->rstart, each = mc->n / PARTS + 1;
-  Tally          part[PARTS], all = EmptyTally();
+  Tally          part[PARTS], all                 = EmptyTally();
   MICRankRows    rows;
 
   PetscFunctionBegin;
   PetscCall(MICMatGetRows(*A, &rows));
-#pragma omp parallel for schedule(dynamic) num_threads(MICThreadsFor(mc->how.threads, 5.0 * (double)rows.local.start[mc->n]))
+#pragma omp parallel for schedule(dynamic)                                                                             \
+    num_threads(MICThreadsFor(mc->how.threads, 5.0 * (double)rows.local.start[mc->n]))
   for (int p = 0; p < PARTS; p++) {
-    Tally    t       = EmptyTally();
+    Tally t = EmptyTally();
 
     for (PetscInt i = p * each; i < PetscMin((p + 1) * each, mc->n); i++) {
       const Row    row    = ReadRow(&rows, first, i);
@@ -174,7 +183,8 @@ PetscErrorCode MCSurveyShell(PC pc)
   PetscCall(MatHasOperation(pc->pmat, MATOP_GET_DIAGONAL, &hasDiagonal));
   PetscCall(hasDiagonal ? MatGetDiagonal(pc->pmat, mc->liveOut) : VecSet(mc->liveOut, 1));
   PetscCall(VecGetArrayRead(mc->liveOut, &d));
-  for (PetscInt i = 0; i < mc->n; i++) AddDiagonal(&all, pc->pmat->rmap->rstart + i, mc->scale[i] = d[i], PetscAbsScalar(d[i]));
+  for (PetscInt i = 0; i < mc->n; i++)
+    AddDiagonal(&all, pc->pmat->rmap->rstart + i, mc->scale[i] = d[i], PetscAbsScalar(d[i]));
   PetscCall(VecRestoreArrayRead(mc->liveOut, &d));
   mc->survey.hasEntries = PETSC_FALSE;
   PetscCall(Conclude(pc, &all));

@@ -1,4 +1,5 @@
-/* Symmetry up to rounding, which is all that most assembled matrices have. PETSc's flags are too often unset or wrong. */
+/* Symmetry up to rounding, which is all that most assembled matrices have. PETSc's flags are too often unset or wrong.
+ */
 #include "montecarlo.h"
 
 /* Of S = |D|^-1/2 A |D|^-1/2, whose entries are at most about 1 */
@@ -21,12 +22,14 @@ PetscErrorCode MCProbeSymmetry(PC pc, Mat A, PetscReal tolerance, PetscBool *sym
     PetscScalar       *x;
 
     PetscCall(VecGetArrayWrite(mc->liveIn, &x));
-    for (PetscInt i = 0; i < mc->n; i++) x[i] = InverseRoot(mc->scale[i]) * (MCUniform(2 * (uint64_t)(A->rmap->rstart + i) + side) - 0.5);
+    for (PetscInt i = 0; i < mc->n; i++)
+      x[i] = InverseRoot(mc->scale[i]) * (MCUniform(2 * (uint64_t)(A->rmap->rstart + i) + side) - 0.5);
     PetscCall(VecRestoreArrayWrite(mc->liveIn, &x));
     PetscCall(MatMult(A, mc->liveIn, mc->liveOut));
     PetscCall(VecGetArrayRead(mc->liveOut, &y));
     for (PetscInt i = 0; i < mc->n; i++) {
-      const PetscScalar term = InverseRoot(mc->scale[i]) * (MCUniform(2 * (uint64_t)(A->rmap->rstart + i) + !side) - 0.5) * y[i];
+      const PetscScalar term =
+          InverseRoot(mc->scale[i]) * (MCUniform(2 * (uint64_t)(A->rmap->rstart + i) + !side) - 0.5) * y[i];
 
       sum[side] += term;
       sum[2] += term * PetscConj(term);
@@ -34,7 +37,8 @@ PetscErrorCode MCProbeSymmetry(PC pc, Mat A, PetscReal tolerance, PetscBool *sym
     PetscCall(VecRestoreArrayRead(mc->liveOut, &y));
   }
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, sum, 3, MPIU_SCALAR, MPIU_SUM, PetscObjectComm((PetscObject)pc)));
-  *symmetric = (PetscBool)(PetscAbsScalar(sum[0] - PetscConj(sum[1])) <= tolerance * PetscSqrtReal(PetscRealPart(sum[2])));
+  *symmetric =
+      (PetscBool)(PetscAbsScalar(sum[0] - PetscConj(sum[1])) <= tolerance * PetscSqrtReal(PetscRealPart(sum[2])));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -52,7 +56,8 @@ static PetscErrorCode LargestScaledEntry(PC pc, Mat A, PetscReal *largest)
   PetscCall(MICMatGetRows(A, &rows));
   *largest = 0;
   for (const MICCSR *block = &rows.local; block; block = block == &rows.local ? &rows.remote : NULL)
-    for (PetscInt k = 0; k < block->start[block->rows]; k++) *largest = PetscMax(*largest, PetscAbsScalar(block->val[k]));
+    for (PetscInt k = 0; k < block->start[block->rows]; k++)
+      *largest = PetscMax(*largest, PetscAbsScalar(block->val[k]));
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, largest, 1, MPIU_REAL, MPIU_MAX, PetscObjectComm((PetscObject)pc)));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

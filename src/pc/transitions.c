@@ -41,8 +41,10 @@ PetscErrorCode MCTransitionsCreate(PC pc, Mat A, PetscInt steps, MCTransitions *
     }
     for (PetscInt k = t->start[s]; k < n; k++) t->step[k].probability /= total;
   }
-#pragma omp parallel for schedule(dynamic, 256) num_threads(MICThreadsFor(mc->how.threads, 50.0 * (double)t->start[columns->rows]))
-  for (PetscInt s = 0; s < columns->rows; s++) qsort(t->step + t->start[s], (size_t)(t->start[s + 1] - t->start[s]), sizeof *t->step, ByProbability);
+#pragma omp parallel for schedule(dynamic, 256)                                                                        \
+    num_threads(MICThreadsFor(mc->how.threads, 50.0 * (double)t->start[columns->rows]))
+  for (PetscInt s = 0; s < columns->rows; s++)
+    qsort(t->step + t->start[s], (size_t)(t->start[s + 1] - t->start[s]), sizeof *t->step, ByProbability);
   t->near.csr = (MICCSR){.rows = columns->rows}; /* the arrays go with T */
   PetscCall(MatDestroy(&T));
   PetscFunctionReturn(PETSC_SUCCESS);

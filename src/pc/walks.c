@@ -94,10 +94,11 @@ static void FindNodes(const MCWalkProblem *p, MCStates *s, Graph *g)
   const int     most = PetscMax(1, PetscMin(NODE_ROWS, p->fill / 4));
 
   for (PetscInt i = 0; i < A->rows; i++) {
-    const bool joins = i && i - s->start[s->nodes - 1] < most && (!p->global || p->global[i] == p->global[i - 1] + 1) && MICRowsAlike(A, i - 1) && A->start[i] < A->start[i + 1];
+    const bool joins = i && i - s->start[s->nodes - 1] < most && (!p->global || p->global[i] == p->global[i - 1] + 1) &&
+                       MICRowsAlike(A, i - 1) && A->start[i] < A->start[i + 1];
 
     if (!joins) {
-      g->at[s->nodes + 1] = g->at[s->nodes] + A->start[i + 1] - A->start[i];
+      g->at[s->nodes + 1]  = g->at[s->nodes] + A->start[i + 1] - A->start[i];
       s->start[s->nodes++] = (int32_t)i;
     }
     g->nodeOf[i] = s->nodes - 1;
@@ -124,7 +125,8 @@ static void ListEdges(Graph *g, int32_t node)
 
     do
       for (int r = 0; r < size; r++) {
-        const PetscScalar s = A->val[k + r * length] * (p->right ? p->left[row + r] * p->right[A->col[k]] : p->left[row + r]);
+        const PetscScalar s =
+            A->val[k + r * length] * (p->right ? p->left[row + r] * p->right[A->col[k]] : p->left[row + r]);
 
         sum += PetscRealPart(s * PetscConj(s));
       }
@@ -181,8 +183,8 @@ static inline int Step(const Graph *g, const Walker *w, int from, int edges, int
 /* Writes the root's nodes to kept, ascending, and returns their number */
 static int Walk(const Graph *g, const Walker *w, int32_t root, int32_t kept[])
 {
-  const MCWalkProblem *p    = g->problem;
-  const int            room = p->fill - Size(g->states, root);
+  const MCWalkProblem *p       = g->problem;
+  const int            room    = p->fill - Size(g->states, root);
   int                  reached = 1, n;
 
   w->reached[0]   = root;
@@ -197,7 +199,8 @@ static int Walk(const Graph *g, const Walker *w, int32_t root, int32_t kept[])
   n = ListHeavy(w, reached, p->threshold, p->lower ? root : INT32_MAX);
   for (int k = 0; k < reached; k++) w->weight[w->reached[k]] = 0;
   /* As many of the heaviest as fit; nodes differ in size, so this may take a few tries */
-  for (int k = PetscMin(n, PetscMin(room, 2 * Room(g, root))), rows;; k = PetscMin(k - 1, (k * room + rows - 1) / rows)) {
+  for (int k = PetscMin(n, PetscMin(room, 2 * Room(g, root))), rows;;
+       k     = PetscMin(k - 1, (k * room + rows - 1) / rows)) {
     SelectLargest(w->key, n, k);
     n    = k;
     rows = 0;
@@ -238,7 +241,9 @@ static bool WalkAll(Graph *g, MCStates *s)
 bool MCStatesCreate(const MCWalkProblem *p, MCStates *s)
 {
   const size_t rows = (size_t)p->A.rows;
-  Graph        g    = {p, s, MICAllocate(rows, sizeof *g.nodeOf), MICAllocate(rows, sizeof *g.degree), calloc(rows + 1, sizeof *g.at), NULL};
+  Graph        g    = {
+                p,   s, MICAllocate(rows, sizeof *g.nodeOf), MICAllocate(rows, sizeof *g.degree), calloc(rows + 1, sizeof *g.at),
+                NULL};
 
   *s      = (MCStates){.start = MICAllocate(rows + 1, sizeof *s->start)};
   bool ok = g.nodeOf && g.degree && g.at && s->start;

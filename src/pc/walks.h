@@ -15,9 +15,9 @@ typedef struct {
 
 /* A node is a run of rows with one pattern. They share their states, and so one factorisation. */
 typedef struct {
-  int32_t   nodes, firstRoot, roots; /* the roots are the nodes that hold wanted rows */
-  int32_t  *start;                   /* the first row of each node */
-  int32_t  *kept, *count;            /* root r keeps count[r] other nodes, ascending, from kept[r * fill] on */
+  int32_t  nodes, firstRoot, roots; /* the roots are the nodes that hold wanted rows */
+  int32_t *start;                   /* the first row of each node */
+  int32_t *kept, *count;            /* root r keeps count[r] other nodes, ascending, from kept[r * fill] on */
 } MCStates;
 
 bool MCStatesCreate(const MCWalkProblem *, MCStates *);

@@ -1,5 +1,6 @@
 /*
-  The weights, as the coefficients of the recurrence in levels.c. After its levels the residual is r(K) h, with r(0) = 1:
+  The weights, as the coefficients of the recurrence in levels.c. After its levels the residual is r(K) h, with r(0) =
+  1:
 
     neumann    r = (1 - t)^(m + 1), so that all weights of the series in C are 1
     chebyshev  r is least on [lower, upper]; with m even, the preconditioner is positive for any real t
@@ -55,9 +56,11 @@ static PetscReal Modulus(Root root)
 static PetscReal LogFactor(Root root, Root at)
 {
   const PetscReal size = Modulus(root), floor = ROUNDING * size;
-  const PetscReal own  = PetscLogReal(PetscMax(floor, hypot(at.real - root.real, at.imaginary - root.imaginary)) / size);
+  const PetscReal own = PetscLogReal(PetscMax(floor, hypot(at.real - root.real, at.imaginary - root.imaginary)) / size);
 
-  return own + (IsPair(root) ? PetscLogReal(PetscMax(floor, hypot(at.real - root.real, at.imaginary + root.imaginary)) / size) : 0);
+  return own + (IsPair(root)
+                    ? PetscLogReal(PetscMax(floor, hypot(at.real - root.real, at.imaginary + root.imaginary)) / size)
+                    : 0);
 }
 
 /* Lists the roots, without those of a null space, and with copies of those at which the polynomial is too steep */
@@ -69,7 +72,8 @@ static PetscInt ListRoots(const MCSpectrum *s, Root root[])
   for (PetscInt i = 0; i < s->roots; i++) largest = PetscMax(largest, hypot(s->real[i], s->imaginary[i]));
   for (PetscInt i = 0; i < s->roots; i++) {
     root[distinct] = (Root){s->real[i], s->imaginary[i], 0};
-    if (Modulus(root[distinct]) > 10 * ROUNDING * largest && !(IsPair(root[distinct]) && s->imaginary[i] < 0)) distinct++;
+    if (Modulus(root[distinct]) > 10 * ROUNDING * largest && !(IsPair(root[distinct]) && s->imaginary[i] < 0))
+      distinct++;
   }
   n = distinct;
   for (PetscInt i = 0; i < distinct; i++) {
@@ -122,7 +126,8 @@ PetscErrorCode MCSetLevels(PC pc)
   PetscFunctionBegin;
   mc->levels = mc->chosen.levels + 1;
   PetscCall(PetscFree(mc->level));
-  PetscCall(PetscMalloc1(mc->levels * (mc->chosen.weights == PC_MONTECARLO_WEIGHTS_GMRES ? MOST_COPIES : 1), &mc->level));
+  PetscCall(
+      PetscMalloc1(mc->levels * (mc->chosen.weights == PC_MONTECARLO_WEIGHTS_GMRES ? MOST_COPIES : 1), &mc->level));
   switch (mc->chosen.weights) {
   case PC_MONTECARLO_WEIGHTS_CHEBYSHEV:
     Chebyshev(mc->levels, mc->lower, mc->upper, mc->level);

@@ -1,7 +1,8 @@
 /* A product with a whole block. Each row is summed by one thread in one order, so any team gives the same bits. */
 #include "tile.h"
 
-#define PANEL_COST 16 /* filling a row of a panel and emptying one of the result, in products of an entry and one vector */
+#define PANEL_COST                                                                                                     \
+  16 /* filling a row of a panel and emptying one of the result, in products of an entry and one vector */
 
 /* Hands row r of the tiles its entry of A x */
 static void Deliver(const MICBlock *block, const MICUpdate *u, PetscInt r, PetscScalar product)
@@ -54,11 +55,12 @@ static MICPanel GetPanel(MICBlock *block, int count)
 
 static void ApplyShare(const MICBlock *block, int thread, MICPanel panel, int count, const MICUpdate u[])
 {
-  const bool ring = panel.at && panel.mask != SIZE_MAX;
+  const bool ring  = panel.at && panel.mask != SIZE_MAX;
   PetscInt   first = PETSC_MAX_INT, end = 0; /* the ring has been given these columns */
 
   if (ring) panel.at += (panel.mask + 1) * MIC_LANES * (size_t)thread;
-  for (const MICTile *tile = block->tile + block->share[thread]; tile < block->tile + block->share[thread + 1]; tile++) {
+  for (const MICTile *tile = block->tile + block->share[thread]; tile < block->tile + block->share[thread + 1];
+       tile++) {
     if (!panel.at || !UsesPanel(tile)) {
       for (int c = 0; c < count; c++) ApplyTile(block, tile, &u[c], c);
       continue;
@@ -95,7 +97,9 @@ void MICBlockApply(MICBlock *block, int count, const MICUpdate u[])
     for (PetscInt i = 0; i < block->rows && (u[c].y != u[c].add || u[c].term[0]); i++) MICUpdateRow(&u[c], i, 0);
   if (panel.at && panel.mask == SIZE_MAX) {
 #pragma omp parallel for schedule(static, 1) num_threads(block->threads)
-    for (int thread = 0; thread < block->threads; thread++) block->kernels->fillPanel(panel, (PetscInt)(cols * thread / block->threads), (PetscInt)(cols * (thread + 1) / block->threads), count, u);
+    for (int thread = 0; thread < block->threads; thread++)
+      block->kernels->fillPanel(panel, (PetscInt)(cols * thread / block->threads),
+                                (PetscInt)(cols * (thread + 1) / block->threads), count, u);
   }
   if (block->threads == 1) ApplyShare(block, 0, panel, count, u);
   else {

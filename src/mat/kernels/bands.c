@@ -33,8 +33,9 @@ static bool Continues(const MICBlock *block, int t, int32_t offset)
 /* The tile in which the mirror image of a tile's diagonal starts, if one band holds it all; else -1 */
 static int FindMirror(const MICBlock *block, int t, int32_t offset)
 {
-  const PetscInt row = block->tile[t].row + offset, end = row + (PetscInt)MICRoundUp((size_t)block->tile[t].rows, MIC_STRIP);
-  int            first = 0;
+  const PetscInt row = block->tile[t].row + offset,
+                 end = row + (PetscInt)MICRoundUp((size_t)block->tile[t].rows, MIC_STRIP);
+  int first          = 0;
 
   if (row < 0) return -1;
   for (int last = t; first < last;) {
@@ -62,8 +63,7 @@ size_t MICBandsLayOut(MICBlock *block, char *storage)
       diagonal->value = NULL;
       if (diagonal->sharing == MIC_MIRRORED && FindMirror(block, t, diagonal->offset) < 0) diagonal->sharing = MIC_OWN;
     }
-  for (int t = 0; t < block->tiles; t++)
-    /* Downwards, since a diagonal may mirror a higher one of its own tile */
+  for (int t = 0; t < block->tiles; t++) /* Downwards, since a diagonal may mirror a higher one of its own tile */
     for (int d = block->tile[t].plan.count - 1; block->tile[t].format == MAT_MICCSR_FORMAT_DIAGONALS && d >= 0; d--) {
       MICDiagonal  *diagonal = (MICDiagonal *)block->tile[t].index + d;
       const int32_t offset   = diagonal->offset;
@@ -79,7 +79,8 @@ size_t MICBandsLayOut(MICBlock *block, char *storage)
       } else if (diagonal->sharing == MIC_MIRRORED && storage) {
         const int s = FindMirror(block, t, offset);
 
-        diagonal->value = (char *)FindOwn(block, s, -offset)->value + (size_t)(block->tile[t].row + offset - block->tile[s].row) * size;
+        diagonal->value = (char *)FindOwn(block, s, -offset)->value +
+                          (size_t)(block->tile[t].row + offset - block->tile[s].row) * size;
       }
     }
   return bytes;

@@ -63,7 +63,8 @@ void MICBlockApply(MICBlock *, int count, const MICUpdate[]);
 /* vector.c: an update with A = I, where y may be x; and dot[k] = v[k]^H w */
 #define MIC_DOTS 8 /* the most in a call */
 void MICVectorUpdate(PetscInt n, int threads, const MICUpdate *);
-void MICVectorDots(PetscInt n, int threads, int count, const PetscScalar *const v[], const PetscScalar w[], PetscScalar dot[]);
+void MICVectorDots(PetscInt n, int threads, int count, const PetscScalar *const v[], const PetscScalar w[],
+                   PetscScalar dot[]);
 
 /* wavefront.c: updates of which each reads the one before. Creation returns NULL where a wavefront cannot help. */
 MICWavefront *MICWavefrontCreate(const MICBlock *, const MICCSR *, const bool boundary[]);
@@ -102,7 +103,9 @@ static inline bool MICRowsAlike(const MICCSR *A, PetscInt i)
 {
   const PetscInt *start = A->start + i, length = start[1] - start[0];
 
-  return start[2] - start[1] == length && (!length || (A->col[start[0]] == A->col[start[1]] && !memcmp(A->col + start[0], A->col + start[1], (size_t)length * sizeof *A->col)));
+  return start[2] - start[1] == length &&
+         (!length || (A->col[start[0]] == A->col[start[1]] &&
+                      !memcmp(A->col + start[0], A->col + start[1], (size_t)length * sizeof *A->col)));
 }
 
 /* A bijection under which each bit of the input flips about half of the output's (the SplitMix64 finaliser) */

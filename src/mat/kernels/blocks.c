@@ -47,8 +47,8 @@ static int CountBlocks(const MICTileRows *in, int r, int width)
 static bool Plan(const MICTileRows *in, MICPlan *plan)
 {
   enum { SAMPLE = 4 }; /* one group in so many votes on the width */
-  uint8_t  first[MIC_TILE_ROWS];
-  int      saved[MOST_WIDTH + 1] = {0}, columns = 0, blocks;
+  uint8_t first[MIC_TILE_ROWS];
+  int     saved[MOST_WIDTH + 1] = {0}, columns = 0, blocks;
 
   if (!in->start[in->rows]) return false;
   for (int r = 0; r < in->rows; r += GroupRows(in, r)) first[plan->count++] = (uint8_t)r;
@@ -60,11 +60,12 @@ static bool Plan(const MICTileRows *in, MICPlan *plan)
   for (int g = 0; g < plan->count; g++) columns += in->start[first[g] + 1] - in->start[first[g]];
   blocks = columns;
   for (int g = 0; g < plan->count; g++) blocks -= (plan->width - 1) * CountBlocks(in, first[g], plan->width);
-  plan->far        = in->most - in->least >= MIC_REACH;
-  plan->base       = (int32_t)in->least;
-  plan->values     = (size_t)in->start[in->rows];
-  plan->indexBytes = MICGroupHeaderBytes(plan->count) + (size_t)blocks * (plan->far ? sizeof(int32_t) : sizeof(uint16_t));
-  plan->cycles     = CYCLES_PER_COLUMN * columns + CYCLES_PER_BLOCK * blocks + CYCLES_PER_GROUP * plan->count;
+  plan->far    = in->most - in->least >= MIC_REACH;
+  plan->base   = (int32_t)in->least;
+  plan->values = (size_t)in->start[in->rows];
+  plan->indexBytes =
+      MICGroupHeaderBytes(plan->count) + (size_t)blocks * (plan->far ? sizeof(int32_t) : sizeof(uint16_t));
+  plan->cycles = CYCLES_PER_COLUMN * columns + CYCLES_PER_BLOCK * blocks + CYCLES_PER_GROUP * plan->count;
   return true;
 }
 
@@ -78,7 +79,8 @@ static void Index(const MICTileRows *in, MICTile *tile)
     const int wide = CountBlocks(in, r, plan->width), end = in->start[r + 1];
     int       nextLone = next + wide;
 
-    *group = (MICGroup){(uint16_t)GroupRows(in, r), (uint16_t)wide, (uint16_t)(end - in->start[r] - wide * plan->width)};
+    *group =
+        (MICGroup){(uint16_t)GroupRows(in, r), (uint16_t)wide, (uint16_t)(end - in->start[r] - wide * plan->width)};
     for (int k = in->start[r]; k < end;) {
       const bool starts = StartsBlock(in->col, k, end, plan->width);
       const int  slot   = starts ? next++ : nextLone++;
@@ -102,7 +104,8 @@ static inline void FillGroups(const MICTileRows *in, const MICTile *tile, bool n
 
     if (!group->lone) {
       for (int i = 0; i < rows; i++)
-        for (int k = 0; k < end - begin; k++) MICValueSet(tile->value, begin + k * rows + i, narrow, in->val[in->start[r + i] + k]);
+        for (int k = 0; k < end - begin; k++)
+          MICValueSet(tile->value, begin + k * rows + i, narrow, in->val[in->start[r + i] + k]);
       continue;
     }
     for (int k = begin; k < end;) {

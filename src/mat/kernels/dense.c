@@ -19,13 +19,17 @@ MIC_INLINE void Reduce(int stride, PetscScalar T[], int i, int j, int vectors)
   for (int v = 0; v < vectors; v++) even[v] = odd[v] = LanesSplat(0);
   for (; k + 1 < j; k += 2)
     for (int v = 0; v < vectors; v++) {
-      even[v] = LanesFMA(LanesLoad(T + k * stride + i + v * MIC_LANES), LanesSplat(PetscConj(T[k * stride + j])), even[v]);
-      odd[v]  = LanesFMA(LanesLoad(T + (k + 1) * stride + i + v * MIC_LANES), LanesSplat(PetscConj(T[(k + 1) * stride + j])), odd[v]);
+      even[v] =
+          LanesFMA(LanesLoad(T + k * stride + i + v * MIC_LANES), LanesSplat(PetscConj(T[k * stride + j])), even[v]);
+      odd[v] = LanesFMA(LanesLoad(T + (k + 1) * stride + i + v * MIC_LANES),
+                        LanesSplat(PetscConj(T[(k + 1) * stride + j])), odd[v]);
     }
   for (int v = 0; v < vectors; v++) {
     PetscScalar *to = T + j * stride + i + v * MIC_LANES;
 
-    if (k < j) even[v] = LanesFMA(LanesLoad(T + k * stride + i + v * MIC_LANES), LanesSplat(PetscConj(T[k * stride + j])), even[v]);
+    if (k < j)
+      even[v] =
+          LanesFMA(LanesLoad(T + k * stride + i + v * MIC_LANES), LanesSplat(PetscConj(T[k * stride + j])), even[v]);
     LanesStore(to, LanesFMA(LanesSplat(-1), LanesAdd(even[v], odd[v]), LanesLoad(to)));
   }
 }
@@ -44,7 +48,9 @@ static bool Cholesky(int n, int stride, PetscScalar T[])
     if (i < n) Reduce(stride, T, i, j, 1);
     if (!(PetscRealPart(column[j]) > least)) return false;
     const PetscReal inverse = 1 / PetscSqrtReal(PetscRealPart(column[j]));
-    for (i = top; i < n; i += MIC_LANES) LanesStore(column + i, LanesKeep(LanesMul(LanesSplat(inverse), LanesLoad(column + i)), i > top ? ~0u : ~0u << (j - top)));
+    for (i = top; i < n; i += MIC_LANES)
+      LanesStore(column + i,
+                 LanesKeep(LanesMul(LanesSplat(inverse), LanesLoad(column + i)), i > top ? ~0u : ~0u << (j - top)));
     column[j] = inverse;
   }
   return true;
@@ -69,7 +75,8 @@ static bool Eliminate(int n, int columns, int stride, PetscScalar T[])
     }
     column[k] = 1 / column[k];
     for (int i = top; i < n; i += MIC_LANES) {
-      const Lanes factor = LanesKeep(LanesMul(LanesSplat(-column[k]), LanesLoad(column + i)), i > top ? ~0u : ~0u << (k + 1 - top));
+      const Lanes factor =
+          LanesKeep(LanesMul(LanesSplat(-column[k]), LanesLoad(column + i)), i > top ? ~0u : ~0u << (k + 1 - top));
 
       for (int j = k + 1; j < columns; j++)
         LanesStore(T + j * stride + i, LanesFMA(factor, LanesSplat(T[j * stride + k]), LanesLoad(T + j * stride + i)));
@@ -82,15 +89,20 @@ static bool Eliminate(int n, int columns, int stride, PetscScalar T[])
 MIC_INLINE void Substitute(int n, const PetscScalar T[], int across, int down, bool conjugate, PetscScalar g[])
 {
   for (int i = n - 1; i >= 0; i--) {
-    const PetscScalar *u = T + i * down;
+    const PetscScalar *u     = T + i * down;
     Lanes              sum[] = {LanesSplat(0), LanesSplat(0), LanesSplat(0), LanesSplat(0)};
-    int                k = n - 1;
+    int                k     = n - 1;
 
     for (; k > i + 3; k -= 4)
-      for (int v = 0; v < 4; v++) sum[v] = LanesFMA(LanesSplat(conjugate ? PetscConj(u[(k - v) * across]) : u[(k - v) * across]), LanesLoad(g + (k - v) * MIC_LANES), sum[v]);
+      for (int v = 0; v < 4; v++)
+        sum[v] = LanesFMA(LanesSplat(conjugate ? PetscConj(u[(k - v) * across]) : u[(k - v) * across]),
+                          LanesLoad(g + (k - v) * MIC_LANES), sum[v]);
     sum[0] = LanesAdd(LanesAdd(sum[0], sum[1]), LanesAdd(sum[2], sum[3]));
-    for (; k > i; k--) sum[0] = LanesFMA(LanesSplat(conjugate ? PetscConj(u[k * across]) : u[k * across]), LanesLoad(g + k * MIC_LANES), sum[0]);
-    LanesStore(g + i * MIC_LANES, LanesMul(LanesSplat(u[i * across]), LanesFMA(LanesSplat(-1), sum[0], LanesLoad(g + i * MIC_LANES))));
+    for (; k > i; k--)
+      sum[0] = LanesFMA(LanesSplat(conjugate ? PetscConj(u[k * across]) : u[k * across]), LanesLoad(g + k * MIC_LANES),
+                        sum[0]);
+    LanesStore(g + i * MIC_LANES,
+               LanesMul(LanesSplat(u[i * across]), LanesFMA(LanesSplat(-1), sum[0], LanesLoad(g + i * MIC_LANES))));
   }
 }
 

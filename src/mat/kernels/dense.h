@@ -12,9 +12,9 @@ static inline int MICDenseStride(int n)
 }
 
 /*
-  Takes S, of order n and with a unit diagonal unless it is Hermitian, by rows, and overwrites it. Sets g[k * MIC_DENSE_ROWS + r], for r < count,
-  to entry (n - count + r, k) of the inverse of S or, if S is Hermitian, of the inverse of its lower Cholesky factor;
-  then only the upper triangle is used. Returns false if a pivot fails.
+  Takes S, of order n and with a unit diagonal unless it is Hermitian, by rows, and overwrites it. Sets g[k *
+  MIC_DENSE_ROWS + r], for r < count, to entry (n - count + r, k) of the inverse of S or, if S is Hermitian, of the
+  inverse of its lower Cholesky factor; then only the upper triangle is used. Returns false if a pivot fails.
 */
 typedef bool MICDenseSolver(int n, PetscScalar S[], bool hermitian, int count, PetscScalar g[]);
 

@@ -129,8 +129,10 @@ static bool Matches(const MICTile *tile, int d, const PetscScalar line[], const 
     const uint32_t mask = MICDiagonalMasks(tile)[first / MIC_STRIP * tile->plan.count + d];
     PetscScalar    expected[MIC_STRIP];
 
-    if (!other) for (int r = 0; r < MIC_STRIP; r++) expected[r] = constant;
-    else if (tile->narrow) for (int r = 0; r < MIC_STRIP; r++) expected[r] = MICValueGet(other, first + r, true);
+    if (!other)
+      for (int r = 0; r < MIC_STRIP; r++) expected[r] = constant;
+    else if (tile->narrow)
+      for (int r = 0; r < MIC_STRIP; r++) expected[r] = MICValueGet(other, first + r, true);
     else memcpy(expected, (const PetscScalar *)other + first, sizeof expected);
     if (mask == UINT32_MAX && !memcmp(expected, line + first, sizeof expected)) continue;
     for (int r = 0; r < MIC_STRIP; r++)
@@ -176,7 +178,8 @@ bool MICDiagonalsCheckMirrors(const MICTileRows *in, MICTile *tile)
   memcpy(cursor, in->start, (size_t)in->rows * sizeof *cursor);
   for (int d = 0; d <= last; d++) {
     Extract(in, tile, d, cursor, line);
-    if (diagonal[d].sharing != MIC_MIRRORED || !diagonal[d].value || Matches(tile, d, line, diagonal[d].value, 0)) continue;
+    if (diagonal[d].sharing != MIC_MIRRORED || !diagonal[d].value || Matches(tile, d, line, diagonal[d].value, 0))
+      continue;
     diagonal[d].sharing = MIC_OWN;
     fits                = false;
   }
@@ -191,7 +194,8 @@ static void Visit(const MICTile *tile, MICVisitor *visit, void *context)
     for (int r = 0; r < tile->rows; r++)
       if (Meets(tile, d, r))
         visit(context, tile->row + r, tile->row + r + diagonal[d].offset,
-              diagonal[d].sharing == MIC_CONSTANT ? diagonal[d].constant : MICValueGet(diagonal[d].value, r, tile->narrow));
+              diagonal[d].sharing == MIC_CONSTANT ? diagonal[d].constant
+                                                  : MICValueGet(diagonal[d].value, r, tile->narrow));
 }
 
 const MICFormat MICDiagonals = {Plan, Index, Fill, Visit};

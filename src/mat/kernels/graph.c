@@ -2,8 +2,8 @@
 #include "tile.h"
 
 typedef struct {
-  int    *pair; /* each edge as two tiles */
-  size_t  count, room;
+  int   *pair; /* each edge as two tiles */
+  size_t count, room;
 } Edges;
 
 static bool Append(Edges *edges, int from, int to)
@@ -43,11 +43,12 @@ static bool ListEdges(const MICBlock *block, const MICCSR *csr, int seen[], Edge
 
 bool MICTileGraphCreate(const MICBlock *block, const MICCSR *csr, MICTileGraph *graph)
 {
-  const int n     = block->tiles;
-  int      *seen  = calloc((size_t)n + 1, sizeof *seen), *start = calloc((size_t)n + 2, sizeof *start), *next = NULL;
+  const int n    = block->tiles;
+  int      *seen = calloc((size_t)n + 1, sizeof *seen), *start = calloc((size_t)n + 2, sizeof *start), *next = NULL;
   Edges     edges = {0};
 
-  if (seen && start && ListEdges(block, csr, seen, &edges) && edges.count < INT32_MAX / 2) next = calloc(2 * edges.count + 1, sizeof *next);
+  if (seen && start && ListEdges(block, csr, seen, &edges) && edges.count < INT32_MAX / 2)
+    next = calloc(2 * edges.count + 1, sizeof *next);
   if (next) {
     for (size_t e = 0; e < 2 * edges.count; e++) start[edges.pair[e] + 2]++;
     for (int t = 0; t < n; t++) start[t + 2] += start[t + 1];

@@ -40,7 +40,8 @@ const MICKernels *MICKernelsGet(MatMICCSRISA isa, bool *gathers)
   static double     gain[MAT_MICCSR_ISA_PORTABLE + 1];
   const MICKernels *kernels = compiled[isa].kernels;
 
-  if (isa != MAT_MICCSR_ISA_PORTABLE && gain[isa] == 0) gain[isa] = kernels->timeLoads(false) / kernels->timeLoads(true);
+  if (isa != MAT_MICCSR_ISA_PORTABLE && gain[isa] == 0)
+    gain[isa] = kernels->timeLoads(false) / kernels->timeLoads(true);
   *gathers = gain[isa] > 1;
   return kernels;
 }

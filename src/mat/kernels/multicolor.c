@@ -76,8 +76,8 @@ static size_t CopyTriangle(MICColors *c, const MICCSR *csr, bool upper)
 
     part->start[t] = n;
     for (PetscInt step = 0; step < end - first; step++) {
-      const PetscInt i = upper ? end - 1 - step : first + step;
-      const PetscInt d = MICLowerBound(csr->col, csr->start[i], csr->start[i + 1], i);
+      const PetscInt i    = upper ? end - 1 - step : first + step;
+      const PetscInt d    = MICLowerBound(csr->col, csr->start[i], csr->start[i + 1], i);
       const PetscInt edge = MICLowerBound(csr->col, csr->start[i], csr->start[i + 1], upper ? end : first);
 
       c->diagonal[i]  = csr->val[d];
@@ -105,14 +105,15 @@ MICColors *MICColorsCreate(const MICBlock *block, const MICCSR *csr)
   for (int upper = 0; ok && upper < 2; upper++) {
     Triangle *part = &c->triangle[upper];
 
-    part->start  = MICAllocate((size_t)block->tiles, sizeof *part->start);
-    part->length = MICAllocate((size_t)csr->rows, sizeof *part->length);
+    part->start          = MICAllocate((size_t)block->tiles, sizeof *part->start);
+    part->length         = MICAllocate((size_t)csr->rows, sizeof *part->length);
     const size_t entries = part->start && part->length ? CopyTriangle(c, csr, upper) : 0;
-    part->col    = MICAllocate(entries, sizeof *part->col);
-    part->val    = MICAllocate(entries, sizeof *part->val);
-    ok           = part->start && part->length && part->col && part->val;
+    part->col            = MICAllocate(entries, sizeof *part->col);
+    part->val            = MICAllocate(entries, sizeof *part->val);
+    ok                   = part->start && part->length && part->col && part->val;
     if (ok) CopyTriangle(c, csr, upper);
-    c->bytes += entries * (sizeof *part->col + sizeof *part->val) + (size_t)csr->rows * (upper ? sizeof *c->diagonal : 2 * sizeof *part->length);
+    c->bytes += entries * (sizeof *part->col + sizeof *part->val) +
+                (size_t)csr->rows * (upper ? sizeof *c->diagonal : 2 * sizeof *part->length);
   }
   if (ok) return c;
   MICColorsDestroy(c);

@@ -2,7 +2,7 @@
 #include <omp.h>
 #include "strip.h"
 
-#define SHORT_ROW      12   /* below this length, filling and reducing a vector costs more than a scalar loop */
+#define SHORT_ROW 12 /* below this length, filling and reducing a vector costs more than a scalar loop */
 
 /* Strips of diagonals that are summed together: more share the work on each diagonal, until registers run out */
 #if defined(MIC_AVX512)
@@ -101,7 +101,8 @@ static void MultiplyRows(const MICBlock *block, const MICTile *tile, const Petsc
 MIC_INLINE Lanes SliceSteps(int steps, const char **value, const char **index, const PetscScalar x[], Lanes sum,
                             bool narrow, bool far, bool gathers)
 {
-  const size_t values = MIC_LANES * MICValueSize(narrow), indices = MIC_LANES * (far ? sizeof(int32_t) : sizeof(uint16_t));
+  const size_t values  = MIC_LANES * MICValueSize(narrow),
+               indices = MIC_LANES * (far ? sizeof(int32_t) : sizeof(uint16_t));
 
   for (int s = 1; s < steps; s += 2, *value += 2 * values, *index += 2 * indices) {
     for (size_t line = 0; line < 2 * values; line += MIC_LINE) Prefetch(*value, PREFETCH_BYTES + line);
@@ -192,17 +193,21 @@ MIC_INLINE void MultiplyBlocks(const MICTile *tile, const PetscScalar x[], Petsc
 }
 
 /* Adds one diagonal to the sums of some strips. Values under a clear mask bit can be read, but may be anything. */
-MIC_INLINE void AddDiagonal(const MICDiagonal *d, const char *value, const PetscScalar x[], const uint32_t masks[], int apart, Lanes sum[], int strips, bool constant, bool narrow)
+MIC_INLINE void AddDiagonal(const MICDiagonal *d, const char *value, const PetscScalar x[], const uint32_t masks[],
+                            int apart, Lanes sum[], int strips, bool constant, bool narrow)
 {
   const Lanes splat = LanesSplat(d->constant);
 
   if ((masks[0] & masks[(strips - 1) * apart]) == UINT32_MAX) {
 #pragma GCC unroll 8
-    for (int v = 0; v < strips * VECTORS; v++) sum[v] = LanesFMA(constant ? splat : LanesValues(value, v * MIC_LANES, narrow), LanesLoad(x + v * MIC_LANES), sum[v]);
+    for (int v = 0; v < strips * VECTORS; v++)
+      sum[v] =
+          LanesFMA(constant ? splat : LanesValues(value, v * MIC_LANES, narrow), LanesLoad(x + v * MIC_LANES), sum[v]);
   } else if (masks[0] | masks[(strips - 1) * apart]) {
 #pragma GCC unroll 8
     for (int v = 0; v < strips * VECTORS; v++)
-      sum[v] = LanesFMAWhere((uint8_t)(masks[v / VECTORS * apart] >> v % VECTORS * MIC_LANES), constant ? splat : LanesValues(value, v * MIC_LANES, narrow), x + v * MIC_LANES, sum[v]);
+      sum[v] = LanesFMAWhere((uint8_t)(masks[v / VECTORS * apart] >> v % VECTORS * MIC_LANES),
+                             constant ? splat : LanesValues(value, v * MIC_LANES, narrow), x + v * MIC_LANES, sum[v]);
   }
 }
 
@@ -308,4 +313,5 @@ static double TimeLoads(bool gathers)
 MICPanelFiller MIC_PER_ISA(MICPanelFill);
 MICPanelKernel MIC_PER_ISA(MICPanelMultiply);
 
-const MICKernels MIC_PER_ISA(MICKernels) = {Multiply, TimeLoads, MIC_PER_ISA(MICPanelFill), MIC_PER_ISA(MICPanelMultiply)};
+const MICKernels MIC_PER_ISA(MICKernels) = {Multiply, TimeLoads, MIC_PER_ISA(MICPanelFill),
+                                            MIC_PER_ISA(MICPanelMultiply)};

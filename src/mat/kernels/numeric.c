@@ -20,13 +20,14 @@ typedef struct {
 } Work;
 
 /* sum += a B(row, :), for width rows at once */
-static inline void Scatter(const MICCSR *B, PetscInt row, const PetscScalar a[], int width, PetscScalar *restrict sum, double *flops)
+static inline void Scatter(const MICCSR *B, PetscInt row, const PetscScalar a[], int width, PetscScalar *restrict sum,
+                           double *flops)
 {
   const PetscInt begin = B->start[row], end = B->start[row + 1];
 
   for (PetscInt k = begin; k < end; k++) {
     PetscScalar *restrict to = sum + (size_t)B->col[k] * (size_t)width;
-    const PetscScalar     b  = B->val[k];
+    const PetscScalar b      = B->val[k];
 
     for (int r = 0; r < width; r++) to[r] += a[r] * b;
   }
@@ -34,7 +35,8 @@ static inline void Scatter(const MICCSR *B, PetscInt row, const PetscScalar a[],
 }
 
 /* Rows i to i + rows - 1, which have one pattern */
-static inline __attribute__((always_inline)) void Accumulate(const MICProduct *p, const MICCSR *C, PetscInt i, int rows, int width, Work *w, PetscScalar val[])
+static inline __attribute__((always_inline)) void Accumulate(const MICProduct *p, const MICCSR *C, PetscInt i, int rows,
+                                                             int width, Work *w, PetscScalar val[])
 {
   const MICCSR  *A = &p->factor[0], *B = &p->factor[1];
   const PetscInt length = A->start[i + 1] - A->start[i];
@@ -83,7 +85,8 @@ static void Run(const MICProduct *p, const MICCSR *C, PetscInt i, PetscInt end, 
     const PetscInt k = A->start[i], length = C->start[i + 1] - C->start[i];
 
     /* The result's rows are compared too: a program may have added entries to one, such as its diagonal */
-    for (rows = 1; rows < WIDE && i + rows < end && MICRowsAlike(A, i + rows - 1) && MICRowsAlike(C, i + rows - 1);) rows++;
+    for (rows = 1; rows < WIDE && i + rows < end && MICRowsAlike(A, i + rows - 1) && MICRowsAlike(C, i + rows - 1);)
+      rows++;
     if (rows > 1) Accumulate(p, C, i, rows, WIDE, w, val);
     else if (p->factors == 2 && A->start[i + 1] == k + 1 && B->start[A->col[k] + 1] - B->start[A->col[k]] == length) {
       for (PetscInt j = 0; j < length; j++) val[C->start[i] + j] = A->val[k] * B->val[B->start[A->col[k]] + j];
@@ -94,14 +97,16 @@ static void Run(const MICProduct *p, const MICCSR *C, PetscInt i, PetscInt end, 
 
 bool MICProductValues(const MICProduct *p, const MICCSR *C, PetscScalar val[], double *flops)
 {
-  const size_t columns = (size_t)p->factor[p->factors - 1].cols + 1, middle = p->factors == 3 ? (size_t)p->factor[1].cols + 1 : 1;
-  double       total   = 0;
-  bool         ok      = true;
+  const size_t columns = (size_t)p->factor[p->factors - 1].cols + 1,
+               middle  = p->factors == 3 ? (size_t)p->factor[1].cols + 1 : 1;
+  double total         = 0;
+  bool   ok            = true;
 
 #pragma omp parallel reduction(&& : ok) reduction(+ : total) num_threads(MICProductThreads(p))
   {
     /* Pages of calloc() that no row touches cost nothing */
-    Work w = {calloc(columns * WIDE, sizeof *w.sum), calloc(middle * WIDE, sizeof *w.middle), calloc(middle, sizeof *w.list), calloc(middle, sizeof *w.listed), 0};
+    Work w = {calloc(columns * WIDE, sizeof *w.sum), calloc(middle * WIDE, sizeof *w.middle),
+              calloc(middle, sizeof *w.list), calloc(middle, sizeof *w.listed), 0};
 
     ok = w.sum && w.middle && w.list && w.listed;
 #pragma omp for schedule(dynamic)

@@ -21,8 +21,8 @@ void MICTileGetRows(const MICBlock *block, const MICTile *tile, MICTileRows *in)
 
   in->row    = tile->row;
   in->rows   = tile->rows;
-  in->least = tile->least;
-  in->most = tile->most;
+  in->least  = tile->least;
+  in->most   = tile->most;
   in->col    = csr->col + tile->begin;
   in->val    = csr->val + tile->begin;
   in->hollow = block->source.hollow;
@@ -92,7 +92,8 @@ static void Cut(MICBlock *block)
     for (PetscInt k = start[i], end = k - 1; end < start[i + n]; k = end) {
       end = isLong ? k + PetscMin(MIC_LONG_ROW, start[i + 1] - k) : start[i + n];
       if (block->tile)
-        block->tile[block->tiles] = (MICTile){.row = i, .rows = (int)n, .begin = k, .end = end, .piece = isLong ? block->pieces : -1};
+        block->tile[block->tiles] =
+            (MICTile){.row = i, .rows = (int)n, .begin = k, .end = end, .piece = isLong ? block->pieces : -1};
       block->tiles++;
       block->pieces += isLong;
     }
@@ -124,7 +125,8 @@ static void PlanRows(const MICTileRows *in, MICPlan *plan)
   }
   plan->values     = (size_t)in->start[in->rows];
   plan->indexBytes = (plan->values - (size_t)dense + (size_t)in->rows) * sizeof(PetscInt);
-  plan->cycles     = CYCLES_PER_ROW * in->rows + CYCLES_PER_ENTRY * (in->start[in->rows] - dense) + CYCLES_PER_DENSE_ENTRY * dense;
+  plan->cycles =
+      CYCLES_PER_ROW * in->rows + CYCLES_PER_ENTRY * (in->start[in->rows] - dense) + CYCLES_PER_DENSE_ENTRY * dense;
 }
 
 static double Bytes(const MICPlan *plan, bool narrow)
@@ -141,12 +143,14 @@ static double Cost(const MICPlan *plan, bool narrow)
    The choice ignores the values, so new values never change it, nor the order of a row's sum. */
 static void Choose(const MICBlock *block, MICTile *tile)
 {
-  static const MatMICCSRFormat candidates[] = {MAT_MICCSR_FORMAT_DIAGONALS, MAT_MICCSR_FORMAT_SLICES, MAT_MICCSR_FORMAT_BLOCKS};
-  const MICSource *s       = &block->source;
-  const double     entries = (double)(tile->end - tile->begin);
-  const double     limit   = entries * (sizeof(PetscInt) + sizeof(PetscScalar)) + (double)tile->rows * sizeof(PetscInt) - (double)sizeof *tile - MIC_LINE;
-  MICTileRows      in;
-  double           best = HUGE_VAL;
+  static const MatMICCSRFormat candidates[] = {MAT_MICCSR_FORMAT_DIAGONALS, MAT_MICCSR_FORMAT_SLICES,
+                                               MAT_MICCSR_FORMAT_BLOCKS};
+  const MICSource             *s            = &block->source;
+  const double                 entries      = (double)(tile->end - tile->begin);
+  const double limit = entries * (sizeof(PetscInt) + sizeof(PetscScalar)) + (double)tile->rows * sizeof(PetscInt) -
+                       (double)sizeof *tile - MIC_LINE;
+  MICTileRows in;
+  double      best = HUGE_VAL;
 
   MICTileGetRows(block, tile, &in);
   tile->hash = HashPattern(&in);
@@ -189,7 +193,8 @@ static bool Share(MICBlock *block)
   block->share   = MICAllocate((size_t)block->threads + 1, sizeof *block->share);
   if (!block->share) return false;
   for (int thread = 0, t = 0; thread < block->threads; thread++) {
-    while (t < block->tiles && done + TileCost(block, &block->tile[t]) / 2 < total * thread / block->threads) done += TileCost(block, &block->tile[t++]);
+    while (t < block->tiles && done + TileCost(block, &block->tile[t]) / 2 < total * thread / block->threads)
+      done += TileCost(block, &block->tile[t++]);
     block->share[thread] = t;
   }
   block->share[block->threads] = block->tiles;
@@ -236,7 +241,8 @@ static bool Analyse(MICBlock *block)
   block->partial = MICAllocate((size_t)block->pieces * MIC_COLUMNS, sizeof *block->partial);
   if (!block->tile || !block->partial) return false;
   Cut(block);
-#pragma omp parallel for schedule(dynamic, 8) num_threads(MICThreadsFor(block->source.threads, (double)csr->start[csr->rows]))
+#pragma omp parallel for schedule(dynamic, 8)                                                                          \
+    num_threads(MICThreadsFor(block->source.threads, (double)csr->start[csr->rows]))
   for (int t = 0; t < block->tiles; t++) Choose(block, &block->tile[t]);
   return Share(block) && StoreIndices(block);
 }
@@ -259,7 +265,8 @@ static bool SamePattern(const MICBlock *block, const MICCSR *csr)
   bool same = true;
 
   for (PetscInt r = 0; block->rowMap && r < block->source.csr.rows; r++)
-    same = same && csr->start[block->rowMap[r]] == block->start[r] && csr->start[block->rowMap[r] + 1] == block->start[r + 1];
+    same = same && csr->start[block->rowMap[r]] == block->start[r] &&
+           csr->start[block->rowMap[r] + 1] == block->start[r + 1];
   if (!same || csr->start[csr->rows] != (block->tiles ? block->tile[block->tiles - 1].end : 0)) return false;
 #pragma omp parallel for reduction(&& : same) num_threads(block->threads)
   for (int t = 0; t < block->tiles; t++) {
@@ -311,13 +318,15 @@ void MICBlockAddInfo(const MICBlock *block, MatMICCSRInfo *info)
 
   info->isa     = block->source.isa;
   info->threads = PetscMax(info->threads, block->threads);
-  info->memory += packed + (double)(block->panelRows * MIC_LANES * sizeof *block->panel) + (block->rowMap ? 2 * used * sizeof(PetscInt) : 0);
+  info->memory += packed + (double)(block->panelRows * MIC_LANES * sizeof *block->panel) +
+                  (block->rowMap ? 2 * used * sizeof(PetscInt) : 0);
   /* y is read for ownership before it is written */
   info->traffic += packed + (2 * used + (double)block->source.csr.cols) * sizeof(PetscScalar);
   for (int thread = 0; thread < block->threads; thread++) {
     double cost = 0;
 
-    for (const MICTile *tile = block->tile + block->share[thread]; tile < block->tile + block->share[thread + 1]; tile++) {
+    for (const MICTile *tile = block->tile + block->share[thread]; tile < block->tile + block->share[thread + 1];
+         tile++) {
       cost += TileCost(block, tile);
       info->tiles[tile->format]++;
       info->cycles += tile->plan.cycles;
@@ -347,5 +356,6 @@ void MICBlockVisit(const MICBlock *block, MICVisitor *visit, void *context)
 {
   Nonzeros nonzeros = {block->rowMap, visit, context};
 
-  for (int t = 0; t < block->tiles; t++) MICFormats[block->tile[t].format]->visit(&block->tile[t], VisitNonzero, &nonzeros);
+  for (int t = 0; t < block->tiles; t++)
+    MICFormats[block->tile[t].format]->visit(&block->tile[t], VisitNonzero, &nonzeros);
 }

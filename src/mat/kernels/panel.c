@@ -18,7 +18,8 @@ void MIC_PER_ISA(MICPanelFill)(MICPanel panel, PetscInt begin, PetscInt end, int
   for (int c = 0; c < MIC_LANES; c++) x[c] = u[c < count ? c : 0].x;
   for (PetscInt j = begin; j < end; j++) {
     Prefetch(x[j % MIC_LANES] + j, PREFETCH_BYTES / 2);
-    LanesStore(Row(panel, j), LanesJoin(QuadPick(x[0] + j, x[1] + j, x[2] + j, x[3] + j), QuadPick(x[4] + j, x[5] + j, x[6] + j, x[7] + j)));
+    LanesStore(Row(panel, j), LanesJoin(QuadPick(x[0] + j, x[1] + j, x[2] + j, x[3] + j),
+                                        QuadPick(x[4] + j, x[5] + j, x[6] + j, x[7] + j)));
   }
 }
 
@@ -26,7 +27,7 @@ static void MultiplyRows(const MICCSR *A, const MICTile *tile, MICPanel panel, P
 {
   for (PetscInt i = tile->row; i < tile->row + tile->rows; i++, out += MIC_LANES) {
     Lanes    even = LanesSplat(0), odd = LanesSplat(0);
-    PetscInt k    = A->start[i];
+    PetscInt k = A->start[i];
 
     for (; k + 1 < A->start[i + 1]; k += 2) {
       even = LanesFMA(LanesSplat(A->val[k]), LanesLoad(Row(panel, A->col[k])), even);
@@ -47,7 +48,8 @@ MIC_INLINE const PetscScalar *Values(const char *value, bool narrow, PetscScalar
   return buffer;
 }
 
-MIC_INLINE void SliceSteps(int steps, const char **value, const char **index, MICPanel panel, PetscInt base, Lanes sum[MIC_LANES], bool narrow, bool far)
+MIC_INLINE void SliceSteps(int steps, const char **value, const char **index, MICPanel panel, PetscInt base,
+                           Lanes sum[MIC_LANES], bool narrow, bool far)
 {
   for (int s = 0; s < steps; s++) {
     PetscScalar        buffer[MIC_LANES];
@@ -55,7 +57,8 @@ MIC_INLINE void SliceSteps(int steps, const char **value, const char **index, MI
 
     Prefetch(*index, PREFETCH_BYTES / 2);
 #pragma GCC unroll 8
-    for (int l = 0; l < MIC_LANES; l++) sum[l] = LanesFMA(LanesSplat(a[l]), LanesLoad(Row(panel, base + MICIndexGet(*index, l, far))), sum[l]);
+    for (int l = 0; l < MIC_LANES; l++)
+      sum[l] = LanesFMA(LanesSplat(a[l]), LanesLoad(Row(panel, base + MICIndexGet(*index, l, far))), sum[l]);
     *value += MIC_LANES * MICValueSize(narrow);
     *index += MIC_LANES * (far ? sizeof(int32_t) : sizeof(uint16_t));
   }
@@ -65,7 +68,8 @@ MIC_INLINE void MultiplySlices(const MICTile *tile, MICPanel panel, PetscScalar 
 {
   const MICSlice *slice = tile->index;
   const uint8_t  *order = MICSliceOrder(tile), *end = order + tile->rows;
-  const char     *index = (const char *)tile->index + MICSliceHeaderBytes(tile->plan.count, tile->rows), *value = tile->value;
+  const char     *index = (const char *)tile->index + MICSliceHeaderBytes(tile->plan.count, tile->rows),
+             *value     = tile->value;
 
   for (int s = 0; s < tile->plan.count; s++) {
     Lanes sum[MIC_LANES];
@@ -85,14 +89,17 @@ MIC_INLINE void MultiplySlices(const MICTile *tile, MICPanel panel, PetscScalar 
 }
 
 /* As in multiply.c, the sums beyond the group's rows are overwritten by the next group or never read */
-MIC_INLINE void MultiplyGroup(const MICTile *tile, MICGroup group, const char **value, const char **index, MICPanel panel, PetscScalar out[], int height, bool narrow)
+MIC_INLINE void MultiplyGroup(const MICTile *tile, MICGroup group, const char **value, const char **index,
+                              MICPanel panel, PetscScalar out[], int height, bool narrow)
 {
   Lanes sum[MIC_LANES];
 
 #pragma GCC unroll 8
   for (int r = 0; r < height; r++) sum[r] = LanesSplat(0);
   for (int b = 0; b < group.wide + group.lone; b++)
-    for (PetscInt j = tile->plan.base + MICIndexGet(*index, b, tile->plan.far), end = j + (b < group.wide ? tile->plan.width : 1); j < end; j++) {
+    for (PetscInt j   = tile->plan.base + MICIndexGet(*index, b, tile->plan.far),
+                  end = j + (b < group.wide ? tile->plan.width : 1);
+         j < end; j++) {
       PetscScalar        buffer[MIC_LANES];
       const PetscScalar *a = Values(*value, narrow, buffer);
       const Lanes        x = LanesLoad(Row(panel, j));
@@ -117,7 +124,8 @@ MIC_INLINE void MultiplyBlocks(const MICTile *tile, MICPanel panel, PetscScalar 
     else MultiplyGroup(tile, group[g], &value, &index, panel, out, MIC_LANES, narrow);
 }
 
-void MIC_PER_ISA(MICPanelMultiply)(const MICBlock *block, const MICTile *tile, MICPanel panel, int count, const MICUpdate updates[])
+void MIC_PER_ISA(MICPanelMultiply)(const MICBlock *block, const MICTile *tile, MICPanel panel, int count,
+                                   const MICUpdate updates[])
 {
   PetscScalar out[(MIC_TILE_ROWS + MIC_LANES) * MIC_LANES] __attribute__((aligned(MIC_LINE)));
 

@@ -12,8 +12,8 @@
 #define CYCLES_PER_SLICE 22.0
 
 typedef struct {
-  int      rows, slices;                                /* rows with entries come first in order */
-  int      length[MIC_TILE_ROWS], near[MIC_TILE_ROWS];  /* entries of a row, and those within reach */
+  int      rows, slices;                               /* rows with entries come first in order */
+  int      length[MIC_TILE_ROWS], near[MIC_TILE_ROWS]; /* entries of a row, and those within reach */
   uint8_t  order[MIC_TILE_ROWS];
   MICSlice slice[MIC_TILE_ROWS];
 } Arrangement;
@@ -115,9 +115,9 @@ static void Arrange(const MICTileRows *in, const MICPlan *plan, Arrangement *a)
 static void ChooseBase(const MICTileRows *in, MICPlan *plan)
 {
   enum { SAMPLES = 15 };
-  const int entries = in->start[in->rows];
+  const int      entries = in->start[in->rows];
   const PetscInt least = in->least, most = in->most;
-  PetscInt  sample[SAMPLES];
+  PetscInt       sample[SAMPLES];
 
   plan->far  = most - least >= MIC_REACH;
   plan->base = (int32_t)least;
@@ -143,10 +143,11 @@ static bool Plan(const MICTileRows *in, MICPlan *plan)
     near += a.slice[s].near;
     far += a.slice[s].far;
   }
-  plan->count      = a.slices;
-  plan->values     = MIC_LANES * (near + far);
-  plan->indexBytes = MICSliceHeaderBytes(a.slices, in->rows) + MIC_LANES * (near * sizeof(uint16_t) + far * sizeof(int32_t));
-  plan->cycles     = CYCLES_PER_STEP * (double)(near + far) + CYCLES_PER_SLICE * a.slices;
+  plan->count  = a.slices;
+  plan->values = MIC_LANES * (near + far);
+  plan->indexBytes =
+      MICSliceHeaderBytes(a.slices, in->rows) + MIC_LANES * (near * sizeof(uint16_t) + far * sizeof(int32_t));
+  plan->cycles = CYCLES_PER_STEP * (double)(near + far) + CYCLES_PER_SLICE * a.slices;
   return true;
 }
 
@@ -158,11 +159,12 @@ static inline int NextEntry(const Route *route, int k)
 }
 
 /* Stores a row's columns in every stride-th slot of a slice, from slot on, and pads with its first */
-static void IndexRow(const MICTileRows *in, const MICPlan *plan, int r, MICSlice slice, int slot, int stride, char *index)
+static void IndexRow(const MICTileRows *in, const MICPlan *plan, int r, MICSlice slice, int slot, int stride,
+                     char *index)
 {
   const Route route = RouteOf(in, plan, r);
   const int   near = MIC_LANES * slice.near, slots = near + MIC_LANES * slice.far;
-  const int   first = NextEntry(&route, route.first - 1);
+  const int   first  = NextEntry(&route, route.first - 1);
   uint16_t   *offset = (uint16_t *)index;
   int32_t    *column = (int32_t *)(offset + near);
 
@@ -192,7 +194,8 @@ static void Index(const MICTileRows *in, MICTile *tile)
 
     if (!slice.rows) IndexRow(in, &tile->plan, *order, slice, 0, 1, index);
     else /* Idle lanes repeat the first row */
-      for (int l = 0; l < MIC_LANES; l++) IndexRow(in, &tile->plan, order[l < slice.rows ? l : 0], slice, l, MIC_LANES, index);
+      for (int l = 0; l < MIC_LANES; l++)
+        IndexRow(in, &tile->plan, order[l < slice.rows ? l : 0], slice, l, MIC_LANES, index);
     order += PetscMax(slice.rows, 1);
     index += IndexBytes(slice);
   }
@@ -244,7 +247,8 @@ static void Visit(const MICTile *tile, MICVisitor *visit, void *context)
       const int32_t column = slot < near ? tile->plan.base + MICIndexGet(index, slot, false)
                                          : MICIndexGet((const uint16_t *)index + near, slot - near, true);
 
-      if (lane < PetscMax(slice[s].rows, 1)) visit(context, tile->row + order[lane], column, MICValueGet(tile->value, k, tile->narrow));
+      if (lane < PetscMax(slice[s].rows, 1))
+        visit(context, tile->row + order[lane], column, MICValueGet(tile->value, k, tile->narrow));
     }
     order += PetscMax(slice[s].rows, 1);
     index += IndexBytes(slice[s]);

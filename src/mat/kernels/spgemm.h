@@ -6,13 +6,16 @@
 #define MIC_FACTORS 3
 
 typedef struct {
-  int    factors, threads;
-  MICCSR factor[MIC_FACTORS];
+  int        factors, threads;
+  MICCSR     factor[MIC_FACTORS];
+  PetscInt **kept; /* for each run of rows, its columns or NULL */
 } MICProduct;
 
-/* symbolic.c: the length of each row of the result, and then its columns in ascending order */
-bool MICProductCount(const MICProduct *, PetscInt length[]);
-bool MICProductColumns(const MICProduct *, const PetscInt start[], PetscInt col[]);
+/* symbolic.c: the length of each row of the result, and then its columns in ascending order. The first phase may
+   keep columns for the second, which releases them; a caller that stops between the two must do so. */
+bool MICProductCount(MICProduct *, PetscInt length[]);
+bool MICProductColumns(MICProduct *, const PetscInt start[], PetscInt col[]);
+void MICProductRelease(MICProduct *);
 
 /* numeric.c: the values for a pattern that holds the result's. They have the same bits on any number of threads. */
 bool MICProductValues(const MICProduct *, const MICCSR *pattern, PetscScalar val[], double *flops);

@@ -3,11 +3,15 @@
 
   A row of the result is the union of the rows of B that a row of A names. B's rows are first rewritten as words of 64
   columns, so one OR merges all of a row's entries in a word, and only the words need sorting.
+
+  A triple product is much smaller than its factors. So they are read as they are, which takes no memory, and its
+  columns are kept from the count, which spares a second pass.
 */
 #include "tile.h"
 #include "spgemm.h"
 
-#define WORD 64
+#define WORD         64
+#define LONGEST_KEPT (1 << 18) /* columns of a run */
 
 /* A matrix's pattern as words */
 typedef struct {
@@ -50,7 +54,8 @@ static bool SetCreate(PetscInt columns, Set *set)
 {
   const size_t words = (size_t)columns / WORD + 2;
 
-  *set = (Set){calloc(words, sizeof *set->bits), calloc(words / WORD + 1, sizeof *set->summary), calloc(words, sizeof *set->word), 0};
+  *set = (Set){calloc(words, sizeof *set->bits), calloc(words / WORD + 1, sizeof *set->summary),
+               calloc(words, sizeof *set->word), 0};
   return set->bits && set->summary && set->word;
 }
 
@@ -113,74 +118,135 @@ static PetscInt Drain(Set *set, PetscInt col[])
     const PetscInt word = set->word[k];
 
     if (!col) n += CountBits(set->bits[word]);
-    else for (uint64_t bits = set->bits[word]; bits; bits &= bits - 1) col[n++] = word * WORD + __builtin_ctzll(bits);
+    else
+      for (uint64_t bits = set->bits[word]; bits; bits &= bits - 1) col[n++] = word * WORD + __builtin_ctzll(bits);
     set->bits[word] = 0;
   }
   set->words = 0;
   return n;
 }
 
+static inline void MergeEntries(Set *set, const MICCSR *B, PetscInt row)
+{
+  uint64_t *restrict bits = set->bits;
+  PetscInt *restrict list = set->word, words = set->words;
+
+  for (PetscInt k = B->start[row], end = B->start[row + 1]; k < end; k++) {
+    const size_t   j   = (size_t)B->col[k];
+    const uint64_t old = bits[j / WORD];
+
+    list[words] = (PetscInt)(j / WORD);
+    words += !old;
+    bits[j / WORD] = old | (uint64_t)1 << j % WORD;
+  }
+  set->words = words;
+}
+
 /* Leaves row i of the product in the last factor's set */
-static void Unite(const MICProduct *p, const Words words[], Set set[], PetscInt i)
+static void Unite(const MICProduct *p, const Words *B, Set set[], PetscInt i)
 {
   const MICCSR *A = &p->factor[0];
 
-  for (PetscInt k = A->start[i]; k < A->start[i + 1]; k++) Merge(&set[1], &words[1], A->col[k]);
+  for (PetscInt k = A->start[i]; p->factors == 2 && k < A->start[i + 1]; k++) Merge(&set[1], B, A->col[k]);
   if (p->factors == 2) return;
+  for (PetscInt k = A->start[i]; k < A->start[i + 1]; k++) MergeEntries(&set[1], &p->factor[1], A->col[k]);
   for (PetscInt k = 0; k < set[1].words; k++) {
     const PetscInt word = set[1].word[k];
 
-    for (uint64_t bits = set[1].bits[word]; bits; bits &= bits - 1) Merge(&set[2], &words[2], word * WORD + __builtin_ctzll(bits));
+    for (uint64_t bits = set[1].bits[word]; bits; bits &= bits - 1)
+      MergeEntries(&set[2], &p->factor[2], word * WORD + __builtin_ctzll(bits));
     set[1].bits[word] = 0;
   }
   set[1].words = 0;
 }
 
+/* Sets the lengths of a run's rows unless length is NULL, and lists their columns if they fit in room. Returns their
+   number, or -1 if they may not have. */
+static PetscInt64 Run(const MICProduct *p, const Words *B, Set set[], PetscInt first, PetscInt length[], PetscInt col[],
+                      PetscInt64 room)
+{
+  const MICCSR *A    = &p->factor[0];
+  Set          *last = &set[p->factors - 1];
+  PetscInt64    used = 0;
+
+  for (PetscInt i = first, n = 0; i < PetscMin(first + MIC_PRODUCT_RUN, A->rows); i++, used += n) {
+    const bool repeats = i > first && MICRowsAlike(A, i - 1);
+
+    if (!repeats) Unite(p, B, set, i);
+    if (used + (repeats ? n : (PetscInt64)last->words * WORD) > room) col = NULL;
+    if (!repeats) n = Drain(last, col ? col + used : NULL);
+    else if (col) memcpy(col + used, col + used - n, (size_t)n * sizeof *col);
+    if (length) length[i] = n;
+  }
+  return col ? used : -1;
+}
+
+/* Keeps a copy of a run's columns, while the thread's allowance lasts */
+static PetscInt *Keep(const PetscInt col[], PetscInt64 count, PetscInt64 *allowance)
+{
+  PetscInt *copy = count > 0 && (*allowance -= count) > 0 ? malloc((size_t)count * sizeof *copy) : NULL;
+
+  return copy ? memcpy(copy, col, (size_t)count * sizeof *copy) : NULL;
+}
+
 /* Fills length or, given start, col */
 static bool Symbolic(const MICProduct *p, PetscInt length[], const PetscInt start[], PetscInt col[])
 {
-  const MICCSR *A                  = &p->factor[0];
-  const int     threads            = MICProductThreads(p);
-  Words         words[MIC_FACTORS] = {{0}};
-  bool          ok                 = true;
+  const PetscInt rows    = p->factor[0].rows;
+  const int      threads = MICProductThreads(p);
+  Words          B       = {0};
+  const bool     ready   = p->factors > 2 || WordsCreate(&p->factor[1], &B);
+  bool           ok      = ready;
 
-  for (int f = 1; f < p->factors; f++) ok = WordsCreate(&p->factor[f], &words[f]) && ok;
-  const bool ready = ok;
 #pragma omp parallel reduction(&& : ok) num_threads(threads)
   {
-    Set set[MIC_FACTORS] = {{0}};
+    Set        set[MIC_FACTORS] = {{0}};
+    PetscInt  *draft            = length && p->kept ? malloc(LONGEST_KEPT * sizeof *draft) : NULL;
+    PetscInt64 allowance        = p->factor[1].start[p->factor[1].rows] / threads;
 
     for (int f = 1; f < p->factors; f++) ok = SetCreate(p->factor[f].cols, &set[f]) && ok;
 #pragma omp for schedule(dynamic)
-    for (PetscInt first = 0; first < A->rows; first += MIC_PRODUCT_RUN)
-      for (PetscInt i = first; ready && ok && i < PetscMin(first + MIC_PRODUCT_RUN, A->rows); i++) {
-        const bool repeats = i > first && MICRowsAlike(A, i - 1);
+    for (PetscInt first = 0; first < rows; first += MIC_PRODUCT_RUN) {
+      PetscInt **kept = p->kept ? &p->kept[first / MIC_PRODUCT_RUN] : NULL;
 
-        if (!repeats) Unite(p, words, set, i);
-        if (length) length[i] = repeats ? length[i - 1] : Drain(&set[p->factors - 1], NULL);
-        else if (repeats) memcpy(col + start[i], col + start[i - 1], (size_t)(start[i] - start[i - 1]) * sizeof *col);
-        else Drain(&set[p->factors - 1], col + start[i]);
-      }
+      if (!ready || !ok) continue;
+      if (length && kept) *kept = Keep(draft, Run(p, &B, set, first, length, draft, LONGEST_KEPT), &allowance);
+      else if (length) Run(p, &B, set, first, length, NULL, 0);
+      else if (kept && *kept)
+        memcpy(col + start[first], *kept,
+               (size_t)(start[PetscMin(first + MIC_PRODUCT_RUN, rows)] - start[first]) * sizeof *col);
+      else Run(p, &B, set, first, NULL, col + start[first], INT64_MAX);
+    }
     for (int f = 1; f < p->factors; f++) {
       free(set[f].bits);
       free(set[f].summary);
       free(set[f].word);
     }
+    free(draft);
   }
-  for (int f = 1; f < p->factors; f++) {
-    free(words[f].start);
-    free(words[f].word);
-    free(words[f].bits);
-  }
+  free(B.start);
+  free(B.word);
+  free(B.bits);
   return ok;
 }
 
-bool MICProductCount(const MICProduct *p, PetscInt length[])
+bool MICProductCount(MICProduct *p, PetscInt length[])
 {
+  if (p->factors > 2) p->kept = calloc((size_t)p->factor[0].rows / MIC_PRODUCT_RUN + 1, sizeof *p->kept);
   return Symbolic(p, length, NULL, NULL);
 }
 
-bool MICProductColumns(const MICProduct *p, const PetscInt start[], PetscInt col[])
+bool MICProductColumns(MICProduct *p, const PetscInt start[], PetscInt col[])
 {
-  return Symbolic(p, NULL, start, col);
+  const bool ok = Symbolic(p, NULL, start, col);
+
+  MICProductRelease(p);
+  return ok;
+}
+
+void MICProductRelease(MICProduct *p)
+{
+  for (PetscInt run = 0; p->kept && run <= p->factor[0].rows / MIC_PRODUCT_RUN; run++) free(p->kept[run]);
+  free(p->kept);
+  p->kept = NULL;
 }

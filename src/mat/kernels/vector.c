@@ -43,9 +43,10 @@ static PetscScalar Dot(PetscInt n, const PetscScalar v[], const PetscScalar w[])
   return sum[0];
 }
 
-void MICVectorDots(PetscInt n, int threads, int count, const PetscScalar *const v[], const PetscScalar w[], PetscScalar dot[])
+void MICVectorDots(PetscInt n, int threads, int count, const PetscScalar *const v[], const PetscScalar w[],
+                   PetscScalar dot[])
 {
-  const PetscInt each = PetscMax(CHUNK, n / PARTS + 1);
+  const PetscInt each                  = PetscMax(CHUNK, n / PARTS + 1);
   PetscScalar    part[PARTS][MIC_DOTS] = {{0}};
 
 #pragma omp parallel for schedule(static) num_threads(Threads(threads, n))

@@ -15,11 +15,11 @@
 #include <sched.h>
 #include "tile.h"
 
-#define DEPTH            8        /* levels of a wavefront; more save traffic, and widen the data in flight */
-#define INNER_CACHE      700e3    /* bytes in flight that the L2 of a current server holds */
-#define OUTER_CACHE      8e6      /* the same for a core's share of L3 */
-#define LEAST_RIBBON     4        /* tiles; the edges of a narrower ribbon undo its gain */
-#define VECTORS_IN_USE   3
+#define DEPTH              8     /* levels of a wavefront; more save traffic, and widen the data in flight */
+#define INNER_CACHE        700e3 /* bytes in flight that the L2 of a current server holds */
+#define OUTER_CACHE        8e6   /* the same for a core's share of L3 */
+#define LEAST_RIBBON       4     /* tiles; the edges of a narrower ribbon undo its gain */
+#define VECTORS_IN_USE     3
 #define SPINS_BEFORE_YIELD 2000
 
 typedef struct {
@@ -109,7 +109,8 @@ static bool Schedule(MICWavefront *wave, const bool boundary[], PetscInt plane, 
       for (int r = 0; boundary && r < block->tile[t].rows; r++) held[t] |= boundary[block->tile[t].row + r];
       for (int e = wave->graph.start[t]; e < wave->graph.start[t + 1]; e++)
         kind[t].shared |= wave->graph.next[e] < block->share[thread] || wave->graph.next[e] >= block->share[thread + 1];
-      for (int level = 0; level < DEPTH; level++) missing[(size_t)t * DEPTH + (size_t)level] = wave->graph.start[t + 1] - wave->graph.start[t] + 1;
+      for (int level = 0; level < DEPTH; level++)
+        missing[(size_t)t * DEPTH + (size_t)level] = wave->graph.start[t + 1] - wave->graph.start[t] + 1;
     }
   if (ok) OrderSeeds(block, plane, ribbons, seed);
   /* Threads take turns, each at the same fraction of its share, so that the order is close to that of a real run */
@@ -117,7 +118,8 @@ static bool Schedule(MICWavefront *wave, const bool boundary[], PetscInt plane, 
     for (int thread = 0; thread < block->threads; thread++) {
       const size_t count = (size_t)(block->share[thread + 1] - block->share[thread]), at = turn * count / n;
 
-      if ((turn + 1) * count / n > at && !held[seed[block->share[thread] + (int)at]]) Start(wave, seed[block->share[thread] + (int)at], kind, missing);
+      if ((turn + 1) * count / n > at && !held[seed[block->share[thread] + (int)at]])
+        Start(wave, seed[block->share[thread] + (int)at], kind, missing);
     }
   free(seed);
   free(missing);
@@ -128,7 +130,8 @@ static bool Schedule(MICWavefront *wave, const bool boundary[], PetscInt plane, 
 
 MICWavefront *MICWavefrontCreate(const MICBlock *block, const MICCSR *csr, const bool boundary[])
 {
-  const double bytes = (double)(block->indexBytes + block->valueBytes) + (double)block->rows * VECTORS_IN_USE * sizeof(PetscScalar);
+  const double bytes =
+      (double)(block->indexBytes + block->valueBytes) + (double)block->rows * VECTORS_IN_USE * sizeof(PetscScalar);
 
   if (block->pieces || block->rowMap || bytes < 2 * INNER_CACHE * block->threads) return NULL;
   MICWavefront *wave = calloc(1, sizeof *wave);
@@ -140,10 +143,10 @@ MICWavefront *MICWavefrontCreate(const MICBlock *block, const MICCSR *csr, const
   if (wave->task && wave->ahead && wave->done && MICTileGraphCreate(block, csr, &wave->graph)) {
     /* A wavefront of depth d has about d + 2 bands of rows in flight */
     const double   rowBytes = bytes / (double)block->rows, band = BandRows(wave) * rowBytes;
-    const double   ribbon   = PetscMax(INNER_CACHE / (DEPTH + 2) / rowBytes, LEAST_RIBBON * MIC_TILE_ROWS);
-    const PetscInt plane    = PlaneRows(block);
-    const int      ribbons  = (int)PetscMax(1, ceil((double)plane / ribbon));
-    const double   cache    = band * 4 <= INNER_CACHE ? INNER_CACHE : bytes > OUTER_CACHE ? OUTER_CACHE : 0;
+    const double   ribbon  = PetscMax(INNER_CACHE / (DEPTH + 2) / rowBytes, LEAST_RIBBON * MIC_TILE_ROWS);
+    const PetscInt plane   = PlaneRows(block);
+    const int      ribbons = (int)PetscMax(1, ceil((double)plane / ribbon));
+    const double   cache   = band * 4 <= INNER_CACHE ? INNER_CACHE : bytes > OUTER_CACHE ? OUTER_CACHE : 0;
 
     wave->depth = ribbons > 1 ? DEPTH : (int)PetscMin(DEPTH, cache / band - 2);
     if (wave->depth > 1 && Schedule(wave, boundary, plane, ribbons)) return wave;
