@@ -74,7 +74,7 @@ class Machine:
         crowding = max(1.0, min(ranks * threads, cores_of_node) * self.bandwidth / self.node_bandwidth)
         work = local / threads * (self.iteration * crowding + levels * self.level)
         exchange = 0 if ranks == 1 else min(6, ranks - 1) * (self.latency + 8 * halo / 6 / self.network)
-        return work + (levels + 1) * exchange + REDUCTIONS * math.log2(ranks) * self.latency
+        return float(work + (levels + 1) * exchange + REDUCTIONS * math.log2(ranks) * self.latency)
 
 
 def per_iteration(run: Run, levels: int) -> float:
@@ -99,7 +99,7 @@ def advise(machine: Machine, rows: float, nodes: int, cores: int) -> tuple[float
 
     def cost(ranks: int, levels: int) -> float:
         time = machine.predict(rows, nodes * ranks, cores // ranks, levels, cores)
-        return time / (levels + 1) * (OVERSHOOT if levels else 1) * (1 + levels / rows ** (1 / 3) / 2)
+        return time / (levels + 1) * (OVERSHOOT if levels else 1) * (1 + levels / math.pow(rows, 1 / 3) / 2)
 
     divisors = [ranks for ranks in range(1, cores + 1) if cores % ranks == 0]
     return min((cost(ranks, m), ranks, cores // ranks, m) for ranks in divisors for m in range(0, 41, 2))

@@ -131,6 +131,7 @@ def the_rest(results: Results) -> Iterator[str]:
     peak = {"peak memory / PETSc's": ratio(("miccsr", "peak"), ("aij", "peak"))}
     gram = {"AᵀA: PETSc's outer product": over("miccsr transposing", "aij outer product")}
     gram["AᵀA: its transposing"] = over("miccsr transposing", "aij transposing")
+    gram["gain of RCM, with its cost"] = lambda r: r.get("miccsr") / (r.get("miccsr ordered") + r.get("ordering"))
     yield from table("A × A, one core", {"all": select(results, "spgemm")}, square | peak | gram)
     yield from table("A × A, two threads", {"all": select(results, "spgemm", "2 threads")}, square)
     galerkin = {"first use": over("miccsr", "aij"), "reuse": over("miccsr again", "aij again")}

@@ -39,6 +39,19 @@ static PetscErrorCode Galerkin(Runner *r)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Whether ordering the rows for locality would pay: its cost, and the matrix that it gives */
+static PetscErrorCode Order(Runner *r)
+{
+  IS rows, cols;
+
+  PetscFunctionBeginUser;
+  PetscCall(MatGetOrdering(r->A, MATORDERINGRCM, &rows, &cols));
+  if (!r->C) PetscCall(MatPermute(r->A, rows, cols, &r->C));
+  PetscCall(ISDestroy(&rows));
+  PetscCall(ISDestroy(&cols));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode SquareMKL(Runner *r)
 {
   return MKLSquare(r->peer);
@@ -102,7 +115,7 @@ int main(int argc, char **argv)
   void      *handle   = NULL;
   PetscBool  galerkin = PETSC_FALSE, gram = PETSC_FALSE;
   PetscInt   bs = 1;
-  Runner     runner[7];
+  Runner     runner[9];
   int        n = 0;
 
   PetscFunctionBeginUser;
@@ -130,6 +143,11 @@ int main(int argc, char **argv)
     if (handle) runner[n++] = (Runner){"mkl", SquareMKL, .peer = handle};
   }
   if (gram) {
+    runner[n] = (Runner){"ordering", Order, .A = aij};
+    PetscCall(Order(&runner[n]));
+    PetscCall(MatConvert(runner[n].C, MATMICCSR, MAT_INPLACE_MATRIX, &runner[n].C));
+    runner[n + 1] = (Runner){"miccsr ordered", Square, .A = runner[n].C};
+    n += 2;
     runner[n++] = (Runner){"miccsr transposing", Gram, .A = ours};
     runner[n++] = (Runner){"aij transposing", Gram, aij, .peer = "at*b"};
     runner[n++] = (Runner){"aij outer product", Gram, aij, .peer = "outerproduct"};

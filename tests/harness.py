@@ -79,7 +79,7 @@ def compile_plain(source, program):
         compiler, *flags = shlex.split(os.environ["PLAIN_CC"])
         if source.suffix == ".F90":
             compiler = compiler.replace("mpicc", "mpif90")
-            flags = ["-I" if flag == "-isystem" else flag for flag in flags]
+            flags = ["-ffree-line-length-none", *("-I" if flag == "-isystem" else flag for flag in flags)]
         program.parent.mkdir(parents=True, exist_ok=True)
         libraries = shlex.split(os.environ["PLAIN_LIBS"])
         run(compiler, *flags, "-w", source, "-o", program, *libraries, cwd=program.parent)

@@ -143,7 +143,7 @@ PetscErrorCode MatSetFromOptions_MICCSR(Mat A, MICOptionItems PetscOptionsObject
     PetscCall(Set(A, &options));                                                                                       \
     PetscFunctionReturn(PETSC_SUCCESS);                                                                                \
   }                                                                                                                    \
-  PetscErrorCode MatMICCSRGet##Name(Mat A, Type *value)                                                                \
+  PetscErrorCode MatMICCSRGet##Name(Mat A, Type(*value))                                                               \
   {                                                                                                                    \
     MICOptions options = defaults;                                                                                     \
     PetscFunctionBegin;                                                                                                \

@@ -41,11 +41,11 @@ static PetscErrorCode Reclaim(const Loan *loan)
   return loan->A ? MatMICCSRAdopt(loan->A, &loan->options) : PETSC_SUCCESS;
 }
 
-static size_t Position(const char *const names[], const char name[])
+static size_t Position(const char *const names[], size_t count, const char name[])
 {
   size_t k = 0;
 
-  while (strcasecmp(names[k], name) != 0) k++;
+  while (k + 1 < count && strcasecmp(names[k], name) != 0) k++;
   return k;
 }
 
@@ -54,7 +54,8 @@ static PetscErrorCode MatGetOrdering_Plain(Mat A, MatOrderingType type, IS *rows
   Loan loan;
 
   PetscFunctionBegin;
-  if (!MatIsMICCSR(A) || !MatIsParallelAIJ(A)) PetscCall(order[Position(orderings, type)](A, type, rows, columns));
+  if (!MatIsMICCSR(A) || !MatIsParallelAIJ(A))
+    PetscCall(order[Position(orderings, PETSC_STATIC_ARRAY_LENGTH(orderings), type)](A, type, rows, columns));
   else {
     PetscCall(Lend(A, &loan));
     PetscCall(MatGetOrdering(A, type, rows, columns));
@@ -69,7 +70,9 @@ static PetscErrorCode MatColoringApply_Plain(MatColoring coloring, ISColoring *c
 
   PetscFunctionBegin;
   PetscCall(Lend(coloring->mat, &loan));
-  PetscCall(applyColoring[Position(colorings, ((PetscObject)coloring)->type_name)](coloring, colors));
+  PetscCall(
+      applyColoring[Position(colorings, PETSC_STATIC_ARRAY_LENGTH(colorings), ((PetscObject)coloring)->type_name)](
+          coloring, colors));
   PetscCall(Reclaim(&loan));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -86,7 +86,7 @@ static PetscErrorCode NamesAlgorithm(Mat C, PetscBool *named)
   PetscFunctionBegin;
   PetscCall(PetscOptionsHasName(((PetscObject)C)->options, ((PetscObject)C)->prefix,
                                 product->api_user ? via[product->type] : "-mat_product_algorithm", named));
-  if (product->alg && strcmp(product->alg, MATPRODUCTALGORITHMDEFAULT)) *named = PETSC_TRUE;
+  if (product->alg && strcmp(product->alg, MATPRODUCTALGORITHMDEFAULT) != 0) *named = PETSC_TRUE;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -152,7 +152,7 @@ PetscErrorCode MatProductSetFromOptions_MICCSR(Mat C)
   }
   if (sparse) PetscCall(NamesAlgorithm(C, &named));
   PetscCall(PetscObjectTypeCompare((PetscObject)product->B, MATSEQDENSE, &dense));
-  if (dense && MatIsMICCSR(product->A) && !MatIsParallelAIJ(product->A) &&
+  if (dense && product->A && MatIsMICCSR(product->A) && !MatIsParallelAIJ(product->A) &&
       (type == MATPRODUCT_AB || type == MATPRODUCT_AtB))
     C->ops->productsymbolic = MatProductSymbolic_SeqMICCSR_SeqDense;
   else if (sparse && !named) C->ops->productsymbolic = MatProductSymbolic_MICCSR;

@@ -107,7 +107,7 @@ static PetscErrorCode GetFactors(Mat A, Mat B, Chain *chain, MICProduct *p)
   *p = (MICProduct){.factors = triple ? 3 : 2, .threads = how.threads};
   /* Anew each time: the operand may have been replaced, or changed without raising its state */
   if (transpose && parallel && !chain->fresh) PetscCall(MatTranspose(factor[0], MAT_INITIAL_MATRIX, &transposed));
-  for (int f = 0; f < p->factors; f++) {
+  for (int f = 0; f < (triple ? 3 : 2); f++) {
     MICRankRows rows;
 
     if (parallel)

@@ -16,9 +16,10 @@
 #define FAINT          0.1 /* a coupling below it, where constants are not near a null space, leaves Jacobi little to do */
 #define SHIFTED        0.01 /* a dominant matrix with this mean row sum needs a few hundred products at most */
 #define IN_CACHE       2e6  /* entries up to which a product in full precision costs little more than a level */
-#define WORST_RESIDUAL 0.25 /* of Chebyshev weights that suit a nonsymmetric matrix; a real spectrum leaves about 0.1  \
-                             */
-#define EASY 0.04           /* a least over most Ritz value above this has converged, and means a few dozen products */
+#define WORST_RESIDUAL                                                                                                 \
+  0.25            /* of Chebyshev weights that suit a nonsymmetric matrix; a real spectrum leaves about 0.1            \
+                   */
+#define EASY 0.04 /* a least over most Ritz value above this has converged, and means a few dozen products */
 
 #define MOST_LEVELS             32
 #define MOST_GMRES_LEVELS       20 /* the estimate stops earlier where it can */

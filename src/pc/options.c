@@ -118,7 +118,7 @@ static PetscBool IsMonteCarlo(PC pc)
     PetscCall(Set(pc, &options));                                                                                      \
     PetscFunctionReturn(PETSC_SUCCESS);                                                                                \
   }                                                                                                                    \
-  PetscErrorCode PCMonteCarloGet##Name(PC pc, Type *value)                                                             \
+  PetscErrorCode PCMonteCarloGet##Name(PC pc, Type(*value))                                                            \
   {                                                                                                                    \
     PetscFunctionBegin;                                                                                                \
     PetscValidHeaderSpecific(pc, PC_CLASSID, 1);                                                                       \

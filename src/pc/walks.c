@@ -199,13 +199,14 @@ static int Walk(const Graph *g, const Walker *w, int32_t root, int32_t kept[])
   n = ListHeavy(w, reached, p->threshold, p->lower ? root : INT32_MAX);
   for (int k = 0; k < reached; k++) w->weight[w->reached[k]] = 0;
   /* As many of the heaviest as fit; nodes differ in size, so this may take a few tries */
-  for (int k = PetscMin(n, PetscMin(room, 2 * Room(g, root))), rows;;
-       k     = PetscMin(k - 1, (k * room + rows - 1) / rows)) {
+  for (int k = PetscMin(n, PetscMin(room, 2 * Room(g, root)));;) {
+    int rows = 0;
+
     SelectLargest(w->key, n, k);
-    n    = k;
-    rows = 0;
+    n = k;
     for (int i = 0; i < n; i++) rows += Size(g->states, w->reached[i] = (int32_t)w->key[i]);
-    if (rows <= room) break;
+    if (rows <= PetscMax(room, 0)) break;
+    k = PetscMin(k - 1, (k * room + rows - 1) / rows);
   }
   for (int i = 0; i < n; i++) { /* sorts by counting, which vectorises */
     int place = 0;

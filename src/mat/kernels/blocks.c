@@ -47,7 +47,7 @@ static int CountBlocks(const MICTileRows *in, int r, int width)
 static bool Plan(const MICTileRows *in, MICPlan *plan)
 {
   enum { SAMPLE = 4 }; /* one group in so many votes on the width */
-  uint8_t first[MIC_TILE_ROWS];
+  uint8_t first[MIC_TILE_ROWS]  = {0};
   int     saved[MOST_WIDTH + 1] = {0}, columns = 0, blocks;
 
   if (!in->start[in->rows]) return false;

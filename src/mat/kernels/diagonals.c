@@ -134,6 +134,7 @@ static bool Matches(const MICTile *tile, int d, const PetscScalar line[], const 
     else if (tile->narrow)
       for (int r = 0; r < MIC_STRIP; r++) expected[r] = MICValueGet(other, first + r, true);
     else memcpy(expected, (const PetscScalar *)other + first, sizeof expected);
+    /* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): equal bits are enough, and the loop judges the rest */
     if (mask == UINT32_MAX && !memcmp(expected, line + first, sizeof expected)) continue;
     for (int r = 0; r < MIC_STRIP; r++)
       if (mask >> r & 1 && expected[r] != line[first + r]) return false;

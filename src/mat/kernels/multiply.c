@@ -67,13 +67,12 @@ MIC_INLINE PetscScalar SparseRow(const PetscScalar val[], const PetscInt col[], 
 
 static void MultiplyRows(const MICBlock *block, const MICTile *tile, const PetscScalar x[], PetscScalar out[])
 {
-  const PetscInt     piece[] = {tile->begin, tile->end};
-  const PetscInt    *start   = tile->piece < 0 ? block->source.csr.start + tile->row : piece;
-  const PetscInt    *col     = block->source.csr.col;
-  const PetscScalar *val     = block->source.csr.val;
+  const PetscInt    *start = block->source.csr.start + tile->row;
+  const PetscInt    *col   = block->source.csr.col;
+  const PetscScalar *val   = block->source.csr.val;
 
   for (int r = 0; r < tile->rows; r++) {
-    const PetscInt k = start[r], length = start[r + 1] - k;
+    const PetscInt k = PetscMax(start[r], tile->begin), length = PetscMin(start[r + 1], tile->end) - k; /* of a piece */
 
     if (length < SHORT_ROW) {
       PetscScalar sum = 0;
