@@ -12,6 +12,16 @@ typedef enum { LOBPCG, GD, JD, SINVERT, POWER, ARNOLDI } Method;
 static const char *const methods[] = {"lobpcg", "gd", "jd", "sinvert", "power", "arnoldi"};
 static const EPSType     solvers[] = {EPSLOBPCG, EPSGD, EPSJD, EPSKRYLOVSCHUR, EPSPOWER, EPSARNOLDI};
 
+/* An eigenvalue of zero meets no relative test, so errors are relative to at least this share of the matrix's norm */
+#define FLOOR 1e-5
+
+static PetscErrorCode Converged(PETSC_UNUSED EPS eps, PetscScalar real, PetscScalar imaginary, PetscReal residual,
+                                PetscReal *error, void *norm)
+{
+  *error = residual / PetscMax(SlepcAbsEigenvalue(real, imaginary), FLOOR * *(PetscReal *)norm + 1 / PETSC_MAX_REAL);
+  return PETSC_SUCCESS;
+}
+
 static PetscErrorCode Precondition(EPS eps, Method method, PetscBool definite)
 {
   PetscBool shifted;
@@ -38,7 +48,7 @@ static PetscErrorCode Precondition(EPS eps, Method method, PetscBool definite)
 }
 
 /* The errors are computed from A itself, so they do not rest on any inner solve */
-static PetscErrorCode Report(EPS eps, double seconds, PetscBool *found)
+static PetscErrorCode Report(EPS eps, PetscReal norm, double seconds, PetscBool *found)
 {
   PetscInt  wanted, converged, iterations;
   PetscReal tolerance;
@@ -52,14 +62,14 @@ static PetscErrorCode Report(EPS eps, double seconds, PetscBool *found)
   PetscCall(PetscPrintf(PETSC_COMM_WORLD, "%20s %20s %15s\n", "eigenvalue", "imaginary part", "relative error"));
   for (PetscInt k = 0; k < PetscMin(converged, wanted); k++) {
     PetscScalar real, imaginary;
-    PetscReal   error, backward;
+    PetscReal   error;
 
     PetscCall(EPSGetEigenvalue(eps, k, &real, &imaginary));
-    PetscCall(EPSComputeError(eps, k, EPS_ERROR_RELATIVE, &error));
-    PetscCall(EPSComputeError(eps, k, EPS_ERROR_BACKWARD, &backward));
+    PetscCall(EPSComputeError(eps, k, EPS_ERROR_ABSOLUTE, &error));
+    PetscCall(Converged(eps, real, imaginary, error, &error, &norm));
     PetscCall(PetscPrintf(PETSC_COMM_WORLD, "%20.12e %20.12e %15.2e\n", (double)PetscRealPart(real),
                           (double)(PetscImaginaryPart(real) + PetscRealPart(imaginary)), (double)error));
-    if (!(backward <= 100 * tolerance)) *found = PETSC_FALSE;
+    if (!(error <= 1e4 * tolerance)) *found = PETSC_FALSE;
   }
   PetscCall(PetscPrintf(PETSC_COMM_WORLD, "%s after %" PetscInt_FMT " iterations and %.4f s\n",
                         *found ? "Converged" : "Did not converge", iterations, seconds));
@@ -72,6 +82,7 @@ int main(int argc, char **argv)
   PetscInt  rows, cols;
   Mat       A;
   EPS       eps;
+  PetscReal norm;
 
   PetscFunctionBeginUser;
   PetscCall(SlepcInitialize(&argc, &argv, NULL, help));
@@ -86,6 +97,7 @@ int main(int argc, char **argv)
   PetscCall(PetscOptionsGetEList(NULL, NULL, "-method", methods, PETSC_STATIC_ARRAY_LENGTH(methods), &method, NULL));
   if (method == LOBPCG && !(known && hermitian))
     Refuse("-method lobpcg needs a Hermitian matrix. Use gd, jd or sinvert");
+  PetscCall(MatNorm(A, NORM_INFINITY, &norm));
   PetscCall(TypeFromOptions(&A));
 
   PetscCall(EPSCreate(PETSC_COMM_WORLD, &eps));
@@ -95,12 +107,18 @@ int main(int argc, char **argv)
   PetscCall(EPSSetDimensions(eps, method == POWER ? 1 : PetscMin(4, rows), PETSC_DEFAULT, PETSC_DEFAULT));
   PetscCall(EPSSetTolerances(eps, 1e-8, method == POWER ? 100000 : 10000));
   if (method < POWER) PetscCall(Precondition(eps, (Method)method, definite));
+  if (method < SINVERT) PetscCall(EPSSetConvergenceTestFunction(eps, Converged, &norm, NULL));
   PetscCall(EPSSetFromOptions(eps));
   PetscCall(PetscPrintf(PETSC_COMM_WORLD, "Finding eigenvalues of %" PetscInt_FMT " rows by %s, ranks: %d\n", rows,
                         methods[method], PetscGlobalSize));
   const double begin = Now();
-  PetscCall(EPSSolve(eps));
-  PetscCall(Report(eps, Now() - begin, &found));
+  if (method == SINVERT) PetscCall(PetscPushErrorHandler(PetscReturnErrorHandler, NULL));
+  const PetscErrorCode code = EPSSolve(eps);
+  if (method == SINVERT) PetscCall(PetscPopErrorHandler());
+  if (code == PETSC_ERR_NOT_CONVERGED)
+    Refuse("An inner solve failed. If the matrix is singular, give an -eps_target that is not an eigenvalue");
+  PetscCall(code);
+  PetscCall(Report(eps, norm, Now() - begin, &found));
 
   PetscCall(EPSDestroy(&eps));
   PetscCall(MatDestroy(&A));

@@ -33,6 +33,7 @@ static const struct {
     {"-pc_type hypre", ANY},
 #endif
     {"-pc_type ilu -pc_factor_levels 1", ONE_RANK},
+    {"-pc_type ilu -pc_factor_shift_type nonzero", ONE_RANK},
     {"-pc_type icc -ksp_type cg", ONE_RANK},
     {"-pc_type jacobi -pc_jacobi_type rowmax", ANY},
     {"-pc_type pbjacobi", ANY},
@@ -65,7 +66,7 @@ static PetscErrorCode Solve(Mat A, Vec x, PetscInt *iterations)
   PC        pc;
   Vec       b;
   Mat       P;
-  PetscBool mg;
+  PetscBool mg, shifted;
   PetscInt  begin, end;
 
   PetscFunctionBeginUser;
@@ -93,6 +94,8 @@ static PetscErrorCode Solve(Mat A, Vec x, PetscInt *iterations)
     PetscCall(KSPSolve(ksp, b, x));
   }
   PetscCall(KSPGetIterationNumber(ksp, iterations));
+  PetscCall(PetscOptionsHasName(NULL, NULL, "-pc_factor_shift_type", &shifted));
+  if (shifted) PetscCall(ExpectInView((PetscObject)pc, "[NONZERO]"));
   PetscCall(KSPDestroy(&ksp));
   PetscCall(VecDestroy(&b));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -36,6 +36,15 @@ typedef struct {
 #define GMRES  "-ksp_type gmres -ksp_gmres_restart 200"
 #define INSIDE " -ksp_type fgmres -pc_type "
 
+/* Central differences for strong convection on a square of 60 x 60 */
+static PetscInt Convection(PetscInt rows, PETSC_UNUSED PetscInt cols, PetscInt i, PetscInt col[], PetscScalar val[])
+{
+  memcpy(col, (PetscInt[]){i, i - 60, i % 60 ? i - 1 : -1, (i + 1) % 60 ? i + 1 : -1, i + 60 < rows ? i + 60 : -1},
+         5 * sizeof *col);
+  memcpy(val, (PetscScalar[]){4, -5, -5, 3, 3}, 5 * sizeof *val);
+  return 5;
+}
+
 static const Handed table[] = {
     {"singular", GRID(Neumann), AS_IS, MATMICCSR, CG, NULL},
     {"singular with its null space", GRID(Neumann), NULL_SPACE, MATMICCSR, CG, NULL},
@@ -43,6 +52,7 @@ static const Handed table[] = {
     {"negative definite", GRID(Elastic), NEGATED, MATMICCSR, CG, NULL},
     {"indefinite", GRID(SymmetricStencil), SHIFTED, MATMICCSR, GMRES, NULL},
     {"nonsymmetric in its boundary rows", GRID(SymmetricStencil), BOUNDARY_ROWS, MATMICCSR, GMRES, NULL},
+    {"strong convection", {"", Convection, 3600, 3600, false}, AS_IS, MATMICCSR, "-pc_montecarlo_type auto", NULL},
     {"zero diagonal", GRID(ConstantStencil), ZERO_DIAGONAL, MATMICCSR, GMRES, "the diagonal is zero or missing"},
     {"missing diagonal", GRID(Graph), AS_IS, MATMICCSR, GMRES, "fieldsplit"},
     {"rows scaled over twenty orders", GRID(GeneralStencil), SCALED_ROWS, MATMICCSR, GMRES " -ksp_pc_side left", NULL},
@@ -78,6 +88,12 @@ static const Handed table[] = {
      GMRES " -pc_montecarlo_sum series -pc_montecarlo_threshold 0 -pc_montecarlo_depth 40", "past the limit"},
     {"a depth that explodes", GRID(Elastic), AS_IS, MATMICCSR, GMRES " -pc_montecarlo_depth 100000",
      "Lower -pc_montecarlo"},
+    {"fill and depth that explode together",
+     {"", SymmetricStencil, 11000, 11000, false},
+     AS_IS,
+     MATMICCSR,
+     CG " -pc_montecarlo_fill 512 -pc_montecarlo_depth 64",
+     "work of"},
     {"a fill that explodes", GRID(Elastic), AS_IS, MATMICCSR, CG " -pc_montecarlo_fill 100000",
      "Lower -pc_montecarlo_fill"},
 };

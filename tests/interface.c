@@ -45,6 +45,8 @@ static PetscErrorCode CheckAccessors(Mat A)
   ROUND_TRIP(Walks, PetscInt, 999);
   ROUND_TRIP(Seed, PetscInt, 42);
   ROUND_TRIP(Sampling, PCMonteCarloSampling, PC_MONTECARLO_SAMPLING_UNIFORM);
+  PetscCall(PCSetUp(pc));
+  PetscCall(ExpectInView((PetscObject)pc, "have no effect"));
   PetscCall(ExpectSameAs(pc, A, "type random threshold 0.125 depth 2 walks 999 seed 42 sampling uniform"));
   ExpectError(PCMonteCarloSetLevels(pc, -7), "negative");
   ExpectError(PCMonteCarloSetFill(pc, 0), "at least 1");

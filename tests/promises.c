@@ -12,13 +12,22 @@ static const char *const methods[] = {"type auto",
                                       "type pruned fill 7 depth 2 levels 0",
                                       "sum series levels 1"};
 
-typedef enum { GRAM, STENCIL, GENERAL, ELASTIC, LARGE, MATRICES } Matrix;
+typedef enum { GRAM, STENCIL, GENERAL, ELASTIC, EDGE, LARGE, MATRICES } Matrix;
+
+/* The row sums of |C| are 1/2 but for rounding, which differs between partitions */
+static PetscInt Edge(PetscInt rows, PETSC_UNUSED PetscInt cols, PetscInt i, PetscInt col[], PetscScalar val[])
+{
+  memcpy(col, (PetscInt[]){i, i - 10, i - 1, i + 1 < rows ? i + 1 : -1, i + 10 < rows ? i + 10 : -1}, 5 * sizeof *col);
+  memcpy(val, (PetscScalar[]){0.76, -0.15, -0.04, -0.04, -0.15}, 5 * sizeof *val);
+  return 5;
+}
 
 static PetscErrorCode Create(MPI_Comm comm, Matrix matrix, uint64_t seed, Mat *A)
 {
   static const Shape shapes[] = {[STENCIL] = {"", SymmetricStencil, 9000, 9000, false},
                                  [GENERAL] = {"", GeneralStencil, 5000, 5000, true},
                                  [ELASTIC] = {"", Elastic, 3600, 3600, false},
+                                 [EDGE]    = {"", Edge, 100, 100, false},
                                  [LARGE]   = {"", SymmetricStencil, 400000, 400000, false}};
 
   return matrix == GRAM ? CreateGram(comm, 2500, seed, A) : CreateShape(comm, &shapes[matrix], A);

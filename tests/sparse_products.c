@@ -102,6 +102,32 @@ static PetscErrorCode CheckThreads(MatProductType type)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Boundary conditions drop entries of an operand or of the result, and a program may add some to the result */
+static PetscErrorCode CheckEdits(MatProductType type)
+{
+  const PetscInt row = 150;
+  Mat            operand[3], C, fresh;
+
+  PetscFunctionBeginUser;
+  PetscCall(CreateSquare(GeneralStencil, 400, &operand[0]));
+  PetscCall(CreateOurs(operand[0], &operand[1]));
+  PetscCall(Multiply(type, operand, NULL, &C));
+  for (int edit = 0; edit < 4; edit++) {
+    Case("%s again after edit %d of a pattern", MatProductTypes[type], edit);
+    if (edit == 0) PetscCall(MatSetValue(C, row, 399, 1, INSERT_VALUES));
+    if (edit == 0) PetscCall(Assemble(C));
+    else if (edit < 3 || PetscGlobalSize > 1)
+      PetscCall(MatZeroRows(edit < 3 ? operand[edit - 1] : C, 1, &row, 1, NULL, NULL));
+    PetscCall(MatProductNumeric(C));
+    PetscCall(Multiply(type, operand, type == MATPRODUCT_AtB ? "at*b" : "scalable", &fresh));
+    PetscCall(ExpectSameProducts(C, fresh));
+    PetscCall(MatDestroy(&fresh));
+  }
+  for (int k = 0; k < 2; k++) PetscCall(MatDestroy(&operand[k]));
+  PetscCall(MatDestroy(&C));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode CheckRefusals(void)
 {
   Mat A, B, C = NULL;
@@ -155,6 +181,7 @@ PetscErrorCode TestSparseProducts(void)
     for (int p = 0; p < COUNT(pairs); p++) PetscCall(Compare(own[t], pairs[p], (Kind[]){OURS, OURS, AIJ}, NULL));
     PetscCall(Compare(own[t], pairs[0], (Kind[]){OURS, AIJ, AIJ}, own[t] == MATPRODUCT_AtB ? "at*b" : "scalable"));
     PetscCall(CheckThreads(own[t]));
+    PetscCall(CheckEdits(own[t]));
   }
   PetscCall(CheckRefusals());
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -100,7 +100,17 @@ def test_eigenvalues_of_the_laplacian(method):
 
 @needs_slepc
 def test_the_preonly_trap_is_not_called_converged():
-    assert "Did not converge" in run(EIGEN, "-n", 8, "-method", "sinvert", "-st_ksp_type", "preonly", ok=False)
+    stiff = sp.block_diag([sp.diags([-1, 2, -1], [-1, 0, 1], (200, 200)), [[1e6]]])
+    scipy.io.mmwrite("a.mtx", stiff)
+    assert "Did not converge" in run(EIGEN, "-f", "a.mtx", "-method", "sinvert", "-st_ksp_type", "preonly", ok=False)
+
+
+@needs_slepc
+def test_eigenvalues_of_a_semidefinite_matrix():
+    line = sp.diags([-1, 1], [0, 1], (11, 12)).T @ sp.diags([-1, 1], [0, 1], (11, 12))
+    scipy.io.mmwrite("a.mtx", sp.kronsum(line, 1.3 * line))
+    found = [float(value) for value in re.findall(r"^ +(-?\d\S+)", run(EIGEN, "-f", "a.mtx"), re.M)]
+    assert found[:2] == pytest.approx([0, 2 - 2 * np.cos(np.pi / 12)], abs=1e-9)
 
 
 @pytest.mark.parametrize("ranks", [1, 2])
@@ -131,7 +141,7 @@ def test_gmres_converges_as_often_as_with_ilu():
         files = [real_matrix(row["name"]) for row in INDEX if row["ksp"] == "gmres"]
         return sum(not run(SOLVE, "-f", f, "-ksp_type", "gmres", *options, ok=None).returncode for f in files)
 
-    assert solved() >= solved("-pc_type", "ilu", "-ksp_max_it", 10000) > 0
+    assert solved("-ksp_max_it", 400) >= solved("-pc_type", "ilu") > 0
 
 
 @needs_data

@@ -11,7 +11,7 @@ NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
 OUR_VIEW = re.compile(r"^ *(instruction set|formats of the tiles|extra bytes|imbalance among ranks):.*\n", re.M)
 
 ROWS = list(csv.DictReader((DATA / "tutorials.tsv").open(), delimiter="\t", quoting=csv.QUOTE_NONE)) if DATA else []
-each_tutorial = pytest.mark.parametrize("row", ROWS, ids=lambda row: f"{row['package']}-{row['source']}")
+each_tutorial = pytest.mark.parametrize("row", ROWS, ids=[f"{row['package']}-{row['source']}" for row in ROWS])
 
 
 def run_row(row, matrix, pc, ranks=1, extra=()):

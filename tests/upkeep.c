@@ -104,6 +104,37 @@ static PetscErrorCode CheckVerify(void)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode CheckOddMatrices(void)
+{
+  PetscInt    start[] = {0, 0, 2, 4}, col[] = {1, 2, 0, 2};
+  PetscScalar val[] = {1, 2, 3, 4};
+  Mat         A;
+  Vec         x, y;
+
+  PetscFunctionBeginUser;
+  Case("a repeated column is refused");
+  PetscCall(MatCreateSeqAIJWithArrays(PETSC_COMM_SELF, 3, 3, start, col, val, &A));
+  PetscCall(MatConvert(A, MATMICCSR, MAT_INPLACE_MATRIX, &A));
+  PetscCall(MatCreateVecs(A, &x, &y));
+  col[2] = 2;
+  ExpectError(MatMult(A, x, y), "unsorted or repeated");
+  PetscCall(MatDestroy(&A));
+  PetscCall(VecDestroy(&x));
+  PetscCall(VecDestroy(&y));
+  Case("a matrix with no values can be viewed");
+  if (PetscGlobalSize > 1) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(MatCreate(WORLD, &A));
+  PetscCall(MatSetSizes(A, 9000, 9000, 9000, 9000));
+  PetscCall(MatSetType(A, MATMICCSR));
+  PetscCall(MatSetOption(A, MAT_STRUCTURE_ONLY, PETSC_TRUE));
+  PetscCall(MatSeqAIJSetPreallocation(A, 1, NULL));
+  for (PetscInt i = 0; i < 9000; i++) PetscCall(MatSetValues(A, 1, &i, 1, &i, NULL, INSERT_VALUES));
+  PetscCall(Assemble(A));
+  PetscCall(ExpectInView((PetscObject)A, MATSEQMICCSR));
+  PetscCall(MatDestroy(&A));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode CheckBalance(void)
 {
   Mat         sorted, A, B;
@@ -183,6 +214,7 @@ PetscErrorCode TestUpkeep(void)
   if (PetscGlobalSize == 1) PetscCall(CheckRowsOnly(aij));
   PetscCall(MatDestroy(&aij));
   PetscCall(CheckVerify());
+  PetscCall(CheckOddMatrices());
   PetscCall(CheckBalance());
   Case("a small matrix takes one thread");
   PetscCall(UseOptions("-mat_miccsr_threads 4"));

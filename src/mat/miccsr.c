@@ -381,6 +381,6 @@ PetscErrorCode MatMICCSRRegister_Private(void)
   PetscCall(MatRegisterRootName("mpi" MATMICCSR, MATMPIMICCSR, MATMPIMICCSR));
   PetscCall(MatSeqAIJRegister(MATSEQMICCSR, MatConvert_AIJ_MICCSR));
   PetscCall(MatMICCSRWatchAIJ());
-  PetscCall(MatMICCSRWrapGraphAlgorithms());
+  PetscCall(MatMICCSRWrapNameChecks());
   PetscFunctionReturn(PETSC_SUCCESS);
 }

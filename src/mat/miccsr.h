@@ -61,7 +61,7 @@ PetscErrorCode MatMICCSRPack(Mat, PetscBool transpose, MICBlock **);
 PetscErrorCode MatMICCSRApply(Mat, PetscBool transpose, int count, const MICUpdate[]);
 
 /* One file each */
-PetscErrorCode MatMICCSRWrapGraphAlgorithms(void);
+PetscErrorCode MatMICCSRWrapNameChecks(void);
 PetscErrorCode MatMICCSRVerify(Mat, PetscBool transpose, const PetscScalar x[]);
 PetscErrorCode MatMICCSRMeasure(Mat);
 PetscErrorCode MatView_MICCSR(Mat, PetscViewer);

@@ -32,6 +32,10 @@ PetscErrorCode MatMICCSRPack(Mat A, PetscBool transpose, MICBlock **block)
   if (!IsCurrent(A, copy, &rows.local)) {
     MICSource source = {.csr = rows.local, .snapshot = transpose};
 
+    PetscCheck(!A->structure_only, PETSC_COMM_SELF, PETSC_ERR_ARG_WRONGSTATE,
+               "The matrix has a structure but no values");
+    if (!copy->block || copy->nonzeroState != A->nonzerostate || copy->csr.col != rows.local.col)
+      PetscCall(MICCheckSorted(&rows.local));
     PetscCall(PetscLogEventBegin(MIC_Pack, A, 0, 0, 0));
     MICOptionsResolve(&mic->options, &source);
     const PetscBool packs = (PetscBool)(source.format != MAT_MICCSR_FORMAT_ROWS);

@@ -32,6 +32,7 @@ typedef struct {
   const PetscInt *ghost; /* the global index of each column of remote, ascending */
 } MICRankRows;
 PetscErrorCode MICMatIsAIJ(Mat, PetscBool *);
+PetscErrorCode MICCheckSorted(const MICCSR *);
 PetscErrorCode MICMatGetRows(Mat, MICRankRows *);
 PetscErrorCode MICMatCreateFromRows(PetscLayout, const MICCSR *globalColumns, Mat *);
 

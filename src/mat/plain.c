@@ -1,9 +1,11 @@
 /*
-  Some graph algorithms of PETSc compare a matrix's type with AIJ's by its whole name, and take a subclass for something
-  else. They are found through PETSc's registries, so they can be wrapped: our matrix is plain AIJ while they run.
+  Some graph algorithms and preconditioners of PETSc compare a matrix's type with AIJ's by its whole name, and take a
+  subclass for something else. They are found through PETSc's registries, so they can be wrapped: our matrix is plain
+  AIJ while they run.
 */
 #include <strings.h>
 #include <petscmatcoarsen.h>
+#include <petsc/private/pcimpl.h>
 #include "miccsr.h"
 
 typedef PetscErrorCode Ordering(Mat, MatOrderingType, IS *, IS *);
@@ -17,6 +19,8 @@ static Ordering *order[PETSC_STATIC_ARRAY_LENGTH(orderings)];
 static PetscErrorCode (*createColoring[PETSC_STATIC_ARRAY_LENGTH(colorings)])(MatColoring);
 static PetscErrorCode (*applyColoring[PETSC_STATIC_ARRAY_LENGTH(colorings)])(MatColoring, ISColoring *);
 static PetscErrorCode (*createMatching)(MatCoarsen), (*applyMatching)(MatCoarsen);
+
+static PetscErrorCode (*createILU)(PC), (*setUpILU)(PC);
 
 typedef struct {
   Mat        A; /* NULL if it was not ours */
@@ -116,7 +120,30 @@ static PetscErrorCode MatCoarsenCreate_PlainHEM(MatCoarsen coarsen)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MatMICCSRWrapGraphAlgorithms(void)
+/* ILU would put another shift in place of this one. A loan costs the packed copy, so other shifts make none. */
+static PetscErrorCode PCSetUp_PlainILU(PC pc)
+{
+  MatFactorShiftType shift;
+  Loan               loan = {0};
+
+  PetscFunctionBegin;
+  PetscCall(PCFactorGetShiftType(pc, &shift));
+  if (shift == MAT_SHIFT_NONZERO) PetscCall(Lend(pc->pmat, &loan));
+  PetscCall(setUpILU(pc));
+  PetscCall(Reclaim(&loan));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode PCCreate_PlainILU(PC pc)
+{
+  PetscFunctionBegin;
+  PetscCall(createILU(pc));
+  setUpILU       = pc->ops->setup;
+  pc->ops->setup = PCSetUp_PlainILU;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MatMICCSRWrapNameChecks(void)
 {
   PetscFunctionBegin;
   for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(orderings); k++) {
@@ -129,5 +156,8 @@ PetscErrorCode MatMICCSRWrapGraphAlgorithms(void)
   }
   PetscCall(PetscFunctionListFind(MatCoarsenList, MATCOARSENHEM, &createMatching));
   PetscCall(MatCoarsenRegister(MATCOARSENHEM, MatCoarsenCreate_PlainHEM));
+  PetscCall(PCInitializePackage());
+  PetscCall(PetscFunctionListFind(PCList, PCILU, &createILU));
+  PetscCall(PCRegister(PCILU, PCCreate_PlainILU));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -39,6 +39,21 @@ PetscErrorCode MICMatGetRows(Mat A, MICRankRows *rows)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* AIJ asks this of arrays that a program supplies, but checks it only in debug builds */
+PetscErrorCode MICCheckSorted(const MICCSR *A)
+{
+  PetscInt descents = 0;
+
+  PetscFunctionBegin;
+  for (PetscInt k = 1, end = A->start[A->rows]; k < end; k++) descents += A->col[k] <= A->col[k - 1];
+  for (PetscInt i = 0; i < A->rows; i++)
+    if (A->start[i] && A->start[i] < A->start[i + 1]) descents -= A->col[A->start[i]] <= A->col[A->start[i] - 1];
+  PetscCheck(!descents, PETSC_COMM_SELF, PETSC_ERR_ARG_WRONG,
+             "The columns of a row are unsorted or repeated. Sort and sum them before creating the matrix from its "
+             "arrays, as AIJ requires");
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* A square AIJ matrix. On one rank it borrows the arrays, so destroy it before them. */
 PetscErrorCode MICMatCreateFromRows(PetscLayout layout, const MICCSR *csr, Mat *A)
 {

@@ -20,13 +20,12 @@ typedef struct {
   PetscObjectState states;     /* of the operands in the symbolic phase, summed */
   MICCSR           transposed; /* the first factor, if sequential and transposed */
   Part             part[MIC_FACTORS];
-  MICCSR           result; /* parallel: the local rows, in the last factor's numbering */
+  MICCSR           result;      /* parallel: the local rows, in the last factor's numbering */
+  PetscObjectState patterns[3]; /* parallel: the nonzero states of A and B for the parts, and of C while it is result */
 } Chain;
 
-static PetscErrorCode ChainDestroy(void *data)
+static PetscErrorCode ChainClear(Chain *chain)
 {
-  Chain *chain = data;
-
   PetscFunctionBegin;
   for (Part *part = chain->part; part < chain->part + MIC_FACTORS; part++) {
     if (part->fetched) PetscCall(MatDestroySubMatrices(1, &part->fetched));
@@ -37,7 +36,15 @@ static PetscErrorCode ChainDestroy(void *data)
   }
   MICCSRFree(&chain->transposed);
   MICCSRFree(&chain->result);
-  PetscCall(PetscFree(chain));
+  *chain = (Chain){.type = chain->type, .patterns = {-1, -1, -1}};
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ChainDestroy(void *data)
+{
+  PetscFunctionBegin;
+  PetscCall(ChainClear(data));
+  PetscCall(PetscFree(data));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -127,6 +134,66 @@ static PetscErrorCode GetFactors(Mat A, Mat B, Chain *chain, MICProduct *p)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* The lengths of the result's rows, in a new array. Refuses a result that PetscInt cannot count. */
+static PetscErrorCode Count(Mat C, MICProduct *p, PetscInt **length)
+{
+  PetscInt64 entries = 0;
+
+  PetscFunctionBegin;
+  PetscCall(PetscMalloc1(p->factor[0].rows + 1, length));
+  MICCheckMemory(MICProductCount(p, *length));
+  for (PetscInt i = 0; i < p->factor[0].rows; i++) entries += (*length)[i];
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &entries, 1, MPIU_INT64, MPI_MAX, PetscObjectComm((PetscObject)C)));
+  if (entries < PETSC_MAX_INT) PetscFunctionReturn(PETSC_SUCCESS);
+  MICProductRelease(p);
+  PetscCall(PetscFree(*length));
+  SETERRQ(PetscObjectComm((PetscObject)C), PETSC_ERR_ARG_OUTOFRANGE,
+          "The product has %" PetscInt64_FMT
+          " nonzeros on one rank, too many for PetscInt. Use more ranks, or a PETSc with 64-bit indices",
+          entries);
+}
+
+static PetscErrorCode SetResult(Mat A, Mat B, MICProduct *p, const PetscInt length[], Chain *chain)
+{
+  const PetscInt rows  = p->factor[0].rows;
+  PetscInt      *start = calloc((size_t)rows + 1, sizeof *start);
+
+  PetscFunctionBegin;
+  MICCheckMemory(start);
+  for (PetscInt i = 0; i < rows; i++) start[i + 1] = start[i] + length[i];
+  PetscInt *col      = MICAllocate((size_t)start[rows], sizeof *col);
+  chain->result      = (MICCSR){rows, chain->part[p->factors - 1].used, start, col, NULL};
+  chain->patterns[0] = A->nonzerostate;
+  chain->patterns[1] = B->nonzerostate;
+  MICCheckMemory(col && MICProductColumns(p, start, col));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode GlobalColumns(const Chain *chain, const Part *last, PetscInt **global)
+{
+  const PetscInt entries = chain->result.start[chain->result.rows];
+
+  PetscFunctionBegin;
+  PetscCall(PetscMalloc1(entries + 1, global));
+  for (PetscInt k = 0; k < entries; k++) (*global)[k] = last->column[chain->result.col[k]];
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* For a C whose pattern is not the result's, as after boundary conditions on it or on an operand */
+static PetscErrorCode Insert(const Chain *chain, const Part *last, const PetscScalar val[], Mat C)
+{
+  const PetscInt *start  = chain->result.start;
+  PetscInt       *global = NULL;
+
+  PetscFunctionBegin;
+  PetscCall(GlobalColumns(chain, last, &global));
+  PetscCall(MatZeroEntries(C));
+  for (PetscInt i = 0, row = C->rmap->rstart; i < C->rmap->n; i++, row++)
+    PetscCall(MatSetValues(C, 1, &row, start[i + 1] - start[i], global + start[i], val + start[i], INSERT_VALUES));
+  PetscCall(PetscFree(global));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* Copies the local rows into C's two blocks */
 static PetscErrorCode Distribute(const Chain *chain, const Part *last, const PetscScalar val[], Mat C)
 {
@@ -158,16 +225,25 @@ static PetscErrorCode Numeric(Mat A, Mat B, Mat C)
 
   PetscFunctionBegin;
   if (chain->states != ((PetscObject)A)->state + ((PetscObject)B)->state) chain->fresh = PETSC_FALSE;
+  int stale = MatIsParallelAIJ(C) && (chain->patterns[0] != A->nonzerostate || chain->patterns[1] != B->nonzerostate);
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &stale, 1, MPI_INT, MPI_LOR, PetscObjectComm((PetscObject)C)));
+  if (stale) PetscCall(ChainClear(chain));
   PetscCall(GetFactors(A, B, chain, &p));
+  if (stale) {
+    PetscInt *length = NULL;
+
+    PetscCall(Count(C, &p, &length));
+    PetscCall(SetResult(A, B, &p, length, chain));
+    PetscCall(PetscFree(length));
+  }
   PetscCall(MICMatGetRows(C, &rows));
   if (MatIsParallelAIJ(C)) {
     const PetscInt entries = chain->result.start[chain->result.rows];
+    const bool     intact  = chain->patterns[2] == C->nonzerostate && MICRankRowsCount(&rows, 0, C->rmap->n) == entries;
 
-    PetscCheck(MICRankRowsCount(&rows, 0, C->rmap->n) == entries, PETSC_COMM_SELF, PETSC_ERR_ARG_WRONGSTATE,
-               "The pattern of a product has changed since its symbolic phase");
     PetscCall(PetscMalloc1(entries + 1, &val));
     MICCheckMemory(MICProductValues(&p, &chain->result, val, &flops));
-    PetscCall(Distribute(chain, &chain->part[p.factors - 1], val, C));
+    PetscCall((intact ? Distribute : Insert)(chain, &chain->part[p.factors - 1], val, C));
     PetscCall(PetscFree(val));
   } else {
     PetscCall(MatSeqAIJGetArrayWrite(C, &val));
@@ -207,23 +283,17 @@ static PetscErrorCode SetSequentialPattern(Mat C, MICProduct *p, const PetscInt 
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode SetParallelPattern(Mat C, MICProduct *p, const PetscInt length[], PetscInt entries, Chain *chain)
+static PetscErrorCode SetParallelPattern(Mat C, MICProduct *p, const PetscInt length[], Chain *chain)
 {
-  const Part *last  = &chain->part[p->factors - 1];
-  PetscInt   *start = MICAllocate((size_t)p->factor[0].rows + 1, sizeof *start),
-           *col     = MICAllocate((size_t)entries, sizeof *col), *global;
+  PetscInt *global = NULL;
 
   PetscFunctionBegin;
-  chain->result = (MICCSR){p->factor[0].rows, last->used, start, col, NULL};
-  MICCheckMemory(start && col);
-  start[0] = 0;
-  for (PetscInt i = 0; i < p->factor[0].rows; i++) start[i + 1] = start[i] + length[i];
-  MICCheckMemory(MICProductColumns(p, start, col));
-  PetscCall(PetscMalloc1(entries + 1, &global));
-  for (PetscInt k = 0; k < entries; k++) global[k] = last->column[col[k]];
-  PetscCall(MatMPIAIJSetPreallocationCSR(C, start, global, NULL));
+  PetscCall(SetResult(C->product->A, C->product->B, p, length, chain));
+  PetscCall(GlobalColumns(chain, &chain->part[p->factors - 1], &global));
+  PetscCall(MatMPIAIJSetPreallocationCSR(C, chain->result.start, global, NULL));
   PetscCall(PetscFree(global));
   PetscCall(MatSetOption(C, MAT_NEW_NONZERO_LOCATION_ERR, PETSC_FALSE));
+  chain->patterns[2] = C->nonzerostate;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -234,8 +304,7 @@ PetscErrorCode MatProductSymbolic_MICCSR(Mat C)
   PetscLayout  rows = product->type == MATPRODUCT_AB ? A->rmap : product->type == MATPRODUCT_AtB ? A->cmap : B->cmap;
   Chain       *chain;
   MICProduct   p;
-  PetscInt    *length, bs[2];
-  PetscInt64   entries = 0, most;
+  PetscInt    *length = NULL, bs[2];
 
   PetscFunctionBegin;
   if (C->force_diagonals) {
@@ -254,26 +323,15 @@ PetscErrorCode MatProductSymbolic_MICCSR(Mat C)
   PetscCall(GetFactors(A, B, chain, &p));
   chain->fresh  = product->api_user;
   chain->states = ((PetscObject)A)->state + ((PetscObject)B)->state;
-  PetscCall(PetscMalloc1(rows->n + 1, &length));
-  MICCheckMemory(MICProductCount(&p, length));
-  for (PetscInt i = 0; i < rows->n; i++) entries += length[i];
-  PetscCallMPI(MPI_Allreduce(&entries, &most, 1, MPIU_INT64, MPI_MAX, PetscObjectComm((PetscObject)C)));
-  if (most >= PETSC_MAX_INT) {
-    MICProductRelease(&p);
-    PetscCall(PetscFree(length));
-  }
-  PetscCheck(most < PETSC_MAX_INT, PetscObjectComm((PetscObject)C), PETSC_ERR_ARG_OUTOFRANGE,
-             "The product has %" PetscInt64_FMT
-             " nonzeros on one rank, too many for PetscInt. Use more ranks, or a PETSc with 64-bit indices",
-             most);
+  PetscCall(MICCheckSorted(&p.factor[1]));
+  PetscCall(Count(C, &p, &length));
   PetscCall(MatSetSizes(C, rows->n, B->cmap->n, rows->N, B->cmap->N));
   PetscCall(PetscLayoutGetBlockSize(rows, &bs[0]));
   PetscCall(PetscLayoutGetBlockSize(B->cmap, &bs[1]));
   if (bs[0] > 1 || bs[1] > 1) PetscCall(MatSetBlockSizes(C, bs[0], bs[1]));
   PetscCall(MatSetType(C, MatIsParallelAIJ(A) ? MATMPIMICCSR : MATSEQMICCSR));
   PetscCall(MatMICCSRInherit(MatIsMICCSR(A) ? A : B, C));
-  PetscCall(MatIsParallelAIJ(A) ? SetParallelPattern(C, &p, length, (PetscInt)entries, chain)
-                                : SetSequentialPattern(C, &p, length));
+  PetscCall(MatIsParallelAIJ(A) ? SetParallelPattern(C, &p, length, chain) : SetSequentialPattern(C, &p, length));
   PetscCall(PetscFree(length));
   PetscCall(MatSetOption(C, MAT_NEW_NONZERO_ALLOCATION_ERR, PETSC_FALSE));
   C->ops->productsymbolic = MatProductSymbolic_MICCSR; /* MatSetType() clears it */

@@ -85,7 +85,7 @@ PetscErrorCode MatView_MICCSR(Mat A, PetscViewer viewer)
   PetscCall(PetscObjectTypeCompare((PetscObject)viewer, PETSCVIEWERASCII, &ascii));
   PetscCall(PetscViewerGetFormat(viewer, &format));
   if (ascii && (format == PETSC_VIEWER_ASCII_INFO || format == PETSC_VIEWER_ASCII_INFO_DETAIL) && MatIsMICCSR(A) &&
-      A->assembled && !A->factortype)
+      A->assembled && !A->factortype && !A->structure_only)
     PetscCall(ViewPacking(A, viewer));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -8,18 +8,30 @@
 */
 #include "montecarlo.h"
 
-#define ESTIMATE_STEPS 10  /* find the top of the spectrum to within the inflation */
-#define INFLATION      1.1 /* an upper bound 10% too high costs 5% more products; 10% too low can cost thirtyfold */
-#define DOMINANT       (1 + 1e-6) /* the radius of a diagonally dominant matrix, with room for rounding */
-#define TRIVIAL_RADIUS 0.5        /* below it Jacobi converges in fewer products than packing a snapshot costs */
-#define STRONG         0.4        /* the coupling from which short walks find much of what makes a matrix hard */
-#define FAINT          0.1 /* a coupling below it, where constants are not near a null space, leaves Jacobi little to do */
-#define SHIFTED        0.01 /* a dominant matrix with this mean row sum needs a few hundred products at most */
-#define IN_CACHE       2e6  /* entries up to which a product in full precision costs little more than a level */
-#define WORST_RESIDUAL                                                                                                 \
-  0.25            /* of Chebyshev weights that suit a nonsymmetric matrix; a real spectrum leaves about 0.1            \
-                   */
-#define EASY 0.04 /* a least over most Ritz value above this has converged, and means a few dozen products */
+/* Bounds on measured sums are kept off round numbers, which real matrices hit exactly and rounding would then decide */
+
+/* Lanczos steps that find the top of the spectrum to within the inflation */
+#define ESTIMATE_STEPS 10
+/* An upper bound 10% too high costs 5% more products; 10% too low can cost thirtyfold */
+#define INFLATION 1.1
+/* The radius of a diagonally dominant matrix, with room for rounding */
+#define DOMINANT (1 + 1e-6)
+/* Below this radius Jacobi converges in fewer products than packing a snapshot costs */
+#define TRIVIAL_RADIUS 0.4999
+/* From this coupling on, short walks find much of what makes a matrix hard */
+#define STRONG 0.3999
+/* A lower coupling, where constants are not near a null space, leaves Jacobi little to do */
+#define FAINT 0.0999
+/* A dominant matrix with this mean row sum needs a few hundred products at most */
+#define SHIFTED 0.00999
+/* A least over most Ritz value above this has converged, and means a few dozen products */
+#define EASY 0.03999
+/* GMRES weights that leave this residual need a few dozen iterations, which a factor would not repay */
+#define SMALL_RESIDUAL 0.03
+/* The most that Chebyshev weights may leave of a nonsymmetric matrix's; a real spectrum leaves about 0.1 */
+#define WORST_RESIDUAL 0.25
+/* Entries up to which a product in full precision costs little more than a level */
+#define IN_CACHE 2e6
 
 #define MOST_LEVELS             32
 #define MOST_GMRES_LEVELS       20 /* the estimate stops earlier where it can */
@@ -44,7 +56,7 @@ static PetscBool IsIndefinite(const MCSpectrum *s)
 
 static PetscBool IsTrivial(const MCSurvey *s)
 {
-  return (PetscBool)(s->hasEntries && (s->radius < TRIVIAL_RADIUS || (s->coupling < FAINT && s->rowSum > 0.9)));
+  return (PetscBool)(s->hasEntries && (s->radius < TRIVIAL_RADIUS || (s->coupling < FAINT && s->rowSum > 1 - FAINT)));
 }
 
 /* Of a diagonally dominant matrix. Where only boundary rows keep it from singularity, the mean row sum
@@ -88,7 +100,12 @@ static PetscErrorCode ChooseType(PC pc)
     PetscCall(Choose(mc, PC_MONTECARLO_UNIFORM, "the series converges, and levels spare GMRES its orthogonalisation"));
   else if (s->coupling < STRONG)
     PetscCall(Choose(mc, PC_MONTECARLO_UNIFORM, "the coupling is spread over many weak entries"));
-  else PetscCall(Choose(mc, PC_MONTECARLO_PRUNED, "a few strong entries hold the coupling"));
+  else {
+    if (!s->hermitian) PetscCall(MCEstimate(pc, MOST_GMRES_LEVELS + 1, PETSC_TRUE));
+    mc->rival = s->hermitian ? HUGE_VAL : mc->spectrum.residual;
+    if (mc->rival < SMALL_RESIDUAL) PetscCall(Choose(mc, PC_MONTECARLO_UNIFORM, "levels alone leave a small residual"));
+    else PetscCall(Choose(mc, PC_MONTECARLO_PRUNED, "a few strong entries hold the coupling"));
+  }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -98,7 +115,7 @@ static PetscInt LevelsForCondition(const MCSurvey *s, PetscReal condition)
 {
   const PetscReal cheapness = s->radius <= DOMINANT && s->entries > IN_CACHE ? 1.5 : 1;
 
-  return 2 * (PetscInt)PetscMin(MOST_LEVELS / 2.0, 0.5 + cheapness * PetscPowReal(condition, 0.25));
+  return 2 * (PetscInt)PetscMin(MOST_LEVELS / 2.0, 0.4999 + cheapness * PetscPowReal(condition, 0.25));
 }
 
 static PetscInt ChooseLevels(const PC_MonteCarlo *mc)
@@ -121,6 +138,16 @@ static PetscInt ChooseLevels(const PC_MonteCarlo *mc)
   return LevelsForCondition(s, IsEasy(e) ? e->most / e->least : PetscPowReal(s->rows, 2.0 / 3));
 }
 
+PetscBool MCIgnoresOptions(const PC_MonteCarlo *mc)
+{
+  const MCOptions *o     = &mc->set;
+  const bool       stops = o->threshold != PETSC_DECIDE || o->depth != PETSC_DECIDE;
+  const bool pruned = o->fill != PETSC_DECIDE || o->sum, random = o->walks != PETSC_DECIDE || o->seed || o->sampling;
+
+  if (mc->chosen.type == PC_MONTECARLO_RANDOM) return (PetscBool)(pruned || o->levels != PETSC_DECIDE || o->weights);
+  return (PetscBool)(random || (mc->chosen.type == PC_MONTECARLO_UNIFORM && (pruned || stops)));
+}
+
 PetscErrorCode MCChooseMethod(PC pc)
 {
   PC_MonteCarlo  *mc = pc->data;
@@ -134,6 +161,7 @@ PetscErrorCode MCChooseMethod(PC pc)
     MCFail(mc, "type %s needs the entries of the matrix, which type %s does not give. Use -pc_montecarlo_type uniform",
            PCMonteCarloTypes[o->type], ((PetscObject)pc->pmat)->type_name);
   const PetscBool random = (PetscBool)(o->type == PC_MONTECARLO_RANDOM);
+  if (MCIgnoresOptions(mc)) PetscCall(PetscInfo(pc, MC_IGNORED));
   if (o->threshold == PETSC_DECIDE) o->threshold = random ? 1e-3 : 1e-2;
   Default(&o->levels, random ? 0 : (PetscReal)ChooseLevels(mc));
   Default(&o->depth, random ? 32 : 3);
@@ -221,7 +249,7 @@ PetscErrorCode MCChooseWeights(PC pc)
   if (o->weights == PC_MONTECARLO_WEIGHTS_GMRES) {
     if (o->levels > MC_MOST_GMRES_LEVELS)
       MCFail(mc, "gmres weights take at most %d levels. Lower -pc_montecarlo_levels", MC_MOST_GMRES_LEVELS);
-    PetscCall(MCEstimate(pc, o->levels + 1, PETSC_TRUE));
+    if (!e->roots || o->levels != MOST_GMRES_LEVELS) PetscCall(MCEstimate(pc, o->levels + 1, PETSC_TRUE));
   } else if (interval) SetInterval(mc);
   if (!MCFailed(mc)) PetscCall(MCSetLevels(pc));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -151,6 +151,13 @@ PetscErrorCode MCClosedSum(PC pc, Mat A, MICCSR *factor)
            MOST_FILL, MOST_DEPTH);
   PetscCall(MCCheckEntries(pc, (double)mc->n * (double)PetscMin(o->fill, A->rmap->N), cure));
   if (MCFailed(mc)) PetscFunctionReturn(PETSC_SUCCESS);
+  /* The dense solves and the walks; the limit, which docs/reference.md states, is some seconds plus a linear term */
+  const double fill = (double)PetscMin(o->fill, A->rmap->N), limit = 1e11 + 1e4 * (double)mc->survey.entries;
+  const double work = (double)mc->survey.rows * fill * fill * (fill / 8 + (double)o->depth);
+  if (work > limit)
+    MCFail(mc,
+           "the closed sum's work of %.1e is past the limit of %.1e. Lower -pc_montecarlo_fill or -pc_montecarlo_depth",
+           work, limit);
   /* One more step gives the whole rows of the last states, and another those of the rest of their nodes */
   PetscCall(MICNeighbourhoodCreate(A, o->depth + 2, &near));
   PetscCheck(near.csr.rows < INT32_MAX, PETSC_COMM_SELF, PETSC_ERR_SUP,

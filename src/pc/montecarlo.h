@@ -36,6 +36,7 @@ typedef struct {
   PetscReal least, most;
   PetscReal coupling; /* as the survey's, but of the core */
   PetscInt  roots;
+  PetscReal residual; /* that the GMRES polynomial leaves of the start vector */
   PetscReal real[MC_MOST_GMRES_LEVELS + 1], imaginary[MC_MOST_GMRES_LEVELS + 1]; /* of the GMRES polynomial */
 } MCSpectrum;
 
@@ -79,6 +80,7 @@ typedef struct {
   MCSpectrum     spectrum;
   PetscReal      lower, upper; /* the interval of the weights */
   const char    *reason;       /* for the automatic choice */
+  PetscReal      rival;        /* the residual of type uniform, if that was estimated before pruned was chosen */
   char           failure[512]; /* empty unless the set-up failed */
   char           unfit[64];    /* the last KSP, if it needs a fixed operator and this is not one */
   PetscInt       n;
@@ -130,7 +132,8 @@ PetscErrorCode MCCheckEntries(PC, double entries, const char cure[]);
 PetscErrorCode MCAllocateFactor(PC, const char cure[], MICCSR *);
 
 /* view.c */
-#define MC_UNFIT "type random is not linear, but KSP %s needs a fixed operator: use fgmres, fcg or richardson\n"
+#define MC_IGNORED "some of the given options belong to another type, and have no effect\n"
+#define MC_UNFIT   "type random is not linear, but KSP %s needs a fixed operator: use fgmres, fcg or richardson\n"
 PetscErrorCode PCView_MonteCarlo(PC, PetscViewer);
 
 /* survey.c, symmetry.c: fill survey and scale. The last two read the diagonal in scale. */
@@ -142,6 +145,7 @@ PetscErrorCode MCSymmetrize(PC, Mat *A, PetscBool *);
 /* auto.c: fills chosen, first all but the weights, then those for the core in form, with their levels */
 PetscErrorCode MCChooseMethod(PC);
 PetscErrorCode MCChooseWeights(PC);
+PetscBool      MCIgnoresOptions(const PC_MonteCarlo *);
 
 /* spectrum.c and weights.c */
 PetscErrorCode MCEstimate(PC, PetscInt steps, PetscBool roots);

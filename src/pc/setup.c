@@ -48,6 +48,7 @@ static PetscErrorCode Prepare(PC pc)
   mc->spectrum      = (MCSpectrum){0};
   mc->chosen        = mc->set;
   mc->reason        = NULL;
+  mc->rival         = HUGE_VAL;
   mc->failure[0]    = 0;
   mc->factorEntries = 0;
   pc->failedreason  = PC_NOERROR;
@@ -162,7 +163,7 @@ static PetscErrorCode SetUpPruned(PC pc, Mat A)
 
   PetscFunctionBegin;
   PetscCall(MatDestroy(&mc->form.live));
-  mc->spectrum.steps = 0; /* it was that of the scaled matrix */
+  mc->spectrum = (MCSpectrum){0}; /* it was that of the scaled matrix */
   PetscCall(PetscLogEventBegin(MIC_Walks, pc, 0, 0, 0));
   PetscCall(series ? MCSeriesSum(pc, A, &rows) : MCClosedSum(pc, A, &rows));
   PetscCall(PetscLogEventEnd(MIC_Walks, pc, 0, 0, 0));
@@ -209,6 +210,14 @@ static PetscErrorCode Build(PC pc, Mat given)
     PetscCall((mc->chosen.type == PC_MONTECARLO_UNIFORM  ? SetUpUniform
                : mc->chosen.type == PC_MONTECARLO_PRUNED ? SetUpPruned
                                                          : MCRandomSetUp)(pc, A));
+  /* Far from dominance, as under strong convection, the small systems of a closed sum can be nearly singular */
+  if (mc->chosen.type == PC_MONTECARLO_PRUNED && mc->spectrum.roots && mc->spectrum.residual > mc->rival) {
+    mc->chosen.type = PC_MONTECARLO_UNIFORM;
+    mc->reason      = "the factor of type pruned left a larger residual";
+    mc->spectrum    = (MCSpectrum){0};
+    PetscCall(SetLiveForm(mc, given));
+    PetscCall(SetUpUniform(pc, A));
+  }
   PetscCall(MatDestroy(&A));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

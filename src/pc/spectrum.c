@@ -160,6 +160,7 @@ PetscErrorCode MCEstimate(PC pc, PetscInt steps, PetscBool roots)
       s->least = PetscMin(s->least, s->real[i]);
       s->most  = PetscMax(s->most, s->real[i] + PetscAbsReal(s->imaginary[i]));
     }
+    s->residual = Residual(steps, H);
     if (roots) PetscCall(HarmonicRitzValues((PetscBLASInt)steps, H, s));
     /* Keeps the preconditioner of a Hermitian matrix exactly Hermitian */
     for (PetscInt i = 0; mc->survey.hermitian && i < steps; i++) s->imaginary[i] = 0;

@@ -136,6 +136,7 @@ PetscErrorCode MCSurveyEntries(PC pc, Mat *A)
 
   PetscFunctionBegin;
   PetscCall(MICMatGetRows(*A, &rows));
+  if (!pc->setupcalled || pc->flag != SAME_NONZERO_PATTERN) PetscCall(MICCheckSorted(&rows.local));
 #pragma omp parallel for schedule(dynamic)                                                                             \
     num_threads(MICThreadsFor(mc->how.threads, 5.0 * (double)rows.local.start[mc->n]))
   for (int p = 0; p < PARTS; p++) {

@@ -72,6 +72,7 @@ PetscErrorCode PCView_MonteCarlo(PC pc, PetscViewer viewer)
     if (s->hasEntries)
       PetscCall(PetscViewerASCIIPrintf(viewer, "largest row sum of |C|: %.3g, coupling: %.2f\n", (double)s->radius,
                                        (double)s->coupling));
+    if (MCIgnoresOptions(mc)) PetscCall(PetscViewerASCIIPrintf(viewer, MC_IGNORED));
     if (mc->chosen.type != PC_MONTECARLO_UNIFORM) PetscCall(ViewWalks(pc, viewer));
     if (mc->chosen.type != PC_MONTECARLO_RANDOM) PetscCall(ViewLevels(pc, viewer));
   }
