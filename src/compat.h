@@ -32,6 +32,14 @@ static inline PetscBool MICMatIsHashing(Mat A)
 #endif
 }
 
+/* MatSetType() destroys a parallel matrix's hash table, but leaves its flag */
+static inline void MICMatForgetHashing(PETSC_UNUSED Mat A)
+{
+#if PETSC_VERSION_GE(3, 19, 0)
+  A->hash_active = PETSC_FALSE;
+#endif
+}
+
 /* Defines name, which releases a product's data by destroy(void *), with the signature that Mat_Product wants */
 #if PETSC_VERSION_LT(3, 25, 0)
 #define MIC_PRODUCT_DESTRUCTOR(name, destroy)                                                                          \

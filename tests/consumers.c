@@ -123,7 +123,7 @@ static PetscErrorCode CheckSolvers(Mat twin[2], bool inodes)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-typedef enum { ORDERING, COLORING, PARTITIONING } Analysis;
+typedef enum { ORDERING, COLORING, PARTITIONING, ADJACENCY } Analysis;
 
 static PetscErrorCode Analyse(Mat A, Analysis analysis, const char type[], IS *result)
 {
@@ -145,6 +145,17 @@ static PetscErrorCode Analyse(Mat A, Analysis analysis, const char type[], IS *r
     PetscCall(ISDuplicate(sets[1], result));
     PetscCall(ISColoringDestroy(&colors));
     PetscCall(MatColoringDestroy(&coloring));
+  } else if (analysis == ADJACENCY) { /* what ParMETIS and its kin read; their results vary from call to call */
+    const PetscInt *start, *next;
+    PetscInt        n;
+    PetscBool       done;
+    Mat             graph;
+
+    PetscCall(MatConvert(A, type, MAT_INITIAL_MATRIX, &graph));
+    PetscCall(MatGetRowIJ(graph, 0, PETSC_FALSE, PETSC_FALSE, &n, &start, &next, &done));
+    PetscCall(ISCreateGeneral(WORLD, start[n], next, PETSC_COPY_VALUES, result));
+    PetscCall(MatRestoreRowIJ(graph, 0, PETSC_FALSE, PETSC_FALSE, &n, &start, &next, &done));
+    PetscCall(MatDestroy(&graph));
   } else {
     PetscCall(MatPartitioningCreate(WORLD, &partitioning));
     PetscCall(MatPartitioningSetAdjacency(partitioning, A));
@@ -161,18 +172,10 @@ static PetscErrorCode CheckGraphs(Mat twin[2])
     Analysis    analysis;
     const char *type;
   } table[] = {
-    {ORDERING, MATORDERINGNATURAL},
-    {ORDERING, MATORDERINGND},
-    {ORDERING, MATORDERINGRCM},
-    {ORDERING, MATORDERINGQMD},
-    {COLORING, MATCOLORINGSL},
-    {COLORING, MATCOLORINGLF},
-    {COLORING, MATCOLORINGGREEDY},
-    {COLORING, MATCOLORINGJP},
-    {PARTITIONING, MATPARTITIONINGAVERAGE},
-#if defined(PETSC_HAVE_PARMETIS)
-    {PARTITIONING, MATPARTITIONINGPARMETIS},
-#endif
+      {ORDERING, MATORDERINGNATURAL}, {ORDERING, MATORDERINGND}, {ORDERING, MATORDERINGRCM},
+      {ORDERING, MATORDERINGQMD},     {COLORING, MATCOLORINGSL}, {COLORING, MATCOLORINGLF},
+      {COLORING, MATCOLORINGGREEDY},  {COLORING, MATCOLORINGJP}, {PARTITIONING, MATPARTITIONINGAVERAGE},
+      {ADJACENCY, MATMPIADJ},
   };
   IS        result[2];
   PetscBool same;

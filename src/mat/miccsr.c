@@ -352,6 +352,7 @@ static PetscErrorCode MatCreate_MICCSR(Mat A, PetscBool parallel)
 {
   PetscFunctionBegin;
   PetscCall(LearnBase(parallel));
+  MICMatForgetHashing(A);
   PetscCall(MatMICCSRCreateAIJ(A, parallel));
   PetscCheck(A->preallocated || A->insertmode == NOT_SET_VALUES, PETSC_COMM_SELF, PETSC_ERR_ORDER,
              "The change to " MATMICCSR
