@@ -38,7 +38,13 @@ def table(title: str, groups: dict[str, list[Run]], columns: dict[str, Column]) 
 
 
 def over(ours: str, *peers: str) -> Column:
-    return lambda run: FAILURE if run.get(ours) == math.inf else run.best(*peers) / run.get(ours)
+    """Where no peer converges there is no ratio, and the mean leaves the matrix out."""
+
+    def lead(run: Run) -> float:
+        failed = run.get(ours) == math.inf and not math.isnan(run.best(*peers))
+        return FAILURE if failed else run.best(*peers) / run.get(ours)
+
+    return lead
 
 
 def ratio(first: tuple[str, str], second: tuple[str, str], scale: float = 1) -> Column:

@@ -37,7 +37,7 @@ class Matrix:
     large: bool
     product: bool = True
     solve: bool = True
-    indexed: bool = False
+    ksp: str = ""  # as its index gives it
 
 
 @dataclass
@@ -64,7 +64,7 @@ def find_matrices(path: Path) -> Iterator[Matrix]:
         matrix.solve = name not in NOT_SYSTEMS
         if name in index:
             matrix.product, matrix.solve = index[name]["product"] == "yes", index[name]["ksp"] != "-"
-            matrix.indexed = True
+            matrix.ksp = index[name]["ksp"]
         if file.with_suffix(".coords").exists():
             matrix.options += ["-coordinates", str(file.with_suffix(".coords").resolve()), "-block_size", "3"]
         yield matrix
@@ -86,8 +86,9 @@ def jobs_of(m: Matrix) -> Iterator[Job]:
         yield Job("galerkin", "1 core", m, "spgemm", "-galerkin")
     elif m.solve:
         yield Job("solve", "1 core", m, "solve")
-        yield Job("parallel", "2 threads alone", m, "solve", "-candidates montecarlo,one-thread")
-        if not m.indexed:
+        if m.ksp != "gmres":
+            yield Job("parallel", "2 threads alone", m, "solve", "-candidates montecarlo,one-thread")
+        if not m.ksp:
             yield Job("lobpcg", "1 core", m, "lobpcg")
     elif m.large and m.name != "dense":
         yield Job("balance", "2 ranks", m, "balance")

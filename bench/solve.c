@@ -30,6 +30,7 @@ static const Candidate candidates[] = {
 };
 
 #define MOST_ROUNDS 7
+#define LONG_RUN    5 /* seconds from which a run of GAMG is not repeated */
 
 typedef struct {
   Mat       aij;
@@ -101,7 +102,7 @@ static PetscErrorCode Run(const Candidate *c, const Problem *p, Result *result)
   PetscCall(CreateSolver(A, NULL, p->cg ? KSPCG : KSPGMRES, PCNONE, &ksp));
   PetscCall(KSPConvergedDefaultCreate(&context));
   PetscCall(KSPSetConvergenceTest(ksp, ConvergedInTime, context, KSPConvergedDefaultDestroy));
-  deadline = MPI_Wtime() + (c->league == ONE_LEVEL ? 1.2 * p->best[ONE_LEVEL] : HUGE_VAL);
+  deadline = MPI_Wtime() + (c->league == ONE_LEVEL ? 1.1 * p->best[ONE_LEVEL] : HUGE_VAL);
   PetscCall(TimeSolve(ksp, p->b, x, &outcome));
   if (!result->ran || Total(&outcome) < Total(&result->outcome)) result->outcome = outcome;
   result->ran  = true;
@@ -197,7 +198,7 @@ int main(int argc, char **argv)
       const Candidate *c = &candidates[k];
 
       PetscCall(PetscStrInList(c->name, list, ',', &listed));
-      if (!listed || result[k].lost) continue;
+      if (!listed || result[k].lost || (round && c->league == APART && Total(&result[k].outcome) > LONG_RUN)) continue;
       PetscCall(Run(c, &p, &result[k]));
       PetscCallMPI(MPI_Bcast(&result[k], sizeof result[k], MPI_BYTE, 0, WORLD));
       p.best[c->league] = PetscMin(p.best[c->league], Total(&result[k].outcome));

@@ -9,9 +9,6 @@ import pytest
 from harness import BUILD, PLUGIN, compile_plain, examples_of, run
 from test_tutorials import assert_same_to_rounding
 
-# docs/using.md lists why these differ
-KNOWN = {}
-
 
 def runs_of(source):
     """The ranks and arguments of the simple tests in a source's test block."""
@@ -22,7 +19,7 @@ def runs_of(source):
         arguments = re.sub(r"\{\{ *(\S+?)[ }][^}]*\}[a-z ]*\}?", r"\1", arguments)
         arguments = re.sub(r"-mat_type \S+", "", arguments)
         ranks = re.search(r"nsize: \D*(\d+)", test)
-        if "$" not in arguments:
+        if "$" not in arguments and "-info" not in arguments:  # data files that we lack; addresses in the output
             found.append((min(3, int(ranks[1])) if ranks else 1, arguments))
     return list(dict(reversed(found)).items())
 
@@ -54,7 +51,8 @@ def compare(program, ranks, arguments):
 def test_petsc_mat_tests(capsys):
     verdicts = {}
     for source in sorted((examples_of("petsc") / "examples/src/mat/tests").glob("ex*.c")):
-        if not re.search("MatSetFromOptions|mat_type", source.read_text(errors="replace").partition("/*TEST")[0]):
+        code = source.read_text(errors="replace").partition("/*TEST")[0]
+        if not re.search("MatSetFromOptions|mat_type", code) or re.search("SOCKET|ViewerSocket", code):
             continue
         try:
             program = compile_plain(source, BUILD / "mat-tests" / source.stem)
@@ -66,4 +64,4 @@ def test_petsc_mat_tests(capsys):
     with capsys.disabled():
         print(dict(counts))
     assert counts["same"] > 50
-    assert [case for case, verdict in verdicts.items() if verdict == "differs" and case[0] not in KNOWN] == []
+    assert [case for case, verdict in verdicts.items() if verdict == "differs"] == []
