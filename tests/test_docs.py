@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness import BUILD, PREFIX, ROOT, SOLVE, needs_slepc, run, tutorial
+from harness import BUILD, PLUGIN, PREFIX, ROOT, needs_slepc, run, tutorial
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
@@ -37,7 +37,7 @@ def test_commands_run(page, tmp_path):
 
 
 def test_reference_has_the_options_of_help():
-    shown = run(SOLVE, "-n", 2, "-help")
+    shown = run(tutorial("ksp/ksp/tutorials/ex2.c"), *PLUGIN, "-mat_type", "miccsr", "-pc_type", "montecarlo", "-help")
     reference = (ROOT / "docs/reference.md").read_text()
     helped = dict(re.findall(r"^ *(-(?:mat_miccsr|pc_montecarlo)_\w+)(.*)", shown, re.M))
     listed = dict(re.findall(r"^\| `(-(?:mat_miccsr|pc_montecarlo)_\w+)` (.*)", reference, re.M))
