@@ -21,6 +21,8 @@ static const struct {
 #endif
 #if defined(PETSC_HAVE_MUMPS)
     {DIRECT "lu" BY "mumps", ANY},
+#endif
+#if defined(PETSC_HAVE_MUMPS) && !defined(PETSC_USE_COMPLEX) /* it has no Hermitian factorisation */
     {DIRECT "cholesky" BY "mumps", ANY},
 #endif
 #if defined(PETSC_HAVE_SUPERLU)
