@@ -127,6 +127,7 @@ static PetscErrorCode GetFactors(Mat A, Mat B, Chain *chain, MICProduct *p)
   }
   PetscCall(MatDestroy(&transposed));
   if (transpose && !parallel) {
+    if (triple) p->factor[0].val = NULL;
     if (!chain->fresh) MICCSRFree(&chain->transposed);
     if (!chain->fresh) MICCheckMemory(MICCSRTranspose(&p->factor[0], &chain->transposed));
     p->factor[0] = chain->transposed;

@@ -25,15 +25,16 @@ void *MICAllocate(size_t count, size_t size)
   return p;
 }
 
+/* Of the pattern alone, if A has no values */
 bool MICCSRTranspose(const MICCSR *A, MICCSR *T)
 {
   const PetscInt entries = A->start[A->rows];
   PetscInt      *start   = calloc((size_t)A->cols + 2, sizeof *start);
   PetscInt      *col     = MICAllocate((size_t)entries, sizeof *col);
-  PetscScalar   *val     = MICAllocate((size_t)entries, sizeof *val);
+  PetscScalar   *val     = A->val ? MICAllocate((size_t)entries, sizeof *val) : NULL;
 
   *T = (MICCSR){A->cols, A->rows, start, col, val};
-  if (!start || !col || !val) {
+  if (!start || !col || (A->val && !val)) {
     MICCSRFree(T);
     return false;
   }
@@ -45,7 +46,7 @@ bool MICCSRTranspose(const MICCSR *A, MICCSR *T)
       const PetscInt to = start[A->col[k] + 1]++;
 
       col[to] = i;
-      val[to] = A->val[k];
+      if (val) val[to] = A->val[k];
     }
   return true;
 }

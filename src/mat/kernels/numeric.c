@@ -34,18 +34,29 @@ static inline void Scatter(const MICCSR *B, PetscInt row, const PetscScalar a[],
   *flops += (double)(end - begin);
 }
 
+/* An entry that exists. The search has no branch to mispredict, as a prolongator's rows are short. */
+static inline const PetscScalar *Find(const MICCSR *P, PetscInt i, PetscInt j)
+{
+  PetscInt k = P->start[i];
+
+  for (PetscInt n = P->start[i + 1] - k; n > 1; n -= n / 2) k += P->col[k + n / 2] <= j ? n / 2 : 0;
+  return P->val + k;
+}
+
 /* Rows i to i + rows - 1, which have one pattern */
 static inline __attribute__((always_inline)) void Accumulate(const MICProduct *p, const MICCSR *C, PetscInt i, int rows,
                                                              int width, Work *w, PetscScalar val[])
 {
   const MICCSR  *A = &p->factor[0], *B = &p->factor[1];
-  const PetscInt length = A->start[i + 1] - A->start[i];
+  const PetscInt apart  = A->val ? A->start[i + 1] - A->start[i] : 1; /* the values of a column of A */
   PetscInt       listed = 0;
   PetscScalar    a[WIDE];
   double         flops = 0;
 
   for (PetscInt k = A->start[i]; k < A->start[i + 1]; k++) {
-    for (int r = 0; r < width; r++) a[r] = r < rows ? A->val[k + r * length] : 0;
+    const PetscScalar *from = A->val ? A->val + k : Find(&p->factor[2], A->col[k], i);
+
+    for (int r = 0; r < width; r++) a[r] = r < rows ? from[r * apart] : 0;
     Scatter(B, A->col[k], a, width, p->factors == 2 ? w->sum : w->middle, &flops);
     if (p->factors == 2) continue;
     for (PetscInt j = B->start[A->col[k]], end = B->start[A->col[k] + 1]; j < end; j++) {

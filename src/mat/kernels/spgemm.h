@@ -5,6 +5,7 @@
 
 #define MIC_FACTORS 3
 
+/* If the first of three factors is the transpose of the last, it needs no values of its own */
 typedef struct {
   int        factors, threads;
   MICCSR     factor[MIC_FACTORS];
