@@ -1,5 +1,4 @@
-/* Conversions to and from MATMICCSR. MatConvert() finds them by name, and resolves neither root names nor subclasses.
- */
+/* Conversions to and from MATMICCSR. MatConvert() finds them by name, and knows no root names or subclasses. */
 #include "miccsr.h"
 
 typedef PetscErrorCode (*Converter)(Mat, MatType, MatReuse, Mat *);

@@ -180,8 +180,7 @@ PetscErrorCode MCChooseMethod(PC pc)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The interval of the Chebyshev weights, from Gershgorin's bounds where they hold and the estimate where there is one
- */
+/* The interval of the Chebyshev weights, from Gershgorin's bounds and the estimate, as far as they exist */
 static void SetInterval(PC_MonteCarlo *mc)
 {
   const PetscReal radius = mc->chosen.type == PC_MONTECARLO_UNIFORM ? mc->survey.radius : HUGE_VAL;

@@ -12,12 +12,6 @@
 
 enum { BETWEEN_A, BETWEEN_B, SOURCE, EVEN, ODD, VECTORS }; /* the work vectors of one column */
 
-/* Vectors start on cache lines, and not all in one cache set */
-static size_t Stride(const PC_MonteCarlo *mc)
-{
-  return ((size_t)mc->n + 511) / 512 * 512 + 104;
-}
-
 /* Pages that a method never touches cost nothing */
 static PetscErrorCode GetWork(PC_MonteCarlo *mc, int columns)
 {
@@ -25,14 +19,14 @@ static PetscErrorCode GetWork(PC_MonteCarlo *mc, int columns)
   if (mc->workColumns >= columns) PetscFunctionReturn(PETSC_SUCCESS);
   free(mc->work);
   mc->workColumns = columns;
-  mc->work        = MICAllocate(Stride(mc) * VECTORS * (size_t)columns, sizeof *mc->work);
+  mc->work        = MICAllocate(MCStride(mc) * VECTORS * (size_t)columns, sizeof *mc->work);
   MICCheckMemory(mc->work);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscScalar *Work(const PC_MonteCarlo *mc, int column, int vector)
 {
-  return mc->work + Stride(mc) * (size_t)(column * VECTORS + vector);
+  return mc->work + MCStride(mc) * (size_t)(column * VECTORS + vector);
 }
 
 static PetscErrorCode ApplyLive(PC_MonteCarlo *mc, const MCForm *form, MICUpdate u)
@@ -41,14 +35,14 @@ static PetscErrorCode ApplyLive(PC_MonteCarlo *mc, const MCForm *form, MICUpdate
 
   PetscFunctionBegin;
   PetscCall(VecGetArrayWrite(mc->liveIn, &scale.y));
-  MICVectorUpdate(mc->n, mc->how.threads, &scale);
+  MICVectorUpdate(&mc->how, mc->n, &scale);
   PetscCall(VecRestoreArrayWrite(mc->liveIn, &scale.y));
   PetscCall((form->transposed ? MatMultTranspose : MatMult)(form->live, mc->liveIn, mc->liveOut));
   PetscCall(VecGetArray(mc->liveOut, &scale.y));
   u.x = scale.x = scale.y;
   scale.scale   = form->left;
-  if (form->left) MICVectorUpdate(mc->n, mc->how.threads, &scale);
-  MICVectorUpdate(mc->n, mc->how.threads, &u);
+  if (form->left) MICVectorUpdate(&mc->how, mc->n, &scale);
+  MICVectorUpdate(&mc->how, mc->n, &u);
   PetscCall(VecRestoreArray(mc->liveOut, &scale.y));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -138,13 +132,13 @@ PetscErrorCode MCApply(PC pc, const MCForm *form, int count, const PetscScalar *
       u[c].alpha = mc->level[0].gain;
       Deliver(mc, form, y[c], add, &u[c]);
       if (form->in) u[c].scale = form->in;
-      if (!form->pre) MICVectorUpdate(mc->n, mc->how.threads, &u[c]);
+      if (!form->pre) MICVectorUpdate(&mc->how, mc->n, &u[c]);
     }
     if (form->pre) PetscCall(MICOperatorApply(form->pre, count, u));
     PetscFunctionReturn(PETSC_SUCCESS);
   }
   if (form->pre) PetscCall(MICOperatorApply(form->pre, count, u));
-  for (int c = 0; form->in && c < count; c++) MICVectorUpdate(mc->n, mc->how.threads, &u[c]);
+  for (int c = 0; form->in && c < count; c++) MICVectorUpdate(&mc->how, mc->n, &u[c]);
   if (form->hollow && count == 1) {
     PetscCall(ApplyUniform(mc, form, h[0], y[0], add));
     PetscFunctionReturn(PETSC_SUCCESS);

@@ -46,8 +46,10 @@ static PetscErrorCode PCApplyTranspose_MonteCarlo(PC pc, Vec b, Vec y)
   PetscCheck(mc->chosen.type != PC_MONTECARLO_RANDOM, PetscObjectComm((PetscObject)pc), PETSC_ERR_SUP,
              "Type random is not linear, so it has no transpose. Use -pc_montecarlo_type auto");
   if (!mc->survey.hermitian && !MCFailed(mc)) PetscCall(MCGetTransposedForm(pc, &form));
+  /* For a Hermitian M, M^T b = conj(M conj(b)) */
   if (!mc->survey.hermitian || !PetscDefined(USE_COMPLEX)) PetscCall(ApplyToVec(pc, &form, b, y));
-  else { /* M^T b = conj(M^H conj(b)), and M^H = M */ PetscCall(VecDuplicate(b, &conjugate));
+  else {
+    PetscCall(VecDuplicate(b, &conjugate));
     PetscCall(VecCopy(b, conjugate));
     PetscCall(VecConjugate(conjugate));
     PetscCall(ApplyToVec(pc, &form, conjugate, y));

@@ -103,6 +103,12 @@ static inline PetscBool MCFailed(const PC_MonteCarlo *mc)
   return (PetscBool)(mc->failure[0] != 0);
 }
 
+/* Between work vectors, so that they start on cache lines, and not all in one cache set */
+static inline size_t MCStride(const PC_MonteCarlo *mc)
+{
+  return ((size_t)mc->n + 511) / 512 * 512 + 104;
+}
+
 /* Records a failure of the set-up, which all ranks must have found, and returns from the calling function */
 #define MCFail(mc, ...)                                                                                                \
   do {                                                                                                                 \
@@ -120,10 +126,12 @@ PetscErrorCode PCCreate_MonteCarlo(PC);
 
 /* options.c */
 extern const MCOptions   MCDefaults;
-extern const char *const PCMonteCarloTypes[], *const PCMonteCarloWeightings[], *const PCMonteCarloPrecisions[],
-                                                                                   *const     PCMonteCarloSums[],
-                                                                                       *const PCMonteCarloSamplings[];
-PetscErrorCode PCSetFromOptions_MonteCarlo(PC, MICOptionItems);
+extern const char *const PCMonteCarloTypes[];
+extern const char *const PCMonteCarloWeightings[];
+extern const char *const PCMonteCarloPrecisions[];
+extern const char *const PCMonteCarloSums[];
+extern const char *const PCMonteCarloSamplings[];
+PetscErrorCode           PCSetFromOptions_MonteCarlo(PC, MICOptionItems);
 
 /* setup.c */
 PetscErrorCode PCSetUp_MonteCarlo(PC);

@@ -16,7 +16,7 @@ static PetscErrorCode Dots(PC pc, PetscInt count, const PetscScalar *const v[], 
 
   PetscFunctionBegin;
   for (PetscInt k = 0; k < count; k += MIC_DOTS)
-    MICVectorDots(mc->n, mc->how.threads, (int)PetscMin(MIC_DOTS, count - k), v + k, w, dot + k);
+    MICVectorDots(&mc->how, mc->n, (int)PetscMin(MIC_DOTS, count - k), v + k, w, dot + k);
   PetscCallMPI(
       MPI_Allreduce(MPI_IN_PLACE, dot, (PetscMPIInt)count, MPIU_SCALAR, MPIU_SUM, PetscObjectComm((PetscObject)pc)));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -45,7 +45,7 @@ static PetscReal Residual(PetscInt steps, const PetscScalar H[])
 static PetscErrorCode Arnoldi(PC pc, PetscInt window, PetscReal enough, PetscInt *steps, PetscScalar H[])
 {
   PC_MonteCarlo     *mc        = pc->data;
-  const size_t       stride    = (size_t)mc->n + 1;
+  const size_t       stride    = MCStride(mc);
   PetscScalar       *storage   = MICAllocate(stride * (size_t)(window + 1), sizeof *storage), dot[STRIDE];
   const PetscScalar *v[STRIDE] = {storage};
   PetscReal          norm[STRIDE], largest = 0;
@@ -72,7 +72,7 @@ static PetscErrorCode Arnoldi(PC pc, PetscInt window, PetscReal enough, PetscInt
         u.term[k - i] = v[k];
         u.beta[k - i] = -h[k] / norm[k];
       }
-      MICVectorUpdate(mc->n, mc->how.threads, &u);
+      MICVectorUpdate(&mc->how, mc->n, &u);
     }
     v[j + 1] = w;
     PetscCall(Dots(pc, 1, &v[j + 1], w, dot));

@@ -1,5 +1,4 @@
-/* Symmetry up to rounding, which is all that most assembled matrices have. PETSc's flags are too often unset or wrong.
- */
+/* Symmetry up to rounding, which is all that most assembled matrices have. PETSc's flags are often unset or wrong. */
 #include "montecarlo.h"
 
 /* Of S = |D|^-1/2 A |D|^-1/2, whose entries are at most about 1 */

@@ -1,6 +1,5 @@
 /*
-  The weights, as the coefficients of the recurrence in levels.c. After its levels the residual is r(K) h, with r(0) =
-  1:
+  The weights, as the coefficients of the recurrence in levels.c. It leaves the residual r(K) h, with r(0) = 1:
 
     neumann    r = (1 - t)^(m + 1), so that all weights of the series in C are 1
     chebyshev  r is least on [lower, upper]; with m even, the preconditioner is positive for any real t

@@ -1,8 +1,8 @@
 /* A product with a whole block. Each row is summed by one thread in one order, so any team gives the same bits. */
 #include "tile.h"
 
-#define PANEL_COST                                                                                                     \
-  16 /* filling a row of a panel and emptying one of the result, in products of an entry and one vector */
+/* Of filling a row of a panel and emptying one of the result, in products of an entry and one vector */
+#define PANEL_COST 16
 
 /* Hands row r of the tiles its entry of A x */
 static void Deliver(const MICBlock *block, const MICUpdate *u, PetscInt r, PetscScalar product)

@@ -60,10 +60,10 @@ void      MICBlockVisit(const MICBlock *snapshot, MICVisitor *, void *context);
 #define MIC_COLUMNS 8 /* the most updates in a call */
 void MICBlockApply(MICBlock *, int count, const MICUpdate[]);
 
-/* vector.c: an update with A = I, where y may be x; and dot[k] = v[k]^H w */
+/* vector.c, with the threads and instruction set of how: an update with A = I, where y may be x; dot[k] = v[k]^H w */
 #define MIC_DOTS 8 /* the most in a call */
-void MICVectorUpdate(PetscInt n, int threads, const MICUpdate *);
-void MICVectorDots(PetscInt n, int threads, int count, const PetscScalar *const v[], const PetscScalar w[],
+void MICVectorUpdate(const MICSource *how, PetscInt n, const MICUpdate *);
+void MICVectorDots(const MICSource *how, PetscInt n, int count, const PetscScalar *const v[], const PetscScalar w[],
                    PetscScalar dot[]);
 
 /* wavefront.c: updates of which each reads the one before. Creation returns NULL where a wavefront cannot help. */

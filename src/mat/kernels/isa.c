@@ -1,19 +1,14 @@
 /* The choice of kernels for the running processor */
 #include "tile.h"
-#include "dense.h"
 
 extern const MICKernels MICKernels_AVX512, MICKernels_AVX2, MICKernels_Portable;
-extern MICDenseSolver   MICDenseSolve_AVX512, MICDenseSolve_AVX2, MICDenseSolve_Portable;
 
-static const struct {
-  const MICKernels *kernels;
-  MICDenseSolver   *solve;
-} compiled[] = {
+static const MICKernels *const compiled[] = {
 #if defined(MIC_HAVE_SIMD)
-    [MAT_MICCSR_ISA_AVX512] = {&MICKernels_AVX512, MICDenseSolve_AVX512},
-    [MAT_MICCSR_ISA_AVX2]   = {&MICKernels_AVX2, MICDenseSolve_AVX2},
+    [MAT_MICCSR_ISA_AVX512] = &MICKernels_AVX512,
+    [MAT_MICCSR_ISA_AVX2]   = &MICKernels_AVX2,
 #endif
-    [MAT_MICCSR_ISA_PORTABLE] = {&MICKernels_Portable, MICDenseSolve_Portable},
+    [MAT_MICCSR_ISA_PORTABLE] = &MICKernels_Portable,
 };
 
 bool MICISASupported(MatMICCSRISA isa)
@@ -38,7 +33,7 @@ MatMICCSRISA MICISAResolve(MatMICCSRISA isa)
 const MICKernels *MICKernelsGet(MatMICCSRISA isa, bool *gathers)
 {
   static double     gain[MAT_MICCSR_ISA_PORTABLE + 1];
-  const MICKernels *kernels = compiled[isa].kernels;
+  const MICKernels *kernels = compiled[isa];
 
   if (isa != MAT_MICCSR_ISA_PORTABLE && gain[isa] == 0)
     gain[isa] = kernels->timeLoads(false) / kernels->timeLoads(true);
@@ -48,5 +43,16 @@ const MICKernels *MICKernelsGet(MatMICCSRISA isa, bool *gathers)
 
 MICDenseSolver *MICDenseSolverGet(MatMICCSRISA isa)
 {
-  return compiled[isa].solve;
+  return compiled[isa]->solveDense;
+}
+
+void MICVectorUpdate(const MICSource *how, PetscInt n, const MICUpdate *u)
+{
+  compiled[how->isa]->updateVector(how->threads, n, u);
+}
+
+void MICVectorDots(const MICSource *how, PetscInt n, int count, const PetscScalar *const v[], const PetscScalar w[],
+                   PetscScalar dot[])
+{
+  compiled[how->isa]->dots(how->threads, n, count, v, w, dot);
 }

@@ -309,8 +309,16 @@ static double TimeLoads(bool gathers)
   return best;
 }
 
-MICPanelFiller MIC_PER_ISA(MICPanelFill);
-MICPanelKernel MIC_PER_ISA(MICPanelMultiply);
+MICPanelFiller   MIC_PER_ISA(MICPanelFill);
+MICPanelKernel   MIC_PER_ISA(MICPanelMultiply);
+MICVectorUpdater MIC_PER_ISA(MICVectorUpdate);
+MICVectorDotter  MIC_PER_ISA(MICVectorDots);
+MICDenseSolver   MIC_PER_ISA(MICDenseSolve);
 
-const MICKernels MIC_PER_ISA(MICKernels) = {Multiply, TimeLoads, MIC_PER_ISA(MICPanelFill),
-                                            MIC_PER_ISA(MICPanelMultiply)};
+const MICKernels MIC_PER_ISA(MICKernels) = {Multiply,
+                                            TimeLoads,
+                                            MIC_PER_ISA(MICPanelFill),
+                                            MIC_PER_ISA(MICPanelMultiply),
+                                            MIC_PER_ISA(MICVectorUpdate),
+                                            MIC_PER_ISA(MICVectorDots),
+                                            MIC_PER_ISA(MICDenseSolve)};

@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include "block.h"
+#include "dense.h"
 
 #define MIC_LANES        8     /* rows of a slice, on every instruction set */
 #define MIC_STRIP        32    /* rows that are updated together: enough sums to hide the latency of an FMA */
@@ -74,14 +74,21 @@ typedef struct {
 typedef void MICPanelFiller(MICPanel, PetscInt begin, PetscInt end, int count, const MICUpdate[]);
 typedef void MICPanelKernel(const MICBlock *, const MICTile *, MICPanel, int count, const MICUpdate[]);
 
+typedef void MICVectorUpdater(int threads, PetscInt n, const MICUpdate *);
+typedef void MICVectorDotter(int threads, PetscInt n, int count, const PetscScalar *const v[], const PetscScalar w[],
+                             PetscScalar dot[]);
+
 /* The arithmetic of one instruction set */
 typedef struct {
   /* Updates the tile's rows, which start at position at in the update's vectors */
   void (*multiply)(const MICBlock *, const MICTile *, const MICUpdate *, PetscInt at);
   /* The time that indexed loads take, by gather instructions or by scalar loads */
   double (*timeLoads)(bool gathers);
-  MICPanelFiller *fillPanel;
-  MICPanelKernel *multiplyPanel; /* for whole rows, in any format but diagonals */
+  MICPanelFiller   *fillPanel;
+  MICPanelKernel   *multiplyPanel; /* for whole rows, in any format but diagonals */
+  MICVectorUpdater *updateVector;
+  MICVectorDotter  *dots;
+  MICDenseSolver   *solveDense;
 } MICKernels;
 
 struct MICBlock {

@@ -1,52 +1,42 @@
-/* Vector operations that give the same bits on any number of threads, as a threaded BLAS does not */
-#include "tile.h"
+/* Vector operations that give the same bits on any number of threads, as a threaded BLAS does not. Compiled once for
+   each instruction set. */
+#include "strip.h"
 
-#define CHUNK 1024 /* entries that stay in L1 between the passes of an update */
+#define CHUNK 1024 /* entries of w that stay in L1 while it meets several vectors */
 #define PARTS 64   /* a sum is cut into this many, whatever the team */
 
 static int Threads(int threads, PetscInt n)
 {
-  return MICThreadsFor(threads, 2.0 * (double)n);
+  return MICThreadsFor(threads, (double)n);
 }
 
-void MICVectorUpdate(PetscInt n, int threads, const MICUpdate *u)
+void MIC_PER_ISA(MICVectorUpdate)(int threads, PetscInt n, const MICUpdate *update)
 {
 #pragma omp parallel for schedule(static) num_threads(Threads(threads, n))
   for (PetscInt first = 0; first < n; first += CHUNK) {
-    const int   count = (int)PetscMin(CHUNK, n - first);
-    PetscScalar sum[CHUNK];
+    const MICUpdate u = *update; /* a copy, which stores to y cannot change */
 
-    if (u->scale && !u->term[0] && !u->add) { /* Jacobi, and the scaling of each application's input */
-      const PetscScalar alpha = u->alpha;
-
-      for (PetscInt i = first; i < first + count; i++) u->y[i] = u->scale[i] * (alpha * u->x[i]);
-      continue;
-    }
-    for (int i = 0; i < count; i++) sum[i] = u->alpha * u->x[first + i];
-    for (int k = 0; k < MIC_TERMS && u->term[k]; k++)
-      for (int i = 0; i < count; i++) sum[i] += u->beta[k] * u->term[k][first + i];
-    for (int i = 0; u->scale && i < count; i++) sum[i] *= u->scale[first + i];
-    for (int i = 0; u->add && i < count; i++) sum[i] += u->add[first + i];
-    memcpy(u->y + first, sum, (size_t)count * sizeof *sum);
+    UpdateRows(&u, first, (int)PetscMin(CHUNK, n - first), u.x + first, 1);
   }
 }
 
 static PetscScalar Dot(PetscInt n, const PetscScalar v[], const PetscScalar w[])
 {
-  PetscScalar sum[MIC_LANES] = {0};
-  PetscInt    i              = 0;
+  Lanes       sum[] = {LanesSplat(0), LanesSplat(0), LanesSplat(0), LanesSplat(0)};
+  PetscScalar rest  = 0;
+  PetscInt    i     = 0;
 
-  for (; i + MIC_LANES <= n; i += MIC_LANES)
-    for (int l = 0; l < MIC_LANES; l++) sum[l] += PetscConj(v[i + l]) * w[i + l];
-  for (; i < n; i++) sum[0] += PetscConj(v[i]) * w[i];
-  for (int l = 1; l < MIC_LANES; l++) sum[0] += sum[l];
-  return sum[0];
+  for (; !PetscDefined(USE_COMPLEX) && i + MIC_STRIP <= n; i += MIC_STRIP)
+    for (int k = 0; k < VECTORS; k++)
+      sum[k] = LanesFMA(LanesLoad(v + i + k * MIC_LANES), LanesLoad(w + i + k * MIC_LANES), sum[k]);
+  for (; i < n; i++) rest += PetscConj(v[i]) * w[i];
+  return rest + LanesSum(LanesAdd(LanesAdd(sum[0], sum[1]), LanesAdd(sum[2], sum[3])));
 }
 
-void MICVectorDots(PetscInt n, int threads, int count, const PetscScalar *const v[], const PetscScalar w[],
-                   PetscScalar dot[])
+void MIC_PER_ISA(MICVectorDots)(int threads, PetscInt n, int count, const PetscScalar *const v[], const PetscScalar w[],
+                                PetscScalar dot[])
 {
-  const PetscInt each                  = PetscMax(CHUNK, n / PARTS + 1);
+  const PetscInt each                  = (n / PARTS / CHUNK + 1) * CHUNK;
   PetscScalar    part[PARTS][MIC_DOTS] = {{0}};
 
 #pragma omp parallel for schedule(static) num_threads(Threads(threads, n))
