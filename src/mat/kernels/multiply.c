@@ -2,7 +2,8 @@
 #include <omp.h>
 #include "strip.h"
 
-#define SHORT_ROW 12 /* below this length, filling and reducing a vector costs more than a scalar loop */
+#define SHORT_ROW 12        /* below this length, filling and reducing a vector costs more than a scalar loop */
+#define IN_CACHE  (6 << 20) /* bytes of values below which they do not drive the vectors out of cache */
 
 /* Strips of diagonals that are summed together: more share the work on each diagonal, until registers run out */
 #if defined(MIC_AVX512)
@@ -96,6 +97,21 @@ static void MultiplyRows(const MICBlock *block, const MICTile *tile, const Petsc
   }
 }
 
+/* Slices and blocks meet the vectors in bursts and out of order, which hardware does not foresee. So row r asks for its
+   part of the update, and for x where later tiles of a banded matrix break new ground: at the edges and in the middle.
+ */
+MIC_INLINE void PrefetchVectors(const MICBlock *block, const MICTile *tile, const MICUpdate *u, PetscInt at, int r)
+{
+  const size_t ahead = (size_t)r * sizeof *u->x, later = ahead + sizeof *u->x * 3 * MIC_TILE_ROWS;
+
+  if (block->valueBytes < IN_CACHE) return;
+  Prefetch(u->x + tile->least, later);
+  Prefetch(u->x + tile->row, later);
+  Prefetch(u->x + tile->most, ahead);
+  Prefetch(u->y + at, ahead);
+  for (int k = 0; k < MIC_TERMS && u->term[k]; k++) Prefetch(u->term[k] + at, ahead);
+}
+
 /* Adds the next steps of a slice, and moves on */
 MIC_INLINE Lanes SliceSteps(int steps, const char **value, const char **index, const PetscScalar x[], Lanes sum,
                             bool narrow, bool far, bool gathers)
@@ -117,17 +133,20 @@ MIC_INLINE Lanes SliceSteps(int steps, const char **value, const char **index, c
   return sum;
 }
 
-MIC_INLINE void MultiplySlices(const MICTile *tile, const PetscScalar x[], PetscScalar out[], bool narrow, bool gathers)
+MIC_INLINE void MultiplySlices(const MICBlock *block, const MICTile *tile, const MICUpdate *u, PetscInt at,
+                               PetscScalar out[], bool narrow, bool gathers)
 {
-  const MICSlice *slice = tile->index;
-  const uint8_t  *order = MICSliceOrder(tile), *end = order + tile->rows;
-  const char     *index = (const char *)tile->index + MICSliceHeaderBytes(tile->plan.count, tile->rows);
-  const char     *value = tile->value;
+  const PetscScalar *x     = u->x;
+  const MICSlice    *slice = tile->index;
+  const uint8_t     *order = MICSliceOrder(tile), *end = order + tile->rows;
+  const char        *index = (const char *)tile->index + MICSliceHeaderBytes(tile->plan.count, tile->rows);
+  const char        *value = tile->value;
 
   for (int s = 0; s < tile->plan.count; s++) {
     Lanes       sum = LanesSplat(0);
     PetscScalar lane[MIC_LANES];
 
+    PrefetchVectors(block, tile, u, at, (int)(order - MICSliceOrder(tile)));
     sum = SliceSteps(slice[s].near, &value, &index, x + tile->plan.base, sum, narrow, false, gathers);
     sum = SliceSteps(slice[s].far, &value, &index, x, sum, narrow, true, gathers);
     LanesStore(lane, sum);
@@ -171,24 +190,27 @@ MIC_INLINE void MultiplyGroup(MICGroup group, const char **value, const char **i
   else QuadStore(out, QuadAdd(QuadAdd(quad[0], quad[1]), QuadAdd(quad[2], quad[3])));
 }
 
-MIC_INLINE void MultiplyGroups(const MICTile *tile, const PetscScalar x[], PetscScalar out[], int width, bool narrow,
-                               bool far)
+MIC_INLINE void MultiplyGroups(const MICBlock *block, const MICTile *tile, const MICUpdate *u, PetscInt at,
+                               PetscScalar out[], int width, bool narrow, bool far)
 {
-  const MICGroup *group = tile->index;
-  const char     *index = (const char *)tile->index + MICGroupHeaderBytes(tile->plan.count), *value = tile->value;
+  const PetscScalar *x     = u->x + tile->plan.base;
+  const MICGroup    *group = tile->index;
+  const char        *index = (const char *)tile->index + MICGroupHeaderBytes(tile->plan.count), *value = tile->value;
 
-  for (int g = 0; g < tile->plan.count; out += group[g++].rows) {
+  for (int g = 0, r = 0; g < tile->plan.count; r += group[g++].rows) {
+    if (r % MIC_LANES < group[g].rows) PrefetchVectors(block, tile, u, at, r);
     Prefetch(index, PREFETCH_BYTES / 4);
-    if (group[g].rows > 4) MultiplyGroup(group[g], &value, &index, x, out, width, true, narrow, far);
-    else MultiplyGroup(group[g], &value, &index, x, out, width, false, narrow, far);
+    if (group[g].rows > 4) MultiplyGroup(group[g], &value, &index, x, out + r, width, true, narrow, far);
+    else MultiplyGroup(group[g], &value, &index, x, out + r, width, false, narrow, far);
   }
 }
 
-MIC_INLINE void MultiplyBlocks(const MICTile *tile, const PetscScalar x[], PetscScalar out[], bool narrow, bool far)
+MIC_INLINE void MultiplyBlocks(const MICBlock *block, const MICTile *tile, const MICUpdate *u, PetscInt at,
+                               PetscScalar out[], bool narrow, bool far)
 {
-  if (tile->plan.width == 2) MultiplyGroups(tile, x + tile->plan.base, out, 2, narrow, far);
-  else if (tile->plan.width == 3) MultiplyGroups(tile, x + tile->plan.base, out, 3, narrow, far);
-  else MultiplyGroups(tile, x + tile->plan.base, out, 4, narrow, far);
+  if (tile->plan.width == 2) MultiplyGroups(block, tile, u, at, out, 2, narrow, far);
+  else if (tile->plan.width == 3) MultiplyGroups(block, tile, u, at, out, 3, narrow, far);
+  else MultiplyGroups(block, tile, u, at, out, 4, narrow, far);
 }
 
 /* Adds one diagonal to the sums of some strips. Values under a clear mask bit can be read, but may be anything. */
@@ -266,12 +288,12 @@ MIC_INLINE void MultiplyTile(const MICBlock *block, const MICTile *tile, const M
     MultiplyDiagonals(tile, u, at, narrow);
     return;
   case MAT_MICCSR_FORMAT_SLICES:
-    if (block->gathers) MultiplySlices(tile, u->x, out, narrow, true);
-    else MultiplySlices(tile, u->x, out, narrow, false);
+    if (block->gathers) MultiplySlices(block, tile, u, at, out, narrow, true);
+    else MultiplySlices(block, tile, u, at, out, narrow, false);
     break;
   case MAT_MICCSR_FORMAT_BLOCKS:
-    if (tile->plan.far) MultiplyBlocks(tile, u->x, out, narrow, true);
-    else MultiplyBlocks(tile, u->x, out, narrow, false);
+    if (tile->plan.far) MultiplyBlocks(block, tile, u, at, out, narrow, true);
+    else MultiplyBlocks(block, tile, u, at, out, narrow, false);
     break;
   default:
     MultiplyRows(block, tile, u->x, out);

@@ -4,7 +4,7 @@
 #include "lanes.h"
 
 #define VECTORS        (MIC_STRIP / MIC_LANES)
-#define PREFETCH_BYTES 2048 /* far enough ahead to cover memory's latency, near enough to stay in L1 */
+#define PREFETCH_BYTES 4096 /* far enough ahead to cover memory's latency, near enough to stay in L1 */
 
 MIC_INLINE void Prefetch(const void *p, size_t ahead)
 {
