@@ -51,6 +51,26 @@ static PetscErrorCode CheckRefreshes(Mat A, Mat aij)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode CheckBrokenConstants(void)
+{
+  PetscFunctionBeginUser;
+  for (PetscInt row = 1000; row < 1100; row += 3) { /* inner rows and boundary rows, at all places of a strip */
+    Mat twin[2];
+
+    Case("row %d of a constant stencil changes alone", (int)row);
+    PetscCall(CreateSquare(ConstantStencil, 2000, &twin[0]));
+    PetscCall(CreateOurs(twin[0], &twin[1]));
+    PetscCall(ExpectSameProducts(twin[1], twin[0]));
+    for (int k = 0; k < 2; k++) {
+      PetscCall(MatSetValue(twin[k], row, row, 9, INSERT_VALUES));
+      PetscCall(Assemble(twin[k]));
+    }
+    PetscCall(ExpectSameProducts(twin[1], twin[0]));
+    for (int k = 0; k < 2; k++) PetscCall(MatDestroy(&twin[k]));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode CheckRowsOnly(Mat aij)
 {
   static const char *const causes[] = {"-mat_miccsr_format rows", "-mat_miccsr_expected_products 3", "no memory"};
@@ -209,6 +229,7 @@ PetscErrorCode TestUpkeep(void)
   PetscCall(CreateSquare(GeneralStencil, 3000, &aij));
   PetscCall(CreateOurs(aij, &A));
   PetscCall(CheckRefreshes(A, aij));
+  PetscCall(CheckBrokenConstants());
   PetscCall(CheckAccessors(A, aij));
   PetscCall(MatDestroy(&A));
   if (PetscGlobalSize == 1) PetscCall(CheckRowsOnly(aij));

@@ -142,12 +142,37 @@ static bool Matches(const MICTile *tile, int d, const PetscScalar line[], const 
   return true;
 }
 
+/* A constant stencil is verified row by row, against a row that meets every diagonal. False if the tile is not one. */
+static bool FillConstants(const MICTileRows *in, MICTile *tile)
+{
+  MICDiagonal       *diagonal = tile->index;
+  const int          count    = tile->plan.count;
+  const PetscScalar *constant = NULL;
+  bool               differ   = false;
+
+  for (int d = 0; d < count; d++) differ |= diagonal[d].sharing != MIC_CONSTANT;
+  for (int r = 0; r < in->rows && !differ && !constant; r++)
+    if (in->start[r + 1] - in->start[r] == count) constant = in->val + in->start[r];
+  for (int r = 0; r < in->rows && !differ && constant; r++) {
+    const PetscScalar *val = in->val + in->start[r];
+
+    /* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): equal bits are enough, and Fill() judges the rest */
+    if (in->start[r + 1] - in->start[r] == count) differ = memcmp(val, constant, (size_t)count * sizeof *val) != 0;
+    else
+      for (int d = 0; d < count; d++) differ |= Meets(tile, d, r) && *val++ != constant[d];
+  }
+  if (differ || !constant) return false;
+  for (int d = 0; d < count; d++) diagonal[d].constant = constant[d];
+  return true;
+}
+
 static bool Fill(const MICTileRows *in, MICTile *tile)
 {
   PetscScalar line[MIC_TILE_ROWS];
   int         cursor[MIC_TILE_ROWS];
   bool        fits = true;
 
+  if (FillConstants(in, tile)) return true;
   memcpy(cursor, in->start, (size_t)in->rows * sizeof *cursor);
   for (int d = 0; d < tile->plan.count; d++) {
     MICDiagonal *diagonal = (MICDiagonal *)tile->index + d;

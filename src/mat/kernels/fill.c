@@ -49,6 +49,15 @@ static bool LayOut(MICBlock *block)
   return true;
 }
 
+/* Formats read across the rows, or out of their order, which the processor's own prefetching follows badly */
+static void PrefetchRows(const MICTileRows *in, const MICTile *tile)
+{
+  for (int k = 0; k < in->start[in->rows]; k += MIC_LINE / sizeof *in->val) {
+    __builtin_prefetch(in->val + k, 0, 2);
+    if (tile->plan.far) __builtin_prefetch(in->col + k, 0, 2);
+  }
+}
+
 static bool FillTile(const MICBlock *block, const MICTileRows *in, MICTile *tile)
 {
   if (tile->narrow && !block->source.single && !MICTileRowsFitSingle(in)) return tile->narrow = false;
@@ -77,6 +86,7 @@ static bool FillTiles(MICBlock *block, PetscScalar scratch[], size_t each)
 
         if (tile->format == MAT_MICCSR_FORMAT_ROWS || (late && !check)) continue;
         MICTileGetRows(block, tile, &in);
+        if (!block->source.snapshot) PrefetchRows(&in, tile);
         Stage(block, &in, scratch + (size_t)thread * each);
         if (!late && !FillTile(block, &in, tile)) fits = false;
         if (check && !MICDiagonalsCheckMirrors(&in, tile)) fits = false;
