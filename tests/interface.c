@@ -165,6 +165,35 @@ static PetscErrorCode CheckMessages(Mat A)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* A line of 1000 unknowns, and then fixed ones */
+static PetscInt LineAndFixed(PETSC_UNUSED PetscInt rows, PETSC_UNUSED PetscInt cols, PetscInt i, PetscInt col[],
+                             PetscScalar val[])
+{
+  PetscInt n = 0;
+
+  for (PetscInt j = i - 1; j <= i + 1; j++) {
+    col[n] = j;
+    val[n] = j == i ? 2 : -1;
+    n += j == i || (j >= 0 && PetscMax(i, j) < 1000);
+  }
+  return n;
+}
+
+static PetscErrorCode CheckFixedUnknowns(void)
+{
+  Mat A;
+  PC  pc;
+
+  PetscFunctionBeginUser;
+  Case("fixed unknowns do not dilute the coupling");
+  PetscCall(CreateSquare(LineAndFixed, 3000, &A));
+  PetscCall(CreatePC(A, "type auto", &pc));
+  PetscCall(ExpectInView((PetscObject)pc, "coupling: 0.50"));
+  PetscCall(PCDestroy(&pc));
+  PetscCall(MatDestroy(&A));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode TestInterface(void)
 {
   static const char *const loops[] = {"-ksp_rtol 1e-6", "-ksp_max_it 2", "-ksp_max_it 3 -ksp_norm_type none",
@@ -182,6 +211,7 @@ PetscErrorCode TestInterface(void)
   PetscCall(CheckNewValues("type pruned"));
   for (int k = 0; k < COUNT(loops); k++) PetscCall(CheckRichardson(A, loops[k]));
   PetscCall(CheckMessages(A));
+  PetscCall(CheckFixedUnknowns());
   PetscCall(MatDestroy(&A));
   PetscCall(MatDestroy(&aij));
   PetscFunctionReturn(PETSC_SUCCESS);

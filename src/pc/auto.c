@@ -27,9 +27,11 @@
 /* A least over most Ritz value above this has converged, and means a few dozen products */
 #define EASY 0.03999
 /* GMRES weights that leave this residual need a few dozen iterations, which a factor would not repay */
-#define SMALL_RESIDUAL 0.03
+#define SMALL_RESIDUAL 0.1
 /* The most that Chebyshev weights may leave of a nonsymmetric matrix's; a real spectrum leaves about 0.1 */
 #define WORST_RESIDUAL 0.25
+/* From this mean length of a row on, two steps reach several times the states that a factor keeps */
+#define LONG_ROW 12
 /* Entries up to which a product in full precision costs little more than a level */
 #define IN_CACHE 2e6
 
@@ -164,11 +166,11 @@ PetscErrorCode MCChooseMethod(PC pc)
   if (MCIgnoresOptions(mc)) PetscCall(PetscInfo(pc, MC_IGNORED));
   if (o->threshold == PETSC_DECIDE) o->threshold = random ? 1e-3 : 1e-2;
   Default(&o->levels, random ? 0 : (PetscReal)ChooseLevels(mc));
-  Default(&o->depth, random ? 32 : 3);
   Default(&o->walks, 64 * s->rows + 1);
   /* Both factors together hold at most three times the entries of A; long rows get less, as their cost is cubic */
   const PetscReal length = s->entries / PetscMax(1, s->rows);
   Default(&o->fill, PetscMax(1, PetscMin(96, PetscMin(1.5 * length, 12 + 0.6 * length))));
+  Default(&o->depth, random ? 32 : length > LONG_ROW ? 2 : 3);
   /* Type uniform stores entries of at most radius; type pruned stores A, and factors of the size of D^-1/2 or D^-1 */
   const PetscReal range =
       o->type == PC_MONTECARLO_UNIFORM ? s->radius : PetscMax(s->mostDiagonal * (1 + s->radius), 1 / s->leastDiagonal);

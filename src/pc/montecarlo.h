@@ -19,7 +19,8 @@ typedef struct {
   PetscReal             threshold;                        /* likewise */
 } MCOptions;
 
-/* What one pass tells of the matrix. Nothing here depends on the partition, but for rounding in sums. */
+/* What one pass tells of the matrix. Nothing here depends on the partition, but for rounding in sums.
+   Means are over the rows that hold more than their diagonal. */
 typedef struct {
   PetscBool hasEntries, hermitian; /* hermitian implies a diagonal of one sign */
   PetscReal sign;                  /* -1 if the matrix is Hermitian with a negative diagonal, else 1 */

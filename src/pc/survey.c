@@ -4,7 +4,7 @@
 #define PARTS 64 /* of the rows, whatever the team, so that sums keep their order */
 
 /* Each is reduced by one MPI operation, as an array */
-enum { ENTRIES, SQUARES, POSITIVE, NEGATIVE, COMPLEX, TOTAL, SUMS };
+enum { ENTRIES, COUPLED, SQUARES, POSITIVE, NEGATIVE, COMPLEX, TOTAL, SUMS };
 enum { RADIUS, MOST_DIAGONAL, MINUS_LEAST_DIAGONAL, LAST_NOT_FINITE, LAST_ZERO, MAXIMA }; /* rows count from 1 */
 
 typedef struct {
@@ -105,9 +105,9 @@ static PetscErrorCode Conclude(PC pc, Tally *t)
            t->most[LAST_ZERO] - 1);
   s->rows          = (PetscReal)pc->pmat->rmap->N;
   s->entries       = t->sum[ENTRIES];
-  s->coupling      = t->sum[SQUARES] / PetscMax(1, s->rows);
+  s->coupling      = t->sum[SQUARES] / PetscMax(1, t->sum[COUPLED]);
   s->radius        = t->most[RADIUS];
-  s->rowSum        = t->sum[TOTAL] / PetscMax(1, s->rows);
+  s->rowSum        = t->sum[TOTAL] / PetscMax(1, t->sum[COUPLED]);
   s->leastDiagonal = -t->most[MINUS_LEAST_DIAGONAL];
   s->mostDiagonal  = t->most[MOST_DIAGONAL];
   s->sign          = t->sum[NEGATIVE] > 0 ? -1 : 1;
@@ -143,16 +143,18 @@ PetscErrorCode MCSurveyEntries(PC pc, Mat *A)
     Tally t = EmptyTally();
 
     for (PetscInt i = p * each; i < PetscMin((p + 1) * each, mc->n); i++) {
-      const Row    row    = ReadRow(&rows, first, i);
-      const double length = (double)MICRankRowsCount(&rows, i, i + 1);
+      const Row row = ReadRow(&rows, first, i);
 
       AddDiagonal(&t, first + i, row.diagonal, row.size);
-      t.sum[ENTRIES] += length;
-      const PetscReal squares = row.squares / PetscRealPart(row.diagonal * PetscConj(row.diagonal)) - 1;
-      t.sum[SQUARES] += squares < 1 ? squares : row.size > 0; /* so that a few wild rows do not speak for all */
-      t.sum[TOTAL] += row.diagonal != 0 ? PetscMin(1, PetscRealPart(row.total / row.diagonal)) : 0;
+      t.sum[ENTRIES] += (double)MICRankRowsCount(&rows, i, i + 1);
       t.asymmetry += row.asymmetry;
       mc->scale[i] = row.diagonal;
+      /* Fixed unknowns and inactive cells are solved at once, and would make the rest look easy */
+      if (row.size == PetscAbsScalar(row.diagonal)) continue;
+      const PetscReal squares = row.squares / PetscRealPart(row.diagonal * PetscConj(row.diagonal)) - 1;
+      t.sum[COUPLED]++;
+      t.sum[SQUARES] += squares < 1 ? squares : 1; /* so that a few wild rows do not speak for all */
+      t.sum[TOTAL] += row.diagonal != 0 ? PetscMin(1, PetscRealPart(row.total / row.diagonal)) : 0;
     }
     part[p] = t;
   }
