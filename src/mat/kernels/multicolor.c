@@ -1,8 +1,9 @@
 /*
-  Multicolour SOR, with tiles as the blocks of rows (Yang and Lu, Optimizing HPCG on Tianhe-2).
+  Multicolour SOR, with runs of tiles as the blocks of rows (Yang and Lu, Optimizing HPCG on Tianhe-2).
 
-  Tiles of one colour do not touch, so threads relax them in any order to the same bits. A tile is relaxed in its own
-  order, as a correction: the packed kernel gives r = b - A x on its rows, and then
+  Runs of one colour do not touch, so threads relax them in any order to the same bits. A run keeps the order of its
+  rows, so long runs converge nearly as plain SOR does, and stream from memory. Each of its tiles is relaxed as a
+  correction: the packed kernel gives r = b - A x on its rows, and then
 
     (D / omega + L) delta = r,  x += delta
 
@@ -10,17 +11,21 @@
 */
 #include "tile.h"
 
-/* The part of a strict triangle that lies inside the tiles */
+#define RUNS_OF_COLOR 8 /* on average, which is how many threads find work; runs are shortened until there are */
+
+/* The part of a strict triangle that lies inside the tiles, in the order of its sweep. A row's entry beside the
+   diagonal, or else a zero, comes last and has no column: it is the only one that has to wait for the row before. */
 typedef struct {
-  PetscInt    *start; /* of each tile */
+  PetscInt    *start; /* of each tile, in col; in val, add the rows before it */
   uint8_t     *length, *col;
   PetscScalar *val;
 } Triangle;
 
 struct MICColors {
   const MICBlock *block;
-  int             colors, *start, *tile; /* colour c has tiles tile[start[c]] to tile[start[c + 1] - 1] */
-  Triangle        triangle[2];           /* lower and upper */
+  int             runs, *first;         /* run r has tiles first[r] to first[r + 1] - 1 */
+  int             colors, *start, *run; /* colour c has runs run[start[c]] to run[start[c + 1] - 1] */
+  Triangle        triangle[2];          /* lower and upper */
   PetscScalar    *diagonal;
   size_t          bytes;
 };
@@ -31,64 +36,83 @@ static bool Relaxes(const MICBlock *block, int t)
   return t + 1 == block->tiles || block->tile[t + 1].row != block->tile[t].row;
 }
 
-/* Greedy colouring, in the order of the rows */
-static bool Color(MICColors *c, const MICCSR *csr)
+/* Cuts runs of span tiles, or more to end a long row, and colours them greedily in their order */
+static void ColorRuns(MICColors *c, const MICTileGraph *graph, int span, int runOf[], int color[], int taken[])
 {
-  const MICBlock *block = c->block;
-  const size_t    n     = (size_t)block->tiles;
-  int            *color = calloc(n + 1, sizeof *color), *taken = calloc(n + 2, sizeof *taken);
-  MICTileGraph    graph = {0};
-
-  c->start      = calloc(n + 3, sizeof *c->start);
-  c->tile       = calloc(n + 1, sizeof *c->tile);
-  const bool ok = color && taken && c->start && c->tile && MICTileGraphCreate(block, csr, &graph);
-  for (int t = 0; ok && t < block->tiles; t++) {
-    /* The graph has no edges between all the pieces of two long rows, so these take colours of their own */
-    if (!Relaxes(block, t) || block->tile[t].piece >= 0) continue;
-    for (int e = graph.start[t]; e < graph.start[t + 1]; e++)
-      if (graph.next[e] < t && block->tile[graph.next[e]].piece < 0) taken[color[graph.next[e]]] = t + 1;
-    while (taken[color[t]] == t + 1) color[t]++;
-    c->colors = PetscMax(c->colors, color[t] + 1);
+  c->runs = c->colors = 0;
+  for (int t = 0; t < c->block->tiles; t++) {
+    if (!t || (t - c->first[c->runs - 1] >= span && Relaxes(c->block, t - 1))) c->first[c->runs++] = t;
+    runOf[t] = c->runs - 1;
   }
-  for (int t = 0; ok && t < block->tiles; t++) {
-    if (!Relaxes(block, t)) continue;
-    if (block->tile[t].piece >= 0) color[t] = c->colors++;
-    c->start[color[t] + 2]++;
+  c->first[c->runs] = c->block->tiles;
+  memset(taken, 0, (size_t)c->runs * sizeof *taken);
+  for (int r = 0; r < c->runs; r++) {
+    for (int e = graph->start[c->first[r]]; e < graph->start[c->first[r + 1]]; e++)
+      if (runOf[graph->next[e]] < r) taken[color[runOf[graph->next[e]]]] = r + 1;
+    for (color[r] = 0; taken[color[r]] == r + 1;) color[r]++;
+    c->colors = PetscMax(c->colors, color[r] + 1);
   }
-  for (int k = 0; ok && k < c->colors; k++) c->start[k + 2] += c->start[k + 1];
-  for (int t = 0; ok && t < block->tiles; t++)
-    if (Relaxes(block, t)) c->tile[c->start[color[t] + 1]++] = t;
-  MICTileGraphFree(&graph);
-  free(color);
-  free(taken);
-  return ok;
 }
 
-/* Counts a triangle's entries, and copies them if there is room. Each row ends with its entry nearest the diagonal,
-   the only one that has to wait for the row before. */
+static bool Color(MICColors *c, const MICCSR *csr)
+{
+  const size_t n     = (size_t)c->block->tiles + 2;
+  int         *runOf = calloc(3 * n, sizeof *runOf);
+  MICTileGraph graph = {0};
+
+  c->first = calloc(3 * n, sizeof *c->first);
+  if (!runOf || !c->first || !MICTileGraphCreate(c->block, csr, &graph)) {
+    MICTileGraphFree(&graph);
+    free(runOf);
+    return false;
+  }
+  int *color = runOf + n, *taken = color + n;
+  c->start = c->first + n;
+  c->run   = c->start + n;
+  for (int span = PetscMax(1, c->block->tiles / (2 * RUNS_OF_COLOR)); span; span /= 2) {
+    ColorRuns(c, &graph, span, runOf, color, taken);
+    if (c->runs >= RUNS_OF_COLOR * c->colors) break;
+  }
+  for (int r = 0; r < c->runs; r++) c->start[color[r] + 2]++;
+  for (int k = 0; k < c->colors; k++) c->start[k + 2] += c->start[k + 1];
+  for (int r = 0; r < c->runs; r++) c->run[c->start[color[r] + 1]++] = r;
+  MICTileGraphFree(&graph);
+  free(runOf);
+  return true;
+}
+
+static inline PetscInt RowsBefore(const MICBlock *block, const MICTile *tile, bool upper)
+{
+  return upper ? block->rows - tile->row - tile->rows : tile->row;
+}
+
+/* Counts the entries of a triangle that have a column, and copies all if there is room */
 static size_t CopyTriangle(MICColors *c, const MICCSR *csr, bool upper)
 {
   Triangle *part = &c->triangle[upper];
   PetscInt  n    = 0;
 
-  for (int t = 0; t < c->block->tiles; t++) {
-    const PetscInt first = c->block->tile[t].row, end = first + c->block->tile[t].rows;
+  for (int turn = 0; turn < c->block->tiles; turn++) {
+    const int      t = upper ? c->block->tiles - 1 - turn : turn, toward = upper ? 1 : -1;
+    const MICTile *tile  = &c->block->tile[t];
+    const PetscInt first = tile->row, end = first + tile->rows, before = RowsBefore(c->block, tile, upper);
 
     part->start[t] = n;
-    for (PetscInt step = 0; step < end - first; step++) {
-      const PetscInt i    = upper ? end - 1 - step : first + step;
-      const PetscInt d    = MICLowerBound(csr->col, csr->start[i], csr->start[i + 1], i);
-      const PetscInt edge = MICLowerBound(csr->col, csr->start[i], csr->start[i + 1], upper ? end : first);
+    for (PetscInt step = 0; step < tile->rows && Relaxes(c->block, t); step++) {
+      const PetscInt i      = upper ? end - 1 - step : first + step;
+      const PetscInt d      = MICLowerBound(csr->col, csr->start[i], csr->start[i + 1], i);
+      const PetscInt edge   = MICLowerBound(csr->col, csr->start[i], csr->start[i + 1], upper ? end : first);
+      const PetscInt all    = upper ? edge - 1 - d : d - edge;
+      const bool     beside = all && csr->col[d + toward] == i + toward;
 
-      c->diagonal[i]  = csr->val[d];
-      part->length[i] = (uint8_t)(upper ? edge - 1 - d : d - edge);
-      for (PetscInt j = 0; part->val && j < part->length[i]; j++) {
-        const PetscInt k = upper ? edge - 1 - j : edge + j;
-
-        part->col[n + j] = (uint8_t)(csr->col[k] - first);
-        part->val[n + j] = csr->val[k];
+      if (part->val && !upper) c->diagonal[i] = csr->val[d];
+      part->length[i] = (uint8_t)(all - beside);
+      for (PetscInt j = 0; part->val && j < all - beside; j++) {
+        part->col[n + j]                 = (uint8_t)(csr->col[d + toward * (all - j)] - first);
+        part->val[before + step + n + j] = csr->val[d + toward * (all - j)];
       }
-      n += part->length[i];
+      n += all - beside;
+      if (part->val) part->val[before + step + n] = beside ? csr->val[d + toward] : 0;
     }
   }
   return (size_t)n;
@@ -109,11 +133,11 @@ MICColors *MICColorsCreate(const MICBlock *block, const MICCSR *csr)
     part->length         = MICAllocate((size_t)csr->rows, sizeof *part->length);
     const size_t entries = part->start && part->length ? CopyTriangle(c, csr, upper) : 0;
     part->col            = MICAllocate(entries, sizeof *part->col);
-    part->val            = MICAllocate(entries, sizeof *part->val);
+    part->val            = MICAllocate(entries + (size_t)csr->rows, sizeof *part->val);
     ok                   = part->start && part->length && part->col && part->val;
     if (ok) CopyTriangle(c, csr, upper);
     c->bytes += entries * (sizeof *part->col + sizeof *part->val) +
-                (size_t)csr->rows * (upper ? sizeof *c->diagonal : 2 * sizeof *part->length);
+                (size_t)csr->rows * (sizeof *part->length + (upper ? 2 : 1) * sizeof *part->val);
   }
   if (ok) return c;
   MICColorsDestroy(c);
@@ -129,8 +153,7 @@ void MICColorsDestroy(MICColors *c)
     free(c->triangle[upper].col);
     free(c->triangle[upper].val);
   }
-  free(c->start);
-  free(c->tile);
+  free(c->first);
   free(c->diagonal);
   free(c);
 }
@@ -159,34 +182,44 @@ static void Residual(const MICBlock *block, int t, const Sweep *s, PetscScalar r
 /* Turns the residual into the correction, and adds that to x */
 static inline void Substitute(const MICColors *c, int t, const Sweep *s, bool upper, PetscScalar r[])
 {
-  const MICTile     *tile = &c->block->tile[t];
-  const Triangle    *part = &c->triangle[upper];
-  const uint8_t     *col  = part->col + part->start[t];
-  const PetscScalar *val  = part->val + part->start[t];
-  PetscScalar        inverse[MIC_TILE_ROWS];
+  const MICTile     *tile     = &c->block->tile[t];
+  const Triangle    *part     = &c->triangle[upper];
+  const uint8_t     *col      = part->col + part->start[t];
+  const PetscScalar *val      = part->val + part->start[t] + RowsBefore(c->block, tile, upper);
+  const uint8_t     *length   = part->length + tile->row;
+  const PetscScalar *diagonal = c->diagonal + tile->row;
+  const Sweep        own      = *s; /* which stores to r cannot change */
+  PetscScalar        previous = 0;
+  const int          ahead    = upper ? -MIC_TILE_ROWS : MIC_TILE_ROWS;
 
-  for (int i = 0; i < tile->rows; i++) inverse[i] = s->omega / (c->diagonal[tile->row + i] + s->shift);
-  for (int step = 0; step < tile->rows; step++) {
-    const int   i   = upper ? tile->rows - 1 - step : step;
-    PetscScalar sum = r[i] * inverse[i];
+  for (int step = 0, rows = tile->rows; step < rows; step++) {
+    const int         i       = upper ? rows - 1 - step : step;
+    const PetscScalar inverse = own.omega / (diagonal[i] + own.shift);
+    PetscScalar       sum     = r[i];
 
-    for (int left = part->length[tile->row + i]; left > 0; left--) sum -= (*val++ * inverse[i]) * r[*col++];
-    r[i] = sum;
+    if (step % (MIC_LINE / sizeof *r) == 0) { /* for the next tile */
+      __builtin_prefetch(own.b + tile->row + i + ahead);
+      __builtin_prefetch(own.x + tile->row + i + ahead);
+      __builtin_prefetch(diagonal + i + ahead);
+    }
+    __builtin_prefetch(val + MIC_TILE_ROWS);
+    for (int left = length[i]; left > 0; left--) sum -= *val++ * r[*col++];
+    r[i] = previous = sum * inverse - *val++ * inverse * previous;
   }
   for (int i = 0; i < tile->rows; i++) s->x[tile->row + i] += r[i];
 }
 
-/* From a forward sweep's correction to the residual that it leaves, ((1 / omega - 1) D - U) delta, in place */
-static void Turn(const MICColors *c, int t, const Sweep *s, PetscScalar r[])
+static inline void RelaxRun(const MICColors *c, int run, const Sweep *s, bool upper)
 {
-  const MICTile  *tile = &c->block->tile[t];
-  const Triangle *part = &c->triangle[1];
-  PetscInt        k    = part->start[t];
+  const int   first = c->first[run], end = c->first[run + 1];
+  PetscScalar r[MIC_TILE_ROWS];
 
-  for (int i = 0; i < tile->rows; i++) k += part->length[tile->row + i];
-  for (int i = 0; i < tile->rows; i++) {
-    r[i] *= (1 / s->omega - 1) * (c->diagonal[tile->row + i] + s->shift);
-    for (int left = part->length[tile->row + i]; left > 0; left--, k--) r[i] -= part->val[k - 1] * r[part->col[k - 1]];
+  for (int step = 0; step < end - first; step++) {
+    const int t = upper ? end - 1 - step : first + step;
+
+    if (!Relaxes(c->block, t)) continue;
+    Residual(c->block, t, s, r);
+    Substitute(c, t, s, upper, r);
   }
 }
 
@@ -200,19 +233,12 @@ void MICColorsRelax(const MICColors *c, const PetscScalar b[], PetscReal omega, 
   if (fromZero && c->colors) memset(x, 0, (size_t)c->block->rows * sizeof *x);
 #pragma omp parallel num_threads(c->block->threads)
   for (int stage = first; stage <= end && c->colors; stage++) {
-    const int  color = stage <= last ? stage : 2 * last - stage;
-    const bool down = forward && stage <= last, up = backward && stage >= last;
+    const int color = stage <= last ? stage : 2 * last - stage;
 
 #pragma omp for schedule(static)
     for (int k = c->start[color]; k < c->start[color + 1]; k++) {
-      const int   t = c->tile[k];
-      PetscScalar r[MIC_TILE_ROWS];
-
-      if (fromZero && stage == first) memcpy(r, b + c->block->tile[t].row, (size_t)c->block->tile[t].rows * sizeof *r);
-      else Residual(c->block, t, &s, r);
-      if (down) Substitute(c, t, &s, false, r);
-      if (down && up) Turn(c, t, &s, r);
-      if (up) Substitute(c, t, &s, true, r);
+      if (forward && stage <= last) RelaxRun(c, c->run[k], &s, false);
+      if (backward && stage >= last) RelaxRun(c, c->run[k], &s, true);
     }
   }
 }
