@@ -3,6 +3,7 @@
 
 #define ITERATIONS 10
 #define MESSAGE    (1 << 16) /* scalars */
+#define LONG       (1 << 24) /* scalars of a vector that no cache holds */
 
 static PetscErrorCode Iterate(Runner *r)
 {
@@ -31,7 +32,7 @@ int main(int argc, char **argv)
   Runner                   runner[COUNT(names) + 3];
   KSP                      ksp[COUNT(names)];
   Mat                      A, remote;
-  Vec                      x, y;
+  Vec                      x, y, stream[2];
   PetscInt                 halo = 0;
   MatMICCSRInfo            info;
   int                      n = 0;
@@ -51,7 +52,9 @@ int main(int argc, char **argv)
     PetscCall(PCMonteCarloSetLevels(pc, (PetscInt)strtol(names[n], NULL, 10)));
     runner[n] = (Runner){names[n], Iterate, .x = x, .y = y, .peer = ksp[n]};
   }
-  runner[n++] = (Runner){"axpy", Update, .x = x, .y = y};
+  for (int k = 0; k < 2; k++) PetscCall(VecCreateMPI(WORLD, PETSC_DECIDE, LONG, &stream[k]));
+  PetscCall(FillUniform(stream[0], 1));
+  runner[n++] = (Runner){"axpy", Update, .x = stream[0], .y = stream[1]};
   if (PetscGlobalSize == 2) {
     runner[n++] = (Runner){"latency", Exchange, .peer = buffer};
     runner[n++] = (Runner){"message", Exchange, .x = x, .peer = buffer};
@@ -64,8 +67,10 @@ int main(int argc, char **argv)
   PetscCall(Record("miccsr", "cycles", info.cycles));
   PetscCall(Record("matrix", "halo", (double)halo));
   PetscCall(Record("matrix", "iterations", ITERATIONS));
+  PetscCall(Record("axpy", "traffic", 3.0 * LONG * sizeof(PetscScalar)));
   PetscCall(Record("message", "traffic", MESSAGE * sizeof(PetscScalar)));
   for (int k = 0; k < COUNT(names); k++) PetscCall(KSPDestroy(&ksp[k]));
+  for (int k = 0; k < 2; k++) PetscCall(VecDestroy(&stream[k]));
   PetscCall(VecDestroy(&x));
   PetscCall(VecDestroy(&y));
   PetscCall(MatDestroy(&A));

@@ -12,7 +12,7 @@ from results import Results, Run, geometric_mean, load, select
 
 Fit = Callable[[list[Run]], Callable[[Run], float]]
 
-CG_STREAMS = 14  # vectors read or written by the dots, the norm, the updates and the scaling of an iteration
+CG_STREAMS = 14  # vectors read or written by the dots, the norm and the updates of an iteration, which have no threads
 REDUCTIONS = 3
 OVERSHOOT = 1.3  # products with levels over those of Jacobi, on diffusion problems
 
@@ -61,7 +61,7 @@ def median_error(runs: list[Run], fit: Fit, candidate: str) -> float:
 class Machine:
     """Seconds for each row on one core, and the network's latency and bandwidth."""
 
-    iteration: float
+    product: float
     level: float
     bandwidth: float  # bytes a second that one core draws from memory
     node_bandwidth: float
@@ -72,7 +72,8 @@ class Machine:
         """Seconds for a CG iteration on a cube that is cut into cubes."""
         local, halo = rows / ranks, 6 * (rows / ranks) ** (2 / 3)
         crowding = max(1.0, min(ranks * threads, cores_of_node) * self.bandwidth / self.node_bandwidth)
-        work = local / threads * (self.iteration * crowding + levels * self.level)
+        vectors = 8 * CG_STREAMS / min(self.bandwidth, self.node_bandwidth / min(ranks, cores_of_node // threads))
+        work = local * (vectors + (self.product * crowding + levels * self.level) / threads)
         exchange = 0 if ranks == 1 else min(6, ranks - 1) * (self.latency + 8 * halo / 6 / self.network)
         return float(work + (levels + 1) * exchange + REDUCTIONS * math.log2(ranks) * self.latency)
 
@@ -87,11 +88,11 @@ def calibrate(results: Results) -> Machine | None:
         return None
     one, two = select(results, "model")[0], select(results, "model", "2 ranks")[0]
     rows = one.get("matrix", "rows")
-    bandwidth = 24 * rows / one.get("axpy")
-    iteration = (one.get("miccsr", "traffic") / rows + 8 * CG_STREAMS) / bandwidth
+    bandwidth, node_bandwidth = (run.get("axpy", "traffic") / run.get("axpy") for run in (one, two))
+    product = one.get("miccsr", "traffic") / rows / bandwidth
     level = (per_iteration(one, 16) - per_iteration(one, 0)) / 16 / rows
     network = two.get("message", "traffic") / (two.get("message") - two.get("latency"))
-    return Machine(iteration, level, bandwidth, 24 * rows / two.get("axpy"), two.get("latency"), network)
+    return Machine(product, level, bandwidth, node_bandwidth, two.get("latency"), network)
 
 
 def advise(machine: Machine, rows: float, nodes: int, cores: int) -> tuple[float, int, int, int]:

@@ -114,10 +114,11 @@ def solves(results: Results) -> Iterator[str]:
     leads = {"best one-level peer": over(ours, *ONE_LEVEL), "best multigrid peer": over(ours, *MULTIGRID)}
     columns = {**leads, "seconds": value(ours), "set-up": value(ours, "set-up")}
     columns |= {"iterations": value(ours, "iterations"), "of icc or ilu": value("factor", "iterations")}
-    columns["second set-up / first"] = ratio((ours, "set-up again"), (ours, "set-up"))
+    columns["second set-up / first"] = ratio((ours, "again"), (ours, "set-up"))
     columns["memory / (2 CSR + 6 vectors)"] = allowance
     yield from table("Time to solution, one core", by_method(runs), columns)
-    smoother: dict[str, Column] = {"solve phase": lambda run: phase(run, "gamg") / phase(run, "gamg-montecarlo")}
+    smoother: dict[str, Column] = {"first solve": lambda run: phase(run, "gamg") / phase(run, "gamg-montecarlo")}
+    smoother["later solves"] = ratio(("gamg", "again"), ("gamg-montecarlo", "again"))
     smoother |= {"with set-up": over("gamg-montecarlo", "gamg"), "iterations": value("gamg-montecarlo", "iterations")}
     smoother["of the defaults"] = value("gamg", "iterations")
     yield from table("GAMG with our matrix and smoother", {"large": by_method(runs)["large"]}, smoother)

@@ -41,7 +41,7 @@ typedef struct {
 
 typedef struct {
   Outcome outcome;
-  double  again, memory;
+  double  again, memory; /* again is a set-up for new values, or GAMG's second solve */
   bool    ran, lost;
 } Result;
 
@@ -49,6 +49,9 @@ static double Total(const Outcome *o)
 {
   return o->converged ? o->setUp + o->solve : HUGE_VAL;
 }
+
+extern int  openblas_get_num_threads(void) __attribute__((weak));
+extern void openblas_set_num_threads(int) __attribute__((weak));
 
 static double deadline;
 
@@ -82,7 +85,13 @@ static PetscErrorCode PushOptions(const Candidate *c, PetscBool cg, PetscOptions
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Run(const Candidate *c, const Problem *p, Result *result)
+static void KeepLeast(double *least, double time)
+{
+  *least = *least > 0 ? PetscMin(*least, time) : time;
+}
+
+/* To weigh the preconditioner empties the heap, so it comes after all timing: the next run would pay for new pages */
+static PetscErrorCode Run(const Candidate *c, const Problem *p, bool weigh, Result *result)
 {
   PetscOptions options;
   Outcome      outcome;
@@ -95,6 +104,9 @@ static PetscErrorCode Run(const Candidate *c, const Problem *p, Result *result)
 
   PetscFunctionBeginUser;
   PetscCall(PushOptions(c, p->cg, &options));
+  /* One thread means one of OpenBLAS's too, whose pool would slow it down */
+  const int pool = openblas_get_num_threads && !strcmp(c->name, "one-thread") ? openblas_get_num_threads() : 0;
+  if (pool) openblas_set_num_threads(1);
   PetscCall(MatConvert(p->aij, c->type, MAT_INITIAL_MATRIX, &A));
   PetscCall(MatGetNearNullSpace(p->aij, &modes));
   PetscCall(MatSetNearNullSpace(A, modes));
@@ -104,21 +116,27 @@ static PetscErrorCode Run(const Candidate *c, const Problem *p, Result *result)
   PetscCall(KSPSetConvergenceTest(ksp, ConvergedInTime, context, KSPConvergedDefaultDestroy));
   deadline = MPI_Wtime() + (c->league == ONE_LEVEL ? 1.1 * p->best[ONE_LEVEL] : HUGE_VAL);
   PetscCall(TimeSolve(ksp, p->b, x, &outcome));
-  if (!result->ran || Total(&outcome) < Total(&result->outcome)) result->outcome = outcome;
-  result->ran  = true;
-  result->lost = !result->outcome.converged;
-  if (c == candidates) { /* a set-up for new values, and the memory that the preconditioner gives back */
-    PetscCall(KSPGetPC(ksp, &pc));
-    PetscCall(MatScale(A, 1.5));
-    const double begin = Now();
-    PetscCall(PCSetUp(pc));
-    const double time = Now() - begin;
-    result->again     = result->again > 0 ? PetscMin(result->again, time) : time;
-    PetscCall(PCApply(pc, p->b, x));
+  PetscCall(KSPGetPC(ksp, &pc));
+  if (weigh) {
     result->memory = ResidentBytes();
     PetscCall(PCReset(pc));
     result->memory -= ResidentBytes();
+  } else {
+    if (!result->ran || Total(&outcome) < Total(&result->outcome)) result->outcome = outcome;
+    result->ran  = true;
+    result->lost = !result->outcome.converged;
+    if (c == candidates) {
+      PetscCall(MatScale(A, 1.5));
+      const double begin = Now();
+      PetscCall(PCSetUp(pc));
+      KeepLeast(&result->again, Now() - begin);
+    }
+    for (int k = 0; c->league == APART && k < 2; k++) {
+      PetscCall(TimeSolve(ksp, p->b, x, &outcome));
+      KeepLeast(&result->again, outcome.solve);
+    }
   }
+  if (pool) openblas_set_num_threads(pool);
   PetscCall(KSPDestroy(&ksp));
   PetscCall(VecDestroy(&x));
   PetscCall(MatDestroy(&A));
@@ -168,8 +186,8 @@ static PetscErrorCode Report(const char name[], const Result *r)
   PetscCall(Record(name, "seconds", Total(&r->outcome)));
   PetscCall(Record(name, "set-up", r->outcome.setUp));
   PetscCall(Record(name, "iterations", (double)r->outcome.iterations));
-  if (r->again > 0) PetscCall(Record(name, "set-up again", r->again));
-  if (r->again > 0) PetscCall(Record(name, "memory", r->memory));
+  if (r->again > 0) PetscCall(Record(name, "again", r->again));
+  if (r->memory > 0) PetscCall(Record(name, "memory", r->memory));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -199,11 +217,12 @@ int main(int argc, char **argv)
 
       PetscCall(PetscStrInList(c->name, list, ',', &listed));
       if (!listed || result[k].lost || (round && c->league == APART && Total(&result[k].outcome) > LONG_RUN)) continue;
-      PetscCall(Run(c, &p, &result[k]));
+      PetscCall(Run(c, &p, false, &result[k]));
       PetscCallMPI(MPI_Bcast(&result[k], sizeof result[k], MPI_BYTE, 0, WORLD));
       p.best[c->league] = PetscMin(p.best[c->league], Total(&result[k].outcome));
       spent += result[k].outcome.setUp + result[k].outcome.solve;
     }
+  if (result[0].ran && PetscGlobalSize == 1) PetscCall(Run(candidates, &p, true, result));
   for (int k = 0; k < COUNT(candidates); k++)
     if (result[k].ran) PetscCall(Report(candidates[k].name, &result[k]));
   PetscCall(VecDestroy(&x));
