@@ -4,13 +4,14 @@
   A row of the result is the union of the rows of B that a row of A names. B's rows are first rewritten as words of 64
   columns, so one OR merges all of a row's entries in a word, and only the words need sorting.
 
-  A triple product is much smaller than its factors. So they are read as they are, which takes no memory, and its
-  columns are kept from the count, which spares a second pass.
+  Words do not shrink short rows, and a triple product is much smaller than its factors. In these cases the factors are
+  read as they are, and the memory goes to keeping the columns from the count, which spares a second pass.
 */
 #include "tile.h"
 #include "spgemm.h"
 
 #define WORD         64
+#define SHORT_ROW    12        /* B gets no words if none of its rows is longer */
 #define LONGEST_KEPT (1 << 18) /* columns of a run */
 
 /* A matrix's pattern as words */
@@ -147,9 +148,11 @@ static void Unite(const MICProduct *p, const Words *B, Set set[], PetscInt i)
 {
   const MICCSR *A = &p->factor[0];
 
-  for (PetscInt k = A->start[i]; p->factors == 2 && k < A->start[i + 1]; k++) Merge(&set[1], B, A->col[k]);
+  if (B->start)
+    for (PetscInt k = A->start[i]; k < A->start[i + 1]; k++) Merge(&set[1], B, A->col[k]);
+  else
+    for (PetscInt k = A->start[i]; k < A->start[i + 1]; k++) MergeEntries(&set[1], &p->factor[1], A->col[k]);
   if (p->factors == 2) return;
-  for (PetscInt k = A->start[i]; k < A->start[i + 1]; k++) MergeEntries(&set[1], &p->factor[1], A->col[k]);
   for (PetscInt k = 0; k < set[1].words; k++) {
     const PetscInt word = set[1].word[k];
 
@@ -195,14 +198,14 @@ static bool Symbolic(const MICProduct *p, PetscInt length[], const PetscInt star
   const PetscInt rows    = p->factor[0].rows;
   const int      threads = MICProductThreads(p);
   Words          B       = {0};
-  const bool     ready   = p->factors > 2 || WordsCreate(&p->factor[1], &B);
+  const bool     ready   = p->factors > 2 || p->kept || WordsCreate(&p->factor[1], &B);
   bool           ok      = ready;
 
 #pragma omp parallel reduction(&& : ok) num_threads(threads)
   {
     Set        set[MIC_FACTORS] = {{0}};
     PetscInt  *draft            = length && p->kept ? malloc(LONGEST_KEPT * sizeof *draft) : NULL;
-    PetscInt64 allowance        = p->factor[1].start[p->factor[1].rows] / threads;
+    PetscInt64 allowance = 3 * (PetscInt64)p->factor[1].start[p->factor[1].rows] / threads; /* the size of words */
 
     for (int f = 1; f < p->factors; f++) ok = SetCreate(p->factor[f].cols, &set[f]) && ok;
 #pragma omp for schedule(dynamic)
@@ -232,7 +235,12 @@ static bool Symbolic(const MICProduct *p, PetscInt length[], const PetscInt star
 
 bool MICProductCount(MICProduct *p, PetscInt length[])
 {
-  if (p->factors > 2) p->kept = calloc((size_t)p->factor[0].rows / MIC_PRODUCT_RUN + 1, sizeof *p->kept);
+  const MICCSR *B       = &p->factor[1];
+  PetscInt      longest = 0;
+
+  for (PetscInt i = 0; i < B->rows; i++) longest = PetscMax(longest, B->start[i + 1] - B->start[i]);
+  if (p->factors > 2 || longest <= SHORT_ROW)
+    p->kept = calloc((size_t)p->factor[0].rows / MIC_PRODUCT_RUN + 1, sizeof *p->kept);
   return Symbolic(p, length, NULL, NULL);
 }
 
