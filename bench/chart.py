@@ -4,7 +4,7 @@ import math
 from html import escape
 
 COLORS = ("#1f6fb2", "#e08a1e")
-LEFT, WIDTH, BAR, TOP = 190, 430, 15, 58
+LEFT, WIDTH, BAR, TOP, LEGEND = 190, 430, 15, 58, 250
 
 
 def text(x: float, y: float, words: str, style: str = "") -> str:
@@ -19,8 +19,8 @@ def bars(title: str, series: list[str], rows: list[tuple[str, list[float]]]) -> 
     height = TOP + step * len(rows) + 22
     parts = ['<rect width="100%" height="100%" fill="white"/>', text(10, 22, title, 'font-weight="bold"')]
     for k, name in enumerate(series):
-        parts.append(f'<rect x="{LEFT + 230 * k}" y="34" width="11" height="11" fill="{COLORS[k]}"/>')
-        parts.append(text(LEFT + 230 * k + 16, 44, name))
+        parts.append(f'<rect x="{LEFT + LEGEND * k}" y="34" width="11" height="11" fill="{COLORS[k]}"/>')
+        parts.append(text(LEFT + LEGEND * k + 16, 44, name))
     parts.append(f'<path d="M{LEFT + scale:.0f} {TOP - 4}V{height - 22}" stroke="#555" stroke-dasharray="3"/>')
     parts.append(text(LEFT + scale, height - 8, "equal speed", 'text-anchor="middle" fill="#555"'))
     for r, (name, values) in enumerate(rows):
