@@ -190,6 +190,22 @@ static PetscErrorCode ListEntries(Mat A, uint64_t *seed, PetscInt *n, PetscInt *
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Before 3.22, a growing MPIAIJ matrix frees its remote block by the local block's flags. COO's arrays make the flags
+   diverge, and then plain AIJ corrupts the heap. Copies of the blocks are allocated in the usual way. */
+static PetscErrorCode ReallocateBlocks(Mat A)
+{
+  Mat block[2], copy;
+
+  PetscFunctionBeginUser;
+  if (PETSC_VERSION_GE(3, 22, 0) || PetscGlobalSize == 1) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(MatMPIAIJGetSeqAIJ(A, &block[0], &block[1], NULL));
+  for (int k = 0; k < 2; k++) {
+    PetscCall(MatDuplicate(block[k], MAT_COPY_VALUES, &copy));
+    PetscCall(MatHeaderReplace(block[k], &copy));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 CHANGE(SetCOO)
 {
   PetscInt     n, *row, *col;
@@ -199,6 +215,7 @@ CHANGE(SetCOO)
   PetscCall(ListEntries(*A, seed, &n, &row, &col, &val));
   PetscCall(MatSetPreallocationCOO(*A, n, row, col));
   PetscCall(MatSetValuesCOO(*A, val, INSERT_VALUES));
+  PetscCall(ReallocateBlocks(*A));
   PetscCall(Pack(*A));
   PetscCall(MatSetValuesCOO(*A, val, ADD_VALUES));
   PetscCall(PetscFree3(row, col, val));
