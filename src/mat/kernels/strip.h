@@ -4,11 +4,12 @@
 #include "lanes.h"
 
 #define VECTORS        (MIC_STRIP / MIC_LANES)
-#define PREFETCH_BYTES 4096 /* far enough ahead to cover memory's latency, near enough to stay in L1 */
+#define PREFETCH_BYTES 4096 /* far enough ahead to cover memory's latency */
 
+/* Into L2, which leaves L1 and its few outstanding misses to the loads of x */
 MIC_INLINE void Prefetch(const void *p, size_t ahead)
 {
-  __builtin_prefetch((const char *)p + ahead);
+  __builtin_prefetch((const char *)p + ahead, 0, 2);
 }
 
 /* MICUpdateRow() for a strip of rows */
