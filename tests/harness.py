@@ -23,6 +23,7 @@ COMPLEX = "PETSC_USE_COMPLEX 1" in CONFIGURATION
 # The tests run more ranks and threads than there may be cores, and in containers as root
 ENVIRONMENT = {
     "OMP_NUM_THREADS": "1",
+    "SCOTCH_PTHREAD_NUMBER": "1",  # with threads, its partitions differ from run to run
     "OMP_WAIT_POLICY": "passive",
     "OPENBLAS_NUM_THREADS": "1",
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
