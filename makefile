@@ -35,13 +35,13 @@ HAVE_SLEPC   := $(if $(SLEPC_ROOT),$(or $(SLEPC_DIR),$(filter $(SLEPC_ROOT),$(PE
 SLEPC_CFLAGS := $(call as_system,$(call pkg,--cflags SLEPc))
 SLEPC_LIBS   := $(call with_rpath,$(call pkg,--libs SLEPc))
 
-FLAGS   = -std=c99 -fopenmp -Wall -Wextra -Iinclude $(PETSC_CFLAGS) $(CPPFLAGS) $(CFLAGS)
+FLAGS   = -std=c99 -fopenmp -Wall -Wextra -Iinclude -Isrc $(PETSC_CFLAGS) $(CPPFLAGS) $(CFLAGS)
 LIBRARY = $(BUILD)/libpetscmic.so
 # Programs find the library beside them in the build, and in ../lib once installed
 LINK    = $(CC) -fopenmp $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.o,$^) -L$(BUILD) -Wl,-rpath,'$$ORIGIN/..:$$ORIGIN/../lib' -lpetscmic $(LDLIBS) $(PETSC_LIBS) -lm
 
 # These are compiled once more for each instruction set, and only they get its flags
-PER_ISA  = $(addprefix src/mat/kernels/,multiply.c panel.c dense.c vector.c)
+PER_ISA  = $(addprefix src/kernels/simd/,multiply.c panel.c dense.c vector.c table.c)
 ISAS    := $(if $(findstring x86_64,$(shell $(CC) -dumpmachine 2>/dev/null)),avx2 avx512)
 avx2     = -DMIC_AVX2 -mavx2 -mfma
 avx512   = -DMIC_AVX512 -mavx512f -mavx2 -mfma
@@ -58,7 +58,7 @@ EXAMPLES = $(addprefix $(BUILD)/examples/,$(DRIVERS) hpcg minimal)
 all: $(LIBRARY) $(BUILD)/petsc-plugin.conf $(EXAMPLES) ## build the library and the examples
 	$(if $(HAVE_SLEPC),,@echo "SLEPc was not found, so the eigenvalue driver is left out")
 
-$(BUILD)/obj/src/%: FLAGS += -fPIC -fvisibility=hidden -fno-math-errno
+$(BUILD)/obj/src/%: FLAGS += -fPIC -fvisibility=hidden -fno-math-errno -Wmissing-prototypes
 $(BUILD)/obj/%.o: %.c
 	@mkdir -p $(@D)
 	$(CC) $(FLAGS) -MMD -MP -c -o $@ $<

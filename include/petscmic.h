@@ -19,6 +19,9 @@ PETSC_EXTERN PetscErrorCode PetscMICInitializePackage(void);
 /* The instruction set of the kernels */
 typedef enum { MAT_MICCSR_ISA_AUTO, MAT_MICCSR_ISA_AVX512, MAT_MICCSR_ISA_AVX2, MAT_MICCSR_ISA_PORTABLE } MatMICCSRISA;
 
+/* How indexed entries of a vector are loaded: whichever measures faster, by gather instructions, or one by one */
+typedef enum { MAT_MICCSR_LOADS_AUTO, MAT_MICCSR_LOADS_GATHER, MAT_MICCSR_LOADS_SCALAR } MatMICCSRLoads;
+
 /* The storage of a tile of rows */
 typedef enum {
   MAT_MICCSR_FORMAT_AUTO,
@@ -49,6 +52,8 @@ typedef struct {
 /* Setters are logically collective, and do nothing to an object of another type. */
 PETSC_EXTERN PetscErrorCode MatMICCSRSetISA(Mat, MatMICCSRISA);
 PETSC_EXTERN PetscErrorCode MatMICCSRGetISA(Mat, MatMICCSRISA *);
+PETSC_EXTERN PetscErrorCode MatMICCSRSetLoads(Mat, MatMICCSRLoads);
+PETSC_EXTERN PetscErrorCode MatMICCSRGetLoads(Mat, MatMICCSRLoads *);
 PETSC_EXTERN PetscErrorCode MatMICCSRSetFormat(Mat, MatMICCSRFormat);
 PETSC_EXTERN PetscErrorCode MatMICCSRGetFormat(Mat, MatMICCSRFormat *);
 PETSC_EXTERN PetscErrorCode MatMICCSRSetThreads(Mat, PetscInt);

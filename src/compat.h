@@ -40,17 +40,8 @@ static inline void MICMatForgetHashing(PETSC_UNUSED Mat A)
 #endif
 }
 
-/* Defines name, which releases a product's data by destroy(void *), with the signature that Mat_Product wants */
-#if PETSC_VERSION_LT(3, 25, 0)
-#define MIC_PRODUCT_DESTRUCTOR(name, destroy)                                                                          \
-  static PetscErrorCode name(void *data)                                                                               \
-  {                                                                                                                    \
-    return destroy(data);                                                                                              \
-  }
-#else
-#define MIC_PRODUCT_DESTRUCTOR(name, destroy)                                                                          \
-  static PetscErrorCode name(void *data)                                                                               \
-  {                                                                                                                    \
-    return destroy(*(void **)data);                                                                                    \
-  }
-#endif
+/* A product's data, from what PETSc hands their destructor */
+static inline void *MICProductData(void *argument)
+{
+  return PETSC_VERSION_LT(3, 25, 0) ? argument : *(void **)argument;
+}

@@ -1,15 +1,19 @@
 /* Loading and registration */
 #include "mat/miccsr.h"
+#include "mat/shims/names.h"
+#include "mat/shims/retype.h"
+#include "method/method.h"
 #include "pc/montecarlo.h"
 
-static PetscBool registered = PETSC_FALSE;
-
-PetscLogEvent MIC_Pack, MIC_Walks, MIC_Spectrum;
+static PetscBool registered = PETSC_FALSE, dumps;
 
 /* The library stays loaded after PetscFinalize(), but PETSc forgets its types */
 static PetscErrorCode PetscMICFinalizePackage(void)
 {
   PetscFunctionBegin;
+  if (dumps && MICArraysInUse()) /* which PETSc's own list cannot show */
+    PetscCall(PetscFPrintf(PETSC_COMM_SELF, PETSC_STDOUT, "[%d] petscmic: %ld arrays of the kernels were not freed\n",
+                           PetscGlobalRank, MICArraysInUse()));
   registered = PETSC_FALSE;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -27,10 +31,13 @@ PetscErrorCode PetscMICInitializePackage(void)
              PETSC_VERSION_MAJOR, PETSC_VERSION_MINOR, PETSC_VERSION_SUBMINOR, (int)major, (int)minor, (int)subminor);
   registered = PETSC_TRUE;
   PetscCall(MatMICCSRRegister_Private());
+  PetscCall(MICShimRetype());
+  PetscCall(MICShimNames());
   PetscCall(PCRegister(PCMONTECARLO, PCCreate_MonteCarlo));
   PetscCall(PetscLogEventRegister("MICPack", MAT_CLASSID, &MIC_Pack));
   PetscCall(PetscLogEventRegister("MICWalks", PC_CLASSID, &MIC_Walks));
   PetscCall(PetscLogEventRegister("MICSpectrum", PC_CLASSID, &MIC_Spectrum));
+  PetscCall(PetscOptionsHasName(NULL, NULL, "-malloc_dump", &dumps));
   PetscCall(PetscRegisterFinalize(PetscMICFinalizePackage));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

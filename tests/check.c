@@ -31,6 +31,11 @@ bool Expect(bool holds, const char format[], ...)
   return false;
 }
 
+void Skip(const char what[])
+{
+  if (!PetscGlobalRank) printf("SKIPPED: %s\n", what);
+}
+
 int Failures(void)
 {
   int all;
@@ -187,6 +192,19 @@ PetscScalar DrawScalar(uint64_t *state)
   return value;
 }
 
+/* For the test of the leak check itself */
+static PetscErrorCode Leak(void)
+{
+  Mat aij, A;
+
+  PetscFunctionBeginUser;
+  Case("a packed matrix that is never destroyed");
+  PetscCall(CreateSquare(GeneralStencil, 500, &aij));
+  PetscCall(CreateOurs(aij, &A));
+  PetscCall(ExpectSameProducts(A, aij));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 int main(int argc, char **argv)
 {
   static const struct {
@@ -202,7 +220,10 @@ int main(int argc, char **argv)
                    {"method", TestMethod},
                    {"promises", TestPromises},
                    {"handed", TestHanded},
-                   {"interface", TestInterface}};
+                   {"interface", TestInterface},
+                   {"choice", TestChoice},
+                   {"parts", TestParts},
+                   {"leak", Leak}};
   char name[64] = "";
 
   PetscFunctionBeginUser;

@@ -11,6 +11,7 @@
 /* check.c. A failed expectation is printed under the name of the current case, and the suite goes on. */
 void Case(const char format[], ...) __attribute__((format(printf, 1, 2)));
 bool Expect(bool holds, const char format[], ...) __attribute__((format(printf, 2, 3)));
+void Skip(const char what[]); /* a case that cannot run here, and why */
 int  Failures(void);
 void BeginCatch(void);
 void EndCatch(PetscErrorCode, const char words[]);
@@ -27,6 +28,12 @@ PetscErrorCode ExpectInView(PetscObject, const char words[]);
 PetscErrorCode Assemble(Mat);
 bool           IsOurs(Mat);
 bool           HasISA(MatMICCSRISA);
+
+/* The most iterations that may stand where so many were counted */
+static inline PetscInt Cap(int counted)
+{
+  return counted + counted / 5 + 1;
+}
 
 /* A seeded stream, the same on all ranks */
 uint64_t    Draw(uint64_t *state, uint64_t bound);
@@ -49,4 +56,5 @@ PetscErrorCode CreateOurs(Mat aij, Mat *);
 
 /* The suites, one file each */
 PetscErrorCode TestProduct(void), TestTwins(void), TestCreation(void), TestConsumers(void), TestSparseProducts(void),
-    TestRelaxation(void), TestUpkeep(void), TestMethod(void), TestPromises(void), TestHanded(void), TestInterface(void);
+    TestRelaxation(void), TestUpkeep(void), TestMethod(void), TestPromises(void), TestHanded(void), TestInterface(void),
+    TestChoice(void), TestParts(void);

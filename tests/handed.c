@@ -20,12 +20,15 @@ typedef enum {
   OTHER_OPERATOR
 } Twist;
 
+static const char *const methods[] = {"auto", "pruned", "uniform"};
+
 typedef struct {
   const char *name;
   Shape       shape;
   Twist       twist;
   const char *type, *options; /* of the matrix, and of the solver */
   const char *failure;        /* words of the message, or NULL if the solve must converge */
+  int         iterations[3];  /* of each of the methods */
 } Handed;
 
 #define GRID(make)                                                                                                     \
@@ -46,56 +49,93 @@ static PetscInt Convection(PetscInt rows, PETSC_UNUSED PetscInt cols, PetscInt i
 }
 
 static const Handed table[] = {
-    {"singular", GRID(Neumann), AS_IS, MATMICCSR, CG, NULL},
-    {"singular with its null space", GRID(Neumann), NULL_SPACE, MATMICCSR, CG, NULL},
-    {"negative semidefinite", GRID(Neumann), NEGATED, MATMICCSR, CG, NULL},
-    {"negative definite", GRID(Elastic), NEGATED, MATMICCSR, CG, NULL},
-    {"indefinite", GRID(SymmetricStencil), SHIFTED, MATMICCSR, GMRES, NULL},
-    {"nonsymmetric in its boundary rows", GRID(SymmetricStencil), BOUNDARY_ROWS, MATMICCSR, GMRES, NULL},
-    {"strong convection", {"", Convection, 3600, 3600, false}, AS_IS, MATMICCSR, "-pc_montecarlo_type auto", NULL},
-    {"zero diagonal", GRID(ConstantStencil), ZERO_DIAGONAL, MATMICCSR, GMRES, "the diagonal is zero or missing"},
-    {"missing diagonal", GRID(Graph), AS_IS, MATMICCSR, GMRES, "fieldsplit"},
-    {"rows scaled over twenty orders", GRID(GeneralStencil), SCALED_ROWS, MATMICCSR, GMRES " -ksp_pc_side left", NULL},
-    {"both sides scaled", GRID(Elastic), SCALED_BOTH, MATMICCSR, CG, NULL},
-    {"values above single precision", GRID(Elastic), HUGE_VALUES, MATMICCSR, CG, NULL},
-    {"values below single precision", GRID(GeneralStencil), TINY_VALUES, MATMICCSR, GMRES, NULL},
-    {"a NaN", GRID(SymmetricStencil), POISONED, MATMICCSR, CG, "NaN or an Inf"},
-    {"1 x 1", {"", Diagonal, 1, 1, false}, AS_IS, MATMICCSR, CG, NULL},
-    {"diagonal", GRID(Diagonal), AS_IS, MATMICCSR, CG, NULL},
-    {"a rank with no rows", {"", Elastic, 1260, 1260, true}, AS_IS, MATMICCSR, CG, NULL},
-    {"one dense row", {"", Arrow, 20000, 20000, false}, AS_IS, MATMICCSR, CG, NULL},
-    {"aij", GRID(Elastic), AS_IS, MATAIJ, CG, NULL},
-    {"baij", GRID(Elastic), AS_IS, MATBAIJ, CG, NULL},
-    {"sbaij", GRID(Elastic), AS_IS, MATSBAIJ, CG, NULL},
-    {"sell", GRID(SymmetricStencil), AS_IS, MATSELL, CG, NULL},
-    {"dense", {"", SymmetricStencil, 120, 120, false}, AS_IS, MATDENSE, CG, NULL},
-    {"shell", GRID(SymmetricStencil), SHELL, MATAIJ, CG, NULL},
-    {"nonsymmetric shell", GRID(GeneralStencil), SHELL, MATAIJ, GMRES, NULL},
-    {"shell without a diagonal", GRID(SymmetricStencil), BLIND_SHELL, MATAIJ, CG, NULL},
-    {"negative shell without a diagonal", GRID(SymmetricStencil), NEGATED_BLIND_SHELL, MATAIJ, CG, NULL},
-    {"Schur complement", GRID(Elastic), SCHUR, MATMICCSR, CG, NULL},
-    {"another operator", GRID(SymmetricStencil), OTHER_OPERATOR, MATMICCSR, CG, NULL},
-    {"in bjacobi", GRID(Elastic), AS_IS, MATMICCSR, INSIDE "bjacobi -sub_pc_type montecarlo", NULL},
-    {"in asm", GRID(GeneralStencil), AS_IS, MATMICCSR, INSIDE "asm -sub_pc_type montecarlo", NULL},
-    {"in fieldsplit", GRID(Elastic), AS_IS, MATMICCSR, INSIDE "fieldsplit -fieldsplit_pc_type montecarlo", NULL},
-    {"in gamg", GRID(Elastic), AS_IS, MATMICCSR,
+    {"singular", GRID(Neumann), AS_IS, MATMICCSR, CG, NULL, {12, 37, 12}},
+    {"singular with its null space", GRID(Neumann), NULL_SPACE, MATMICCSR, CG, NULL, {12, 37, 12}},
+    {"negative semidefinite", GRID(Neumann), NEGATED, MATMICCSR, CG, NULL, {12, 37, 12}},
+    {"negative definite", GRID(Elastic), NEGATED, MATMICCSR, CG, NULL, {53, 10, 9}},
+    {"indefinite", GRID(SymmetricStencil), SHIFTED, MATMICCSR, GMRES, NULL, {47, 68, 47}},
+    {"nonsymmetric in its boundary rows", GRID(SymmetricStencil), BOUNDARY_ROWS, MATMICCSR, GMRES, NULL, {10, 5, 10}},
+    {"strong convection",
+     {"", Convection, 3600, 3600, false},
+     AS_IS,
+     MATMICCSR,
+     "-pc_montecarlo_type auto",
+     NULL,
+     {13, 13}},
+    {"zero diagonal", GRID(ConstantStencil), ZERO_DIAGONAL, MATMICCSR, GMRES, "the diagonal is zero or missing", {0}},
+    {"missing diagonal", GRID(Graph), AS_IS, MATMICCSR, GMRES, "fieldsplit", {0}},
+    {"rows scaled over twenty orders",
+     GRID(GeneralStencil),
+     SCALED_ROWS,
+     MATMICCSR,
+     GMRES " -ksp_pc_side left",
+     NULL,
+     {10, 6, 10}},
+    {"both sides scaled", GRID(Elastic), SCALED_BOTH, MATMICCSR, CG, NULL, {50, 9, 9}},
+    {"values above single precision", GRID(Elastic), HUGE_VALUES, MATMICCSR, CG, NULL, {53, 10, 9}},
+    {"values below single precision", GRID(GeneralStencil), TINY_VALUES, MATMICCSR, GMRES, NULL, {10, 5, 10}},
+    {"a NaN", GRID(SymmetricStencil), POISONED, MATMICCSR, CG, "NaN or an Inf", {0}},
+    {"1 x 1", {"", Diagonal, 1, 1, false}, AS_IS, MATMICCSR, CG, NULL, {1, 1, 1}},
+    {"diagonal", GRID(Diagonal), AS_IS, MATMICCSR, CG, NULL, {1, 2, 1}},
+    {"a rank with no rows", {"", Elastic, 1260, 1260, true}, AS_IS, MATMICCSR, CG, NULL, {53, 10, 9}},
+    {"one dense row", {"", Arrow, 20000, 20000, false}, AS_IS, MATMICCSR, CG, NULL, {3, 4, 3}},
+    {"aij", GRID(Elastic), AS_IS, MATAIJ, CG, NULL, {53, 10, 9}},
+    {"baij", GRID(Elastic), AS_IS, MATBAIJ, CG, NULL, {53, 10, 9}},
+    {"sbaij", GRID(Elastic), AS_IS, MATSBAIJ, CG, NULL, {53, 10, 9}},
+    {"sell", GRID(SymmetricStencil), AS_IS, MATSELL, CG, NULL, {11, 17, 11}},
+    {"dense", {"", SymmetricStencil, 120, 120, false}, AS_IS, MATDENSE, CG, NULL, {8, 7, 8}},
+    {"shell", GRID(SymmetricStencil), SHELL, MATAIJ, CG, NULL, {16, 0, 16}},
+    {"nonsymmetric shell", GRID(GeneralStencil), SHELL, MATAIJ, GMRES, NULL, {18, 0, 18}},
+    {"shell without a diagonal", GRID(SymmetricStencil), BLIND_SHELL, MATAIJ, CG, NULL, {18, 0, 18}},
+    {"negative shell without a diagonal", GRID(SymmetricStencil), NEGATED_BLIND_SHELL, MATAIJ, CG, NULL, {18, 0, 18}},
+    {"Schur complement", GRID(Elastic), SCHUR, MATMICCSR, CG, NULL, {9, 0, 9}},
+    {"another operator", GRID(SymmetricStencil), OTHER_OPERATOR, MATMICCSR, CG, NULL, {12, 14, 12}},
+    {"in bjacobi", GRID(Elastic), AS_IS, MATMICCSR, INSIDE "bjacobi -sub_pc_type montecarlo", NULL, {53}},
+    {"in asm", GRID(GeneralStencil), AS_IS, MATMICCSR, INSIDE "asm -sub_pc_type montecarlo", NULL, {12}},
+    {"in fieldsplit", GRID(Elastic), AS_IS, MATMICCSR, INSIDE "fieldsplit -fieldsplit_pc_type montecarlo", NULL, {22}},
+    {"in gamg",
+     GRID(Elastic),
+     AS_IS,
+     MATMICCSR,
      CG " -pc_type gamg -mg_levels_ksp_type richardson -mg_levels_ksp_max_it 1 -mg_levels_pc_type montecarlo "
         "-mg_levels_pc_montecarlo_weights smoother",
-     NULL},
-    {"in gamg, under its Chebyshev", GRID(SymmetricStencil), AS_IS, MATMICCSR,
-     INSIDE "gamg -mg_levels_pc_type montecarlo", NULL},
-    {"a tree that explodes", GRID(Elastic), AS_IS, MATMICCSR,
-     GMRES " -pc_montecarlo_sum series -pc_montecarlo_threshold 0 -pc_montecarlo_depth 40", "past the limit"},
-    {"a depth that explodes", GRID(Elastic), AS_IS, MATMICCSR, GMRES " -pc_montecarlo_depth 100000",
-     "Lower -pc_montecarlo"},
+     NULL,
+     {11}},
+    {"in gamg, under its Chebyshev",
+     GRID(SymmetricStencil),
+     AS_IS,
+     MATMICCSR,
+     INSIDE "gamg -mg_levels_pc_type montecarlo",
+     NULL,
+     {8}},
+    {"a tree that explodes",
+     GRID(Elastic),
+     AS_IS,
+     MATMICCSR,
+     GMRES " -pc_montecarlo_sum series -pc_montecarlo_threshold 0 -pc_montecarlo_depth 40",
+     "past the limit",
+     {0}},
+    {"a depth that explodes",
+     GRID(Elastic),
+     AS_IS,
+     MATMICCSR,
+     GMRES " -pc_montecarlo_depth 100000",
+     "Lower -pc_montecarlo",
+     {0}},
     {"fill and depth that explode together",
      {"", SymmetricStencil, 11000, 11000, false},
      AS_IS,
      MATMICCSR,
      CG " -pc_montecarlo_fill 512 -pc_montecarlo_depth 64",
-     "work of"},
-    {"a fill that explodes", GRID(Elastic), AS_IS, MATMICCSR, CG " -pc_montecarlo_fill 100000",
-     "Lower -pc_montecarlo_fill"},
+     "work of",
+     {0}},
+    {"a fill that explodes",
+     GRID(Elastic),
+     AS_IS,
+     MATMICCSR,
+     CG " -pc_montecarlo_fill 100000",
+     "Lower -pc_montecarlo_fill",
+     {0}},
 };
 
 static PetscErrorCode ShellMult(Mat shell, Vec x, Vec y)
@@ -194,8 +234,9 @@ static PetscErrorCode Solve(KSP ksp, Outcome *outcome)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Try(const Handed *h, const char method[], PetscInt *iterations)
+static PetscErrorCode Try(const Handed *h, int m, PetscInt *iterations)
 {
+  const char    *method  = methods[m];
   const bool     blind   = h->twist >= SHELL && h->twist <= SCHUR;
   const char    *failure = blind && !strcmp(method, "pruned") ? "Use -pc_montecarlo_type uniform" : h->failure;
   Mat            A, op;
@@ -222,8 +263,8 @@ static PetscErrorCode Try(const Handed *h, const char method[], PetscInt *iterat
     Expect(outcome.reason < 0 && reason != PC_NOERROR, "the solve ended with %s", KSPConvergedReasons[outcome.reason]);
     PetscCall(ExpectInView((PetscObject)pc, failure));
   } else
-    Expect(outcome.converged, "%s after %d iterations, at %g", KSPConvergedReasons[outcome.reason],
-           (int)outcome.iterations, (double)outcome.residual);
+    Expect(outcome.converged && outcome.iterations <= Cap(h->iterations[m]), "%s after %d iterations, at %g",
+           KSPConvergedReasons[outcome.reason], (int)outcome.iterations, (double)outcome.residual);
   *iterations = outcome.iterations;
   PetscCall(KSPDestroy(&ksp));
   PetscCall(MatDestroy(&op));
@@ -260,17 +301,16 @@ static PetscErrorCode CheckRecovery(void)
 
 PetscErrorCode TestHanded(void)
 {
-  static const char *const methods[] = {"auto", "pruned", "uniform"};
-  PetscInt                 iterations, positive;
+  PetscInt iterations, positive;
 
   PetscFunctionBeginUser;
   for (const Handed *h = table; h < table + COUNT(table); h++)
     for (int m = 0; m < (strstr(h->options, "_pc_type") ? 1 : strstr(h->options, "-pc_montecarlo") ? 2 : 3); m++) {
-      PetscCall(Try(h, methods[m], &iterations));
+      PetscCall(Try(h, m, &iterations));
       if (h->twist != NEGATED) continue;
       Handed mirrored = *h;
       mirrored.twist  = AS_IS;
-      PetscCall(Try(&mirrored, methods[m], &positive));
+      PetscCall(Try(&mirrored, m, &positive));
       Expect(iterations == positive, "-A takes %d iterations, and A %d", (int)iterations, (int)positive);
     }
   PetscCall(CheckRecovery());

@@ -245,9 +245,14 @@ static PetscErrorCode CheckRandom(Mat A, const char sampling[])
 #if defined(PETSC_HAVE_SUITESPARSE)
 static PetscErrorCode CheckSolves(void)
 {
-  static const char *const methods[] = {
-      "type auto",     "type uniform",     "type pruned", "type pruned levels 2", "weights neumann",
-      "weights gmres", "weights smoother", "sum series",  "sum series levels 3",  "type random -ksp_type fgmres"};
+  static const struct {
+    const char *options;
+    int         iterations[2]; /* for each maker */
+  } methods[]                     = {{"type auto", {15, 13}},         {"type uniform", {15, 13}},
+                                     {"type pruned", {21, 8}},        {"type pruned levels 2", {8, 11}},
+                                     {"weights neumann", {31, 30}},   {"weights gmres", {9, 9}},
+                                     {"weights smoother", {21, 21}},  {"sum series", {7, 7}},
+                                     {"sum series levels 3", {7, 7}}, {"type random -ksp_type fgmres", {16, 17}}};
   static RowMaker *const makers[] = {SymmetricStencil, GeneralStencil};
   Mat                    aij, A;
   Vec                    wanted, x, b;
@@ -267,11 +272,14 @@ static PetscErrorCode CheckSolves(void)
     PetscCall(MatCreateVecs(A, &x, &b));
     PetscCall(FillUniform(b, 1));
     for (int m = 0; m < COUNT(methods); m++) {
-      Case("%s solves as %s does", methods[m], general ? "UMFPACK" : "CHOLMOD");
-      PetscCall(UsePCOptions("-ksp_rtol 1e-11 -ksp_max_it 100", methods[m]));
-      PetscCall(CreateSolver(A, NULL, general || strstr(methods[m], "series") ? KSPGMRES : KSPCG, PCMONTECARLO, &ksp));
+      Case("%s solves as %s does", methods[m].options, general ? "UMFPACK" : "CHOLMOD");
+      PetscCall(UsePCOptions("-ksp_rtol 1e-11", methods[m].options));
+      PetscCall(CreateSolver(A, NULL, general || strstr(methods[m].options, "series") ? KSPGMRES : KSPCG, PCMONTECARLO,
+                             &ksp));
       PetscCall(TimeSolve(ksp, b, x, &outcome));
       PetscCall(ExpectClose(x, wanted, 1e-9, "the solution"));
+      Expect(outcome.iterations <= Cap(methods[m].iterations[general]), "it took %d iterations",
+             (int)outcome.iterations);
       PetscCall(KSPDestroy(&ksp));
     }
     PetscCall(VecDestroy(&wanted));
@@ -299,6 +307,8 @@ PetscErrorCode TestMethod(void)
   PetscCall(CheckPolynomials());
 #if defined(PETSC_HAVE_SUITESPARSE)
   PetscCall(CheckSolves());
+#else
+  Skip("the comparison with direct solvers, as PETSc has no SuiteSparse");
 #endif
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -171,6 +171,7 @@ static PetscErrorCode CheckShape(const Shape *shape, MatMICCSRISA isa, PetscInt 
   for (Operation op = MULT; op < OPERATIONS; op++) PetscCall(Apply(aij, op, &wanted[op]));
   for (MatMICCSRFormat format = MAT_MICCSR_FORMAT_AUTO; format <= MAT_MICCSR_FORMAT_BLOCKS; format++) {
     for (int threads = 1; threads <= 4; threads += threads > 1 || format ? 2 : 1) {
+      const bool    gathers = threads > 1 && isa != MAT_MICCSR_ISA_PORTABLE; /* which must not change the bits either */
       MatMICCSRInfo info;
 
       Case("%s, format %s, %d threads", shape->name, formats[format], threads);
@@ -178,6 +179,7 @@ static PetscErrorCode CheckShape(const Shape *shape, MatMICCSRISA isa, PetscInt 
       PetscCall(MatMICCSRSetISA(A, isa));
       PetscCall(MatMICCSRSetFormat(A, format));
       PetscCall(MatMICCSRSetThreads(A, threads));
+      PetscCall(MatMICCSRSetLoads(A, gathers ? MAT_MICCSR_LOADS_GATHER : MAT_MICCSR_LOADS_SCALAR));
       for (Operation op = MULT; op < OPERATIONS; op++) {
         PetscCall(Apply(A, op, threads == 1 ? &first[op] : &got));
         if (op == MULT) PetscCall(CheckPacking(A, isa, format, tiles));
@@ -186,6 +188,8 @@ static PetscErrorCode CheckShape(const Shape *shape, MatMICCSRISA isa, PetscInt 
         if (threads > 1) PetscCall(VecDestroy(&got));
       }
       PetscCall(MatMICCSRGetInfo(A, &info));
+      if (shape->rows > 500 && isa != MAT_MICCSR_ISA_PORTABLE)
+        PetscCall(ExpectInView((PetscObject)A, gathers ? "indexed loads: gather" : "indexed loads: scalar"));
       *mostThreads = PetscMax(*mostThreads, info.threads);
       if (threads == 1) PetscCall(CheckPoison(A, aij));
       else if (shape->rows && shape->cols && shape->cols < 100000) PetscCall(CheckColumns(A, aij));
@@ -212,7 +216,7 @@ PetscErrorCode TestProduct(void)
     PetscCall(CreateSquare(Diagonal, 4, &aij));
     PetscCall(CreateOurs(aij, &A));
     ExpectError(MatMICCSRSetISA(A, (MatMICCSRISA)isa), "lacks the instruction set");
-    PetscCall(PetscPrintf(WORLD, "SKIPPED: no %s here\n", isas[isa]));
+    Skip("this instruction set, which the processor or the build lacks");
   } else {
     for (int s = 0; s < COUNT(shapes); s++) PetscCall(CheckShape(&shapes[s], (MatMICCSRISA)isa, tiles, &mostThreads));
     Case("the table reaches every format, and threads");

@@ -116,8 +116,7 @@ static PetscErrorCode CheckEdits(MatProductType type)
     Case("%s again after edit %d of a pattern", MatProductTypes[type], edit);
     if (edit == 0) PetscCall(MatSetValue(C, row, 399, 1, INSERT_VALUES));
     if (edit == 0) PetscCall(Assemble(C));
-    else if (edit < 3 || PetscGlobalSize > 1)
-      PetscCall(MatZeroRows(edit < 3 ? operand[edit - 1] : C, 1, &row, 1, NULL, NULL));
+    else PetscCall(MatZeroRows(edit < 3 ? operand[edit - 1] : C, 1, &row, 1, NULL, NULL));
     PetscCall(MatProductNumeric(C));
     PetscCall(Multiply(type, operand, type == MATPRODUCT_AtB ? "at*b" : "scalable", &fresh));
     PetscCall(ExpectSameProducts(C, fresh));
@@ -173,9 +172,10 @@ PetscErrorCode TestSparseProducts(void)
       const Kind kind[] = {(Kind)(mix % KINDS), (Kind)(mix / KINDS % KINDS),
                            type == MATPRODUCT_ABC ? (Kind)(mix / KINDS / KINDS) : AIJ};
 
+      if (kind[0] != OURS && kind[1] != OURS && kind[2] != OURS) continue;
       if (kind[0] == DENSE && (kind[1] == DENSE || kind[2] == DENSE) && PetscGlobalSize > 1)
-        continue; /* PETSc crashes here with AIJ too */
-      if (kind[0] == OURS || kind[1] == OURS || kind[2] == OURS) PetscCall(Compare(type, small, kind, NULL));
+        Skip("two dense operands on several ranks, where PETSc crashes with AIJ too");
+      else PetscCall(Compare(type, small, kind, NULL));
     }
   for (int t = 0; t < COUNT(own); t++) {
     for (int p = 0; p < COUNT(pairs); p++) PetscCall(Compare(own[t], pairs[p], (Kind[]){OURS, OURS, AIJ}, NULL));

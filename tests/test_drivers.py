@@ -9,10 +9,11 @@ import numpy as np
 import pytest
 import scipy.io
 import scipy.sparse as sp
-from harness import BUILD, DATA, EIGEN, HPCG, SOLVE, needs_data, needs_slepc, run, tutorial
+from harness import BUILD, DATA, EIGEN, HPCG, ROOT, SOLVE, needs_data, needs_slepc, run, tutorial
 from scipy.sparse.linalg import spsolve
 
 INDEX = list(csv.DictReader((DATA / "matrices/INDEX.tsv").open(), delimiter="\t")) if DATA else []
+COUNTED = list(csv.DictReader((ROOT / "tests/iterations.tsv").open(), delimiter="\t"))
 
 
 def real_matrix(name):
@@ -128,10 +129,12 @@ def test_minimal_program():
 
 
 @needs_data
-@pytest.mark.parametrize("name", [row["name"] for row in INDEX if row["ksp"] == "cg"])
-def test_cg_converges_on_the_real_suite(name):
-    output = run(SOLVE, "-f", real_matrix(name), "-ksp_type", "cg", "-ksp_view")
-    assert float(re.search(r"montecarlo +\d+ +(\S+)", output)[1]) <= 1e-8
+@pytest.mark.parametrize("row", COUNTED, ids=lambda row: row["name"])
+def test_iterations_on_the_real_suite(row):
+    output = run(SOLVE, "-f", real_matrix(row["name"]), "-ksp_type", row["ksp"], "-ksp_view")
+    iterations, residual = re.search(r"montecarlo +(\d+) +(\S+)", output).groups()
+    assert float(residual) <= 1e-8
+    assert int(iterations) <= 1.2 * int(row["iterations"]) + 1
     assert all(float(fill) <= 3 for fill in re.findall(r"entries of the factors: (\S+)", output))
 
 

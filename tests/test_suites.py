@@ -5,7 +5,7 @@ import re
 import pytest
 from harness import BUILD, run
 
-SUITES = "twins creation consumers sparse_products relaxation upkeep method promises handed interface".split()
+SUITES = "twins creation consumers sparse_products relaxation upkeep method promises handed interface parts".split()
 RANKS = [1, pytest.param(2, marks=pytest.mark.core), 3]
 
 
@@ -15,8 +15,18 @@ def check(ranks, *options):
     leaks = re.findall(r"^\[ *\d+\] *\d+ bytes (\w+)\(\) at (.*)", output, re.M)
     # The errors that a suite provokes on purpose leave PETSc's own work arrays behind
     assert not [leak for leak in leaks if leak[1].startswith("src/") or "sparse_products" not in options]
-    if "SKIPPED" in output:
-        pytest.skip(output.splitlines()[0])
+    assert "arrays of the kernels were not freed" not in output
+    skipped = sorted(set(re.findall(r"^SKIPPED: (.*)", output, re.M)))
+    if skipped:
+        pytest.skip(f"the other cases passed, but not run: {'; '.join(skipped)}")
+
+
+def test_the_leak_check_sees_the_kernels():
+    assert "arrays of the kernels were not freed" in run(BUILD / "tests/check", "-suite", "leak", "-malloc_dump")
+
+
+def test_what_auto_chooses():
+    check(1, "-suite", "choice")
 
 
 @pytest.mark.parametrize("ranks", RANKS)

@@ -8,7 +8,9 @@ import pytest
 from harness import DATA, PLUGIN, examples_of, needs_data, run, tutorial
 
 NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
-OUR_VIEW = re.compile(r"^ *(instruction set|formats of the tiles|extra bytes|imbalance among ranks):.*\n", re.M)
+OUR_VIEW = re.compile(
+    r"^ *(instruction set|indexed loads|formats of the tiles|extra bytes|imbalance among ranks):.*\n", re.M
+)
 
 ROWS = list(csv.DictReader((DATA / "tutorials.tsv").open(), delimiter="\t", quoting=csv.QUOTE_NONE)) if DATA else []
 each_tutorial = pytest.mark.parametrize("row", ROWS, ids=[f"{row['package']}-{row['source']}" for row in ROWS])

@@ -6,7 +6,9 @@ TEST_OBJECTS = $(patsubst %.c,$(BUILD)/obj/%.o,$(filter-out $(TEST_MAINS:%=tests
 .PHONY: run-test test-programs
 test-programs: $(addprefix $(BUILD)/tests/,check $(TEST_MAINS))
 
-$(BUILD)/tests/check: $(TEST_OBJECTS)
+# The library hides its lower layers, so the suites that call them link copies
+$(BUILD)/tests/check: $(TEST_OBJECTS) $(filter $(addprefix $(BUILD)/obj/src/,kernels/% dist/% method/%),$(OBJECTS))
+$(BUILD)/tests/check: LDFLAGS += -Wl,--copy-dt-needed-entries # for the LAPACK behind PETSc
 $(BUILD)/tests/%: $(BUILD)/obj/tests/%.o $(SUPPORT) $(LIBRARY)
 	@mkdir -p $(@D)
 	$(LINK) -larchive

@@ -1,14 +1,15 @@
 /* Rows shared out by nonzeros: step 1 of the thesis's Algorithm 4 */
-#include "miccsr.h"
+#include "dist/rows.h"
+#include "mat/subclass.h"
 
 /* A block of rows goes to the rank whose even share of the nonzeros holds the block's middle one */
 PetscErrorCode MatMICCSRCreateBalancedLayout(Mat A, PetscLayout *layout)
 {
-  MPI_Comm    comm = PetscObjectComm((PetscObject)A);
-  MICRankRows rows;
-  PetscBool   aij;
-  PetscInt    bs, mine, *count;
-  double      entries, before = 0, all;
+  MPI_Comm  comm = PetscObjectComm((PetscObject)A);
+  MICRows   rows;
+  PetscBool aij;
+  PetscInt  bs, mine, *count;
+  double    entries, before = 0, all;
 
   PetscFunctionBegin;
   PetscValidHeaderSpecific(A, MAT_CLASSID, 1);
@@ -19,13 +20,13 @@ PetscErrorCode MatMICCSRCreateBalancedLayout(Mat A, PetscLayout *layout)
   PetscCall(MICMatGetRows(A, &rows));
   PetscCall(MatGetBlockSize(A, &bs));
   const PetscMPIInt ranks = A->rmap->size;
-  entries                 = (double)rows.local.start[rows.local.rows] + (double)rows.remote.start[rows.remote.rows];
+  entries                 = (double)MICRowsCount(&rows, 0, A->rmap->n);
   PetscCallMPI(MPI_Scan(&entries, &before, 1, MPI_DOUBLE, MPI_SUM, comm));
   PetscCallMPI(MPI_Allreduce(&entries, &all, 1, MPI_DOUBLE, MPI_SUM, comm));
   before -= entries;
   PetscCall(PetscCalloc1(ranks, &count));
   for (PetscInt i = 0; i < A->rmap->n; i += bs) {
-    const double length = (double)MICRankRowsCount(&rows, i, i + bs);
+    const double length = (double)MICRowsCount(&rows, i, i + bs);
     const double place  = all > 0 ? (before + length / 2) / all : (double)(A->rmap->rstart + i) / (double)A->rmap->N;
 
     count[PetscMin(ranks - 1, (int)(place * ranks))] += bs;

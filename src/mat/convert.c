@@ -1,45 +1,14 @@
-/* Conversions to and from MATMICCSR. MatConvert() finds them by name, and knows no root names or subclasses. */
-#include "miccsr.h"
+/* MatConvert() finds converters by name, and knows no root names or subclasses. */
+#include "mat/convert.h"
+#include "mat/subclass.h"
 
-typedef PetscErrorCode (*Converter)(Mat, MatType, MatReuse, Mat *);
-
-static PetscErrorCode FindConverter(Mat A, const char from[], const char to[], Converter *convert)
-{
-  char name[128];
-
-  PetscFunctionBegin;
-  PetscCall(PetscSNPrintf(name, sizeof name, "MatConvert_%s_%s_C", from, to));
-  PetscCall(PetscObjectQueryFunction((PetscObject)A, name, convert));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode SetConverter(Mat A, const char from[], const char to[], Converter convert)
+static PetscErrorCode SetConverter(Mat A, const char from[], const char to[], MICConverter convert)
 {
   char name[128];
 
   PetscFunctionBegin;
   PetscCall(PetscSNPrintf(name, sizeof name, "MatConvert_%s_%s_C", from, to));
   PetscCall(PetscObjectComposeFunction((PetscObject)A, name, convert));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static const char *PlainName(Mat A)
-{
-  return MatIsParallelAIJ(A) ? MATMPIAIJ : MATSEQAIJ;
-}
-
-/* Strips a matrix of any subclass of AIJ, in place */
-PetscErrorCode MatMICCSRMakePlain(Mat A)
-{
-  const char *type = ((PetscObject)A)->type_name;
-  Converter   convert;
-
-  PetscFunctionBegin;
-  if (!strcmp(type, PlainName(A))) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(FindConverter(A, type, PlainName(A), &convert));
-  PetscCheck(convert, PetscObjectComm((PetscObject)A), PETSC_ERR_SUP,
-             MATMICCSR " cannot be built on %s. Drop -mat_seqaij_type", type);
-  PetscCall(convert(A, PlainName(A), MAT_INPLACE_MATRIX, &A));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -98,7 +67,7 @@ PetscErrorCode MatMICCSRComposeConverters(Mat A, PetscBool add)
   /* AIJ's converters that take a subclass as it is; the rest go through a plain copy */
   static const char *const direct[] = {"seqbaij",  "seqsbaij", "seqdense", "seqsell", "mpibaij",
                                        "mpisbaij", "mpidense", "hypre",    "is"};
-  const char *const plain = PlainName(A), *const ours = ((PetscObject)A)->type_name;
+  const char *const plain = MatPlainName(A), *const ours = ((PetscObject)A)->type_name;
   const char *const names[] = {ours, MATMICCSR};
 
   PetscFunctionBegin;
@@ -110,9 +79,9 @@ PetscErrorCode MatMICCSRComposeConverters(Mat A, PetscBool add)
                          add ? MatConvert_AIJ_MICCSR : NULL));
   PetscCall(SetConverter(A, ours, plain, add ? MatConvert_MICCSR_AIJ : NULL));
   for (size_t n = 0; n < PETSC_STATIC_ARRAY_LENGTH(direct); n++) {
-    Converter convert = NULL;
+    MICConverter convert = NULL;
 
-    if (add) PetscCall(FindConverter(A, plain, direct[n], &convert));
+    if (add) PetscCall(MICFindConverter(A, plain, direct[n], &convert));
     PetscCall(SetConverter(A, ours, direct[n], convert));
   }
   A->ops->convert     = add ? MatConvert_MICCSR_Any : NULL;

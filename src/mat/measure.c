@@ -1,5 +1,5 @@
-/* -mat_miccsr_tune measure: OSKI's empirical search, over the formats */
-#include "miccsr.h"
+#include "mat/measure.h"
+#include "mat/subclass.h"
 
 #define TRIALS 5
 
@@ -19,7 +19,6 @@ static PetscErrorCode Time(Mat A, Vec x, Vec y, double *best)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Replaces the request to measure by its result. Collective, like the product that calls it. */
 PetscErrorCode MatMICCSRMeasure(Mat A)
 {
   const char     *prefix = ((PetscObject)A)->prefix ? ((PetscObject)A)->prefix : "";

@@ -1,94 +1,16 @@
-/* Products of MATMICCSR with vectors, and the upkeep of the packed copies that they use */
-#include "miccsr.h"
-
-static PetscBool IsCurrent(Mat A, const MICCopy *copy, const MICCSR *csr)
-{
-  return (PetscBool)(copy->valid && copy->id == ((PetscObject)A)->id && copy->state == ((PetscObject)A)->state &&
-                     copy->nonzeroState == A->nonzerostate && copy->csr.start == csr->start &&
-                     copy->csr.col == csr->col && copy->csr.val == csr->val);
-}
-
-/* Refreshes the block if it can, or else makes a new one, which is NULL if there is no memory */
-static void Update(Mat_MICCSR *mic, const MICSource *source, MICBlock **block)
-{
-  if (*block && MICBlockRefresh(*block, source)) mic->refreshes++;
-  else {
-    MICBlockDestroy(*block);
-    *block = MICBlockCreate(source);
-    mic->analyses++;
-  }
-}
-
-/* The current copy of a sequential matrix or of its transpose. The rows format has no transpose, and gives NULL. */
-PetscErrorCode MatMICCSRPack(Mat A, PetscBool transpose, MICBlock **block)
-{
-  Mat_MICCSR *mic;
-  MICRankRows rows;
-
-  PetscFunctionBegin;
-  PetscCall(MatMICCSRGetData(A, &mic));
-  PetscCall(MICMatGetRows(A, &rows));
-  MICCopy *copy = &mic->copy[transpose];
-  if (!IsCurrent(A, copy, &rows.local)) {
-    MICSource source = {.csr = rows.local, .snapshot = transpose};
-
-    PetscCheck(!A->structure_only, PETSC_COMM_SELF, PETSC_ERR_ARG_WRONGSTATE,
-               "The matrix has a structure but no values");
-    if (!copy->block || copy->nonzeroState != A->nonzerostate || copy->csr.col != rows.local.col)
-      PetscCall(MICCheckSorted(&rows.local));
-    PetscCall(PetscLogEventBegin(MIC_Pack, A, 0, 0, 0));
-    MICOptionsResolve(&mic->options, &source);
-    const PetscBool packs = (PetscBool)(source.format != MAT_MICCSR_FORMAT_ROWS);
-    if (!transpose) {
-      MICColorsDestroy(mic->colors);
-      mic->colors = NULL;
-      Update(mic, &source, &copy->block);
-    } else if (packs && MICCSRTranspose(&rows.local, &source.csr)) {
-      Update(mic, &source, &copy->block);
-      MICCSRFree(&source.csr);
-    } else {
-      MICBlockDestroy(copy->block);
-      copy->block = NULL;
-    }
-    if (!copy->block && packs)
-      PetscCall(PetscInfo(A, "No memory for a packed copy%s; falling back to the rows format\n",
-                          transpose ? " of the transpose" : ""));
-    if (!copy->block && !transpose) {
-      source.format = MAT_MICCSR_FORMAT_ROWS;
-      copy->block   = MICBlockCreate(&source);
-      MICCheckMemory(copy->block);
-    }
-    *copy =
-        (MICCopy){copy->block, PETSC_TRUE, ((PetscObject)A)->id, ((PetscObject)A)->state, A->nonzerostate, rows.local};
-    PetscCall(PetscLogEventEnd(MIC_Pack, A, 0, 0, 0));
-  }
-  *block = copy->block;
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* Runs the copy that MatMICCSRPack() has just returned */
-PetscErrorCode MatMICCSRApply(Mat A, PetscBool transpose, int count, const MICUpdate u[])
-{
-  Mat_MICCSR    *mic  = A->spptr;
-  const MICCopy *copy = &mic->copy[transpose];
-
-  PetscFunctionBegin;
-  for (int c = 0; c < count && mic->options.verify; c++) PetscCall(MatMICCSRVerify(A, transpose, u[c].x));
-  MICBlockApply(copy->block, count, u);
-  mic->products++;
-  PetscCall(PetscLogFlops(2.0 * count * (PetscLogDouble)copy->csr.start[copy->csr.rows]));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
+#include "mat/multiply.h"
+#include "mat/copy.h"
+#include "mat/measure.h"
 
 /* y = add + A x, or with the transpose; add may be NULL or y */
 static PetscErrorCode Multiply(Mat A, PetscBool transpose, Vec x, Vec add, Vec y)
 {
-  MICBlock *block;
+  MICPacked *packed;
 
   PetscFunctionBegin;
   PetscCall(MatMICCSRMeasure(A));
-  PetscCall(MatMICCSRPack(A, transpose, &block));
-  if (!block) {
+  PetscCall(MatMICCSRPack(A, transpose, &packed));
+  if (!packed) {
     PetscCall(add ? MatMICCSRBase(A)->multtransposeadd(A, x, add, y) : MatMICCSRBase(A)->multtranspose(A, x, y));
     PetscFunctionReturn(PETSC_SUCCESS);
   }

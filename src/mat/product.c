@@ -1,17 +1,18 @@
-/* MatProduct with a MICCSR operand: who computes what, and the product with a dense matrix */
-#include "miccsr.h"
+#include "mat/product.h"
+#include "mat/copy.h"
+#include "mat/sparseproduct.h"
 
 static PetscErrorCode MultiplyDense(Mat A, PetscBool transpose, Mat B, Mat C)
 {
   const PetscScalar *b;
   PetscScalar       *c;
   PetscInt           ldb, ldc;
-  MICBlock          *block;
+  MICPacked         *packed;
 
   PetscFunctionBegin;
-  block = NULL; /* the operand may have been converted or replaced since the symbolic phase */
-  if (MatIsMICCSR(A)) PetscCall(MatMICCSRPack(A, transpose, &block));
-  for (PetscInt j = 0; !block && j < B->cmap->n; j++) {
+  packed = NULL; /* the operand may have been converted or replaced since the symbolic phase */
+  if (MatIsMICCSR(A)) PetscCall(MatMICCSRPack(A, transpose, &packed));
+  for (PetscInt j = 0; !packed && j < B->cmap->n; j++) {
     Vec x, y;
 
     PetscCall(MatDenseGetColumnVecRead(B, j, &x));
@@ -24,7 +25,7 @@ static PetscErrorCode MultiplyDense(Mat A, PetscBool transpose, Mat B, Mat C)
   PetscCall(MatDenseGetLDA(C, &ldc));
   PetscCall(MatDenseGetArrayRead(B, &b));
   PetscCall(MatDenseGetArray(C, &c));
-  for (PetscInt j = 0; block && C->rmap->n && j < B->cmap->n; j += MIC_COLUMNS) {
+  for (PetscInt j = 0; packed && C->rmap->n && j < B->cmap->n; j += MIC_COLUMNS) {
     const int count = (int)PetscMin(MIC_COLUMNS, B->cmap->n - j);
     MICUpdate u[MIC_COLUMNS];
 
@@ -115,11 +116,7 @@ static PetscErrorCode SearchAsAIJ(Mat C, Mat operand[3])
 
     if (k && own != handler) shared = PETSC_FALSE;
     handler = own;
-    PetscCall(PetscStrlcat(name,
-                           !ours                          ? ((PetscObject)operand[k])->type_name
-                           : MatIsParallelAIJ(operand[k]) ? MATMPIAIJ
-                                                          : MATSEQAIJ,
-                           sizeof name));
+    PetscCall(PetscStrlcat(name, ours ? MatPlainName(operand[k]) : ((PetscObject)operand[k])->type_name, sizeof name));
     PetscCall(PetscStrlcat(name, "_", sizeof name));
   }
   PetscCall(PetscStrlcat(name, "C", sizeof name));

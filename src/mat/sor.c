@@ -1,7 +1,8 @@
-/* MatSOR() for a sequential MICCSR matrix. AIJ's parallel SOR calls this on the diagonal block. */
-#include "miccsr.h"
+#include "mat/sor.h"
+#include "dist/operator.h"
+#include "mat/copy.h"
 
-static PetscBool HasFullDiagonal(const MICCSR *A)
+static PetscBool HasFullDiagonal(const MICSparse *A)
 {
   for (PetscInt i = 0; i < A->rows; i++) {
     const PetscInt k = MICLowerBound(A->col, A->start[i], A->start[i + 1], i);
@@ -15,13 +16,13 @@ static PetscBool HasFullDiagonal(const MICCSR *A)
 static PetscErrorCode GetColors(Mat A, MICColors **colors)
 {
   Mat_MICCSR *mic = A->spptr;
-  MICBlock   *block;
+  MICPacked  *packed;
 
   PetscFunctionBegin;
-  PetscCall(MatMICCSRPack(A, PETSC_FALSE, &block));
+  PetscCall(MatMICCSRPack(A, PETSC_FALSE, &packed));
   if (!mic->colors && HasFullDiagonal(&mic->copy[0].csr)) {
     PetscCall(PetscLogEventBegin(MIC_Pack, A, 0, 0, 0));
-    mic->colors = MICColorsCreate(block, &mic->copy[0].csr);
+    mic->colors = MICColorsCreate(packed, &mic->copy[0].csr);
     PetscCall(PetscLogEventEnd(MIC_Pack, A, 0, 0, 0));
     MICCheckMemory(mic->colors);
   }

@@ -3,8 +3,11 @@
   transposed first factor formed explicitly. On several ranks, each factor is reduced to the rows that the factor before
   it refers to, wherever they live, with its columns renumbered in their order. The result needs no further messages.
 */
-#include "miccsr.h"
-#include "kernels/spgemm.h"
+#include "mat/sparseproduct.h"
+#include "dist/transpose.h"
+#include "kernels/spgemm/numeric.h"
+#include "kernels/spgemm/symbolic.h"
+#include "mat/subclass.h"
 
 /* The rows of a parallel factor that this rank needs */
 typedef struct {
@@ -18,10 +21,11 @@ typedef struct {
   MatProductType   type;
   PetscBool        fresh;      /* the numeric phase follows the symbolic one at once, with the same values */
   PetscObjectState states;     /* of the operands in the symbolic phase, summed */
-  MICCSR           transposed; /* the first factor, if sequential and transposed */
+  MICSparse        transposed; /* the first factor, if it is transposed */
   Part             part[MIC_FACTORS];
-  MICCSR           result;      /* parallel: the local rows, in the last factor's numbering */
-  PetscObjectState patterns[3]; /* parallel: the nonzero states of A and B for the parts, and of C while it is result */
+  MICSparse        result;      /* the local rows, in the last factor's numbering; sequential: only once C is edited */
+  PetscObjectState patterns[3]; /* the nonzero states of A and B for result, and of C while it has result's pattern */
+  PetscInt         entries;     /* of C then */
 } Chain;
 
 static PetscErrorCode ChainClear(Chain *chain)
@@ -34,24 +38,24 @@ static PetscErrorCode ChainClear(Chain *chain)
     PetscCall(PetscFree(part->column));
     PetscCall(PetscFree(part->col));
   }
-  MICCSRFree(&chain->transposed);
-  MICCSRFree(&chain->result);
+  MICSparseFree(&chain->transposed);
+  MICSparseFree(&chain->result);
   *chain = (Chain){.type = chain->type, .patterns = {-1, -1, -1}};
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode ChainDestroy(void *data)
+static PetscErrorCode MatProductDestroy_MICCSR(void *argument)
 {
+  Chain *chain = MICProductData(argument);
+
   PetscFunctionBegin;
-  PetscCall(ChainClear(data));
-  PetscCall(PetscFree(data));
+  PetscCall(ChainClear(chain));
+  PetscCall(PetscFree(chain));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-MIC_PRODUCT_DESTRUCTOR(MatProductDestroy_MICCSR, ChainDestroy)
-
 /* Keeps all of the rank's own range of columns, which spares sorting and searching most entries */
-static PetscErrorCode Renumber(const MICCSR *csr, PetscLayout cols, Part *part)
+static PetscErrorCode Renumber(const MICSparse *csr, PetscLayout cols, Part *part)
 {
   const PetscInt entries = csr->start[csr->rows];
   PetscInt       others  = 0;
@@ -77,10 +81,10 @@ static PetscErrorCode Renumber(const MICCSR *csr, PetscLayout cols, Part *part)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Fetch(Mat M, PetscBool fresh, const Part *previous, Part *part, MICCSR *csr)
+static PetscErrorCode Fetch(Mat M, PetscBool fresh, const Part *previous, Part *part, MICSparse *csr)
 {
   const PetscBool first = (PetscBool)!part->fetched;
-  MICRankRows     rows;
+  MICRows         rows;
 
   PetscFunctionBegin;
   if (first) {
@@ -95,42 +99,57 @@ static PetscErrorCode Fetch(Mat M, PetscBool fresh, const Part *previous, Part *
                                    &part->fetched));
   PetscCall(MICMatGetRows(part->fetched[0], &rows));
   if (first) PetscCall(Renumber(&rows.local, M->cmap, part));
-  *csr = (MICCSR){rows.local.rows, part->used, rows.local.start, part->col, rows.local.val};
+  *csr = (MICSparse){rows.local.rows, part->used, rows.local.start, part->col, rows.local.val};
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* This rank's rows of the transpose, with global columns */
+static PetscErrorCode Transpose(Mat M, PetscBool needsValues, MICSparse *transposed)
+{
+  MICRows rows, T;
+
+  PetscFunctionBegin;
+  MICSparseFree(transposed);
+  PetscCall(MICMatGetRows(M, &rows));
+  if (!MatIsParallelAIJ(M)) {
+    if (!needsValues) rows.local.val = NULL;
+    MICCheckMemory(MICSparseTranspose(&rows.local, transposed));
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
+  PetscCall(MICRowsTranspose(&rows, PETSC_FALSE, &T));
+  PetscCall(MICRowsJoin(&T, transposed));
+  MICRowsDestroy(&T);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* The factors with their present values */
 static PetscErrorCode GetFactors(Mat A, Mat B, Chain *chain, MICProduct *p)
 {
-  const PetscBool transpose  = (PetscBool)(chain->type != MATPRODUCT_AB),
-                  triple     = (PetscBool)(chain->type == MATPRODUCT_PtAP);
-  Mat             factor[]   = {triple ? B : A, triple ? A : B, B};
-  const PetscBool parallel   = MatIsParallelAIJ(A);
-  Mat             transposed = NULL;
-  MICSource       how;
+  const PetscBool transpose = (PetscBool)(chain->type != MATPRODUCT_AB),
+                  triple    = (PetscBool)(chain->type == MATPRODUCT_PtAP);
+  Mat             factor[]  = {triple ? B : A, triple ? A : B, B};
+  const PetscBool parallel  = MatIsParallelAIJ(A);
+  MICSettings     settings;
+  MICRows         rows;
 
   PetscFunctionBegin;
-  PetscCall(MICSourceFromOptions(MatIsMICCSR(A) ? A : B, &how));
-  *p = (MICProduct){.factors = triple ? 3 : 2, .threads = how.threads};
-  /* Anew each time: the operand may have been replaced, or changed without raising its state */
-  if (transpose && parallel && !chain->fresh) PetscCall(MatTranspose(factor[0], MAT_INITIAL_MATRIX, &transposed));
-  for (int f = 0; f < (triple ? 3 : 2); f++) {
-    MICRankRows rows;
-
+  PetscCall(MatMICCSRGetSettings(MatIsMICCSR(A) ? A : B, &settings));
+  *p = (MICProduct){.factors = triple ? 3 : 2, .threads = settings.threads};
+  if (transpose) {
+    /* Anew each time: the operand may have been replaced, or changed without raising its state */
+    if (!chain->fresh) PetscCall(Transpose(factor[0], (PetscBool)!triple, &chain->transposed));
+    p->factor[0] = chain->transposed;
+    if (parallel && !chain->part[0].col) PetscCall(Renumber(&chain->transposed, factor[0]->rmap, &chain->part[0]));
+    if (parallel) p->factor[0].col = chain->part[0].col;
+    if (parallel) p->factor[0].cols = chain->part[0].used;
+  }
+  for (int f = transpose; f < p->factors; f++) {
     if (parallel)
-      PetscCall(Fetch(transposed && !f ? transposed : factor[f], chain->fresh, f ? &chain->part[f - 1] : NULL,
-                      &chain->part[f], &p->factor[f]));
+      PetscCall(Fetch(factor[f], chain->fresh, f ? &chain->part[f - 1] : NULL, &chain->part[f], &p->factor[f]));
     else {
       PetscCall(MICMatGetRows(factor[f], &rows));
       p->factor[f] = rows.local;
     }
-  }
-  PetscCall(MatDestroy(&transposed));
-  if (transpose && !parallel) {
-    if (triple) p->factor[0].val = NULL;
-    if (!chain->fresh) MICCSRFree(&chain->transposed);
-    if (!chain->fresh) MICCheckMemory(MICCSRTranspose(&p->factor[0], &chain->transposed));
-    p->factor[0] = chain->transposed;
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -157,13 +176,13 @@ static PetscErrorCode Count(Mat C, MICProduct *p, PetscInt **length)
 static PetscErrorCode SetResult(Mat A, Mat B, MICProduct *p, const PetscInt length[], Chain *chain)
 {
   const PetscInt rows  = p->factor[0].rows;
-  PetscInt      *start = calloc((size_t)rows + 1, sizeof *start);
+  PetscInt      *start = MICAllocateZeros((size_t)rows + 1, sizeof *start);
 
   PetscFunctionBegin;
   MICCheckMemory(start);
   for (PetscInt i = 0; i < rows; i++) start[i + 1] = start[i] + length[i];
   PetscInt *col      = MICAllocate((size_t)start[rows], sizeof *col);
-  chain->result      = (MICCSR){rows, chain->part[p->factors - 1].used, start, col, NULL};
+  chain->result      = (MICSparse){rows, p->factor[p->factors - 1].cols, start, col, NULL};
   chain->patterns[0] = A->nonzerostate;
   chain->patterns[1] = B->nonzerostate;
   MICCheckMemory(col && MICProductColumns(p, start, col));
@@ -176,7 +195,8 @@ static PetscErrorCode GlobalColumns(const Chain *chain, const Part *last, PetscI
 
   PetscFunctionBegin;
   PetscCall(PetscMalloc1(entries + 1, global));
-  for (PetscInt k = 0; k < entries; k++) (*global)[k] = last->column[chain->result.col[k]];
+  for (PetscInt k = 0; k < entries; k++)
+    (*global)[k] = last->column ? last->column[chain->result.col[k]] : chain->result.col[k];
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -220,13 +240,16 @@ static PetscErrorCode Numeric(Mat A, Mat B, Mat C)
 {
   Chain       *chain = C->product->data;
   MICProduct   p;
-  MICRankRows  rows;
+  MICRows      rows;
   PetscScalar *val;
   double       flops;
 
   PetscFunctionBegin;
   if (chain->states != ((PetscObject)A)->state + ((PetscObject)B)->state) chain->fresh = PETSC_FALSE;
-  int stale = MatIsParallelAIJ(C) && (chain->patterns[0] != A->nonzerostate || chain->patterns[1] != B->nonzerostate);
+  PetscCall(MICMatGetRows(C, &rows));
+  const bool intact  = chain->patterns[2] == C->nonzerostate && chain->entries == MICRowsCount(&rows, 0, C->rmap->n);
+  const bool inPlace = intact && !MatIsParallelAIJ(C);
+  int        stale   = !inPlace && (chain->patterns[0] != A->nonzerostate || chain->patterns[1] != B->nonzerostate);
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &stale, 1, MPI_INT, MPI_LOR, PetscObjectComm((PetscObject)C)));
   if (stale) PetscCall(ChainClear(chain));
   PetscCall(GetFactors(A, B, chain, &p));
@@ -237,21 +260,17 @@ static PetscErrorCode Numeric(Mat A, Mat B, Mat C)
     PetscCall(SetResult(A, B, &p, length, chain));
     PetscCall(PetscFree(length));
   }
-  PetscCall(MICMatGetRows(C, &rows));
-  if (MatIsParallelAIJ(C)) {
-    const PetscInt entries = chain->result.start[chain->result.rows];
-    const bool     intact  = chain->patterns[2] == C->nonzerostate && MICRankRowsCount(&rows, 0, C->rmap->n) == entries;
-
-    PetscCall(PetscMalloc1(entries + 1, &val));
+  if (!inPlace) {
+    PetscCall(PetscMalloc1(chain->result.start[chain->result.rows] + 1, &val));
     MICCheckMemory(MICProductValues(&p, &chain->result, val, &flops));
-    PetscCall((intact ? Distribute : Insert)(chain, &chain->part[p.factors - 1], val, C));
+    PetscCall((intact && !stale ? Distribute : Insert)(chain, &chain->part[p.factors - 1], val, C));
     PetscCall(PetscFree(val));
   } else {
     PetscCall(MatSeqAIJGetArrayWrite(C, &val));
     MICCheckMemory(MICProductValues(&p, &rows.local, val, &flops));
     PetscCall(MatSeqAIJRestoreArrayWrite(C, &val));
-    MICCSRFree(&chain->transposed);
   }
+  MICSparseFree(&chain->transposed);
   chain->fresh = PETSC_FALSE;
   PetscCall(PetscLogFlops(flops));
   PetscCall(MatAssemblyBegin(C, MAT_FINAL_ASSEMBLY));
@@ -267,7 +286,7 @@ static PetscErrorCode MatProductNumeric_MICCSR(Mat C)
 /* The kernel writes the columns straight into AIJ's arrays */
 static PetscErrorCode SetSequentialPattern(Mat C, MICProduct *p, const PetscInt length[])
 {
-  MICRankRows rows;
+  MICRows rows;
 
   PetscFunctionBegin;
   PetscCall(MatSeqAIJSetPreallocation(C, 0, length));
@@ -294,7 +313,6 @@ static PetscErrorCode SetParallelPattern(Mat C, MICProduct *p, const PetscInt le
   PetscCall(MatMPIAIJSetPreallocationCSR(C, chain->result.start, global, NULL));
   PetscCall(PetscFree(global));
   PetscCall(MatSetOption(C, MAT_NEW_NONZERO_LOCATION_ERR, PETSC_FALSE));
-  chain->patterns[2] = C->nonzerostate;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -320,7 +338,8 @@ PetscErrorCode MatProductSymbolic_MICCSR(Mat C)
   PetscCall(PetscNew(&chain));
   product->data    = chain;
   product->destroy = MatProductDestroy_MICCSR;
-  chain->type      = product->type;
+  PetscCall(ChainClear(chain));
+  chain->type = product->type;
   PetscCall(GetFactors(A, B, chain, &p));
   chain->fresh  = product->api_user;
   chain->states = ((PetscObject)A)->state + ((PetscObject)B)->state;
@@ -333,6 +352,8 @@ PetscErrorCode MatProductSymbolic_MICCSR(Mat C)
   PetscCall(MatSetType(C, MatIsParallelAIJ(A) ? MATMPIMICCSR : MATSEQMICCSR));
   PetscCall(MatMICCSRInherit(MatIsMICCSR(A) ? A : B, C));
   PetscCall(MatIsParallelAIJ(A) ? SetParallelPattern(C, &p, length, chain) : SetSequentialPattern(C, &p, length));
+  chain->patterns[2] = C->nonzerostate;
+  for (PetscInt i = 0; i < rows->n; i++) chain->entries += length[i];
   PetscCall(PetscFree(length));
   PetscCall(MatSetOption(C, MAT_NEW_NONZERO_ALLOCATION_ERR, PETSC_FALSE));
   C->ops->productsymbolic = MatProductSymbolic_MICCSR; /* MatSetType() clears it */

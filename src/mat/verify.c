@@ -1,8 +1,9 @@
-/* -mat_miccsr_verify: the packed copy's product against one straight from AIJ's arrays */
-#include "miccsr.h"
+#include "mat/verify.h"
+#include "dist/rows.h"
+#include "kernels/packed/apply.h"
 
 /* The first row whose product is farther from the plain sum than any order of summation could put it, or -1 */
-static PetscInt FindWrongRow(const MICCSR *A, const PetscScalar x[], const PetscScalar product[])
+static PetscInt FindWrongRow(const MICSparse *A, const PetscScalar x[], const PetscScalar product[])
 {
   for (PetscInt i = 0; i < A->rows; i++) {
     PetscScalar sum  = 0;
@@ -18,19 +19,18 @@ static PetscInt FindWrongRow(const MICCSR *A, const PetscScalar x[], const Petsc
   return -1;
 }
 
-PetscErrorCode MatMICCSRVerify(Mat A, PetscBool transpose, const PetscScalar x[])
+PetscErrorCode MICVerify(const MICCopy *copy, PetscBool transpose, const PetscScalar x[])
 {
-  const MICCopy *copy = &((Mat_MICCSR *)A->spptr)->copy[transpose];
-  MICCSR         csr  = copy->csr;
-  MICUpdate      u    = {.x = x, .alpha = 1};
+  MICSparse csr = copy->csr;
+  MICUpdate u   = {.x = x, .alpha = 1};
 
   PetscFunctionBegin;
-  if (transpose) MICCheckMemory(MICCSRTranspose(&copy->csr, &csr));
+  if (transpose) MICCheckMemory(MICSparseTranspose(&copy->csr, &csr));
   PetscCall(PetscMalloc1(csr.rows, &u.y));
-  MICBlockApply(copy->block, 1, &u);
+  MICPackedApply(copy->packed, 1, &u);
   const PetscInt row = FindWrongRow(&csr, x, u.y);
   PetscCall(PetscFree(u.y));
-  if (transpose) MICCSRFree(&csr);
+  if (transpose) MICSparseFree(&csr);
   PetscCheck(row < 0, PETSC_COMM_SELF, PETSC_ERR_ARG_WRONGSTATE,
              "The packed copy differs from the AIJ arrays in local row %" PetscInt_FMT
              ". If values were written through a raw pointer, "

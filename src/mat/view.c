@@ -1,41 +1,49 @@
-/* What MATMICCSR reports of itself */
-#include "miccsr.h"
+#include "mat/view.h"
+#include "mat/copy.h"
+#include "mat/measure.h"
 
-static void AddInfo(Mat A, MatMICCSRInfo *info)
+static PetscErrorCode GetReport(Mat A, MICReport *report)
 {
-  const Mat_MICCSR *mic        = MatIsMICCSR(A) ? A->spptr : NULL;
-  MatMICCSRInfo     transposed = {0};
+  Mat blocks[2] = {A, NULL};
 
-  if (!mic) return;
-  MICBlockAddInfo(mic->copy[0].block, info);
-  MICBlockAddInfo(mic->copy[1].block, &transposed);
-  info->memory += transposed.memory + MICColorsMemory(mic->colors);
-  info->analyses += mic->analyses;
-  info->refreshes += mic->refreshes;
-  info->products += mic->products;
+  PetscFunctionBegin;
+  *report = (MICReport){0};
+  if (MatIsParallelAIJ(A)) PetscCall(MatMPIAIJGetSeqAIJ(A, &blocks[0], &blocks[1], NULL));
+  for (int b = 0; b < 2; b++) {
+    const Mat_MICCSR *mic        = blocks[b] && MatIsMICCSR(blocks[b]) ? blocks[b]->spptr : NULL;
+    MICReport         transposed = {0};
+
+    if (!mic) continue;
+    MICPackedAddReport(mic->copy[0].packed, report);
+    MICPackedAddReport(mic->copy[1].packed, &transposed);
+    report->info.memory += transposed.info.memory + MICColorsMemory(mic->colors);
+    report->info.analyses += mic->analyses;
+    report->info.refreshes += mic->refreshes;
+    report->info.products += mic->products;
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode MatMICCSRGetInfo(Mat A, MatMICCSRInfo *info)
 {
-  Mat blocks[2] = {A, NULL};
+  MICReport report;
 
   PetscFunctionBegin;
   PetscValidHeaderSpecific(A, MAT_CLASSID, 1);
   PetscAssertPointer(info, 2);
   PetscCheck(MatIsMICCSR(A), PETSC_COMM_SELF, PETSC_ERR_ARG_WRONG, "The matrix is not of type " MATMICCSR);
-  *info = (MatMICCSRInfo){0};
-  if (MatIsParallelAIJ(A)) PetscCall(MatMPIAIJGetSeqAIJ(A, &blocks[0], &blocks[1], NULL));
-  for (int b = 0; b < 2; b++)
-    if (blocks[b]) AddInfo(blocks[b], info);
+  PetscCall(GetReport(A, &report));
+  *info = report.info;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MICInfoView(MPI_Comm comm, const MatMICCSRInfo *info, PetscViewer viewer)
+PetscErrorCode MICReportView(MPI_Comm comm, const MICReport *report, PetscViewer viewer)
 {
+  const MatMICCSRInfo *info = &report->info;
   double sum[]  = {(double)info->tiles[MAT_MICCSR_FORMAT_ROWS], (double)info->tiles[MAT_MICCSR_FORMAT_SLICES],
                    (double)info->tiles[MAT_MICCSR_FORMAT_DIAGONALS], (double)info->tiles[MAT_MICCSR_FORMAT_BLOCKS],
                    info->memory};
-  double most[] = {(double)info->threads, info->imbalance, info->isa};
+  double most[] = {(double)info->threads, info->imbalance, info->isa, report->gathers};
 
   PetscFunctionBegin;
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, sum, PETSC_STATIC_ARRAY_LENGTH(sum), MPI_DOUBLE, MPI_SUM, comm));
@@ -45,6 +53,7 @@ PetscErrorCode MICInfoView(MPI_Comm comm, const MatMICCSRInfo *info, PetscViewer
   PetscCall(PetscViewerASCIIPrintf(viewer,
                                    "formats of the tiles: rows %.0f, slices %.0f, diagonals %.0f, blocks %.0f\n",
                                    sum[0], sum[1], sum[2], sum[3]));
+  PetscCall(PetscViewerASCIIPrintf(viewer, "indexed loads: %s\n", most[3] > 0 ? "gather" : "scalar"));
   PetscCall(PetscViewerASCIIPrintf(viewer, "extra bytes: %.0f\n", sum[4]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -52,18 +61,18 @@ PetscErrorCode MICInfoView(MPI_Comm comm, const MatMICCSRInfo *info, PetscViewer
 /* Packs the matrix if no product has, so that there is something to show */
 static PetscErrorCode ViewPacking(Mat A, PetscViewer viewer)
 {
-  Mat           blocks[2] = {A, A};
-  MICBlock     *block;
-  MatMICCSRInfo info;
-  MatInfo       most, all;
-  PetscMPIInt   ranks;
+  Mat         blocks[2] = {A, A};
+  MICPacked  *packed;
+  MICReport   report;
+  MatInfo     most, all;
+  PetscMPIInt ranks;
 
   PetscFunctionBegin;
   PetscCall(MatMICCSRMeasure(A));
   if (MatIsParallelAIJ(A)) PetscCall(MatMICCSRGetBlocks(A, blocks));
-  for (int b = 0; b < 2; b++) PetscCall(MatMICCSRPack(blocks[b], PETSC_FALSE, &block));
-  PetscCall(MatMICCSRGetInfo(A, &info));
-  PetscCall(MICInfoView(PetscObjectComm((PetscObject)A), &info, viewer));
+  for (int b = 0; b < 2; b++) PetscCall(MatMICCSRPack(blocks[b], PETSC_FALSE, &packed));
+  PetscCall(GetReport(A, &report));
+  PetscCall(MICReportView(PetscObjectComm((PetscObject)A), &report, viewer));
   if (((Mat_MICCSR *)A->spptr)->options.sor == MAT_MICCSR_SOR_MULTICOLOR)
     PetscCall(PetscViewerASCIIPrintf(viewer, "SOR is multicolor\n"));
   if (!MatIsParallelAIJ(A)) PetscFunctionReturn(PETSC_SUCCESS);

@@ -1,23 +1,67 @@
-/* PCMONTECARLO as a PETSc type: its entry points */
-#include "montecarlo.h"
+#include "pc/montecarlo.h"
+#include "dist/threads.h"
+#include "mat/subclass.h"
+#include "pc/data.h"
+#include "pc/options.h"
+#include "pc/richardson.h"
+#include "pc/view.h"
 
-/* Up to MIC_COLUMNS vectors. A failed set-up does not stop a KSP, so it is told by infinities. */
-static PetscErrorCode Apply(PC pc, const MCForm *form, int count, const PetscScalar *const b[], PetscScalar *const y[])
+static PetscErrorCode PCReset_MonteCarlo(PC pc)
 {
   PC_MonteCarlo *mc = pc->data;
 
   PetscFunctionBegin;
-  if (MCFailed(mc)) {
-    pc->failedreason = PC_SETUP_ERROR;
-    for (int c = 0; c < count; c++)
-      for (PetscInt i = 0; i < mc->n; i++) y[c][i] = INFINITY;
-  } else if (mc->chosen.type == PC_MONTECARLO_RANDOM)
-    for (int c = 0; c < count; c++) PetscCall(MCRandomApply(pc, b[c], y[c]));
-  else PetscCall(MCApply(pc, form, count, b, y, PETSC_FALSE));
+  PetscCall(MCMethodDestroy(&mc->method));
+  mc->isSet = PETSC_FALSE;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode ApplyToVec(PC pc, const MCForm *form, Vec B, Vec Y)
+static PetscErrorCode PCSetUp_MonteCarlo(PC pc)
+{
+  PC_MonteCarlo  *mc     = pc->data;
+  const MCChoice *choice = &mc->method.outcome.choice;
+  MPI_Comm        comm   = PetscObjectComm((PetscObject)pc);
+  Mat             P      = pc->pmat;
+  int             alike  = P->rmap->n == P->cmap->n;
+
+  PetscFunctionBegin;
+  PetscCheck(P->rmap->N == P->cmap->N, comm, PETSC_ERR_ARG_SIZ,
+             PCMONTECARLO " needs a square matrix, not %" PetscInt_FMT " x %" PetscInt_FMT, P->rmap->N, P->cmap->N);
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &alike, 1, MPI_INT, MPI_LAND, comm));
+  PetscCheck(alike, comm, PETSC_ERR_ARG_SIZ,
+             PCMONTECARLO " needs rows and columns that are shared among the ranks alike");
+  pc->failedreason = PC_NOERROR;
+  PetscCall(MatMICCSRGetSettings(P, &mc->settings));
+  PetscCall(MCMethodSet(&mc->method, P, &mc->options, &mc->settings));
+  mc->isSet = PETSC_TRUE;
+  if (MCFailed(&mc->method.failure)) {
+    pc->failedreason = PC_SETUP_ERROR;
+    PetscCheck(!pc->erroriffailure, comm, PETSC_ERR_NOT_CONVERGED, PCMONTECARLO " failed: %s", mc->method.failure.text);
+    PetscCall(PetscFPrintf(comm, PETSC_STDERR, PCMONTECARLO " failed: %s\n", mc->method.failure.text));
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
+  if (choice->reason)
+    PetscCall(PetscInfo(pc, "Type %s, because %s\n", PCMonteCarloTypes[choice->options.type], choice->reason));
+  if (MCIgnoresOptions(&mc->options, choice->options.type)) PetscCall(PetscInfo(pc, MC_IGNORED));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Up to MIC_COLUMNS vectors, or one for the transpose. A failed set-up does not stop a KSP, so infinities tell it. */
+static PetscErrorCode Apply(PC pc, PetscBool transpose, int count, const PetscScalar *const b[], PetscScalar *const y[])
+{
+  MCMethod *method = &((PC_MonteCarlo *)pc->data)->method;
+
+  PetscFunctionBegin;
+  if (MCFailed(&method->failure)) {
+    pc->failedreason = PC_SETUP_ERROR;
+    for (int c = 0; c < count; c++)
+      for (PetscInt i = 0; i < pc->pmat->rmap->n; i++) y[c][i] = INFINITY;
+  } else if (transpose) PetscCall(MCMethodApplyTranspose(method, b[0], y[0]));
+  else PetscCall(MCMethodApply(method, count, b, y, PETSC_FALSE));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ApplyToVec(PC pc, PetscBool transpose, Vec B, Vec Y)
 {
   const PetscScalar *b;
   PetscScalar       *y;
@@ -25,7 +69,7 @@ static PetscErrorCode ApplyToVec(PC pc, const MCForm *form, Vec B, Vec Y)
   PetscFunctionBegin;
   PetscCall(VecGetArrayRead(B, &b));
   PetscCall(VecGetArrayWrite(Y, &y));
-  PetscCall(Apply(pc, form, 1, &b, &y));
+  PetscCall(Apply(pc, transpose, 1, &b, &y));
   PetscCall(VecRestoreArrayWrite(Y, &y));
   PetscCall(VecRestoreArrayRead(B, &b));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -33,29 +77,15 @@ static PetscErrorCode ApplyToVec(PC pc, const MCForm *form, Vec B, Vec Y)
 
 static PetscErrorCode PCApply_MonteCarlo(PC pc, Vec b, Vec y)
 {
-  return ApplyToVec(pc, &((PC_MonteCarlo *)pc->data)->form, b, y);
+  return ApplyToVec(pc, PETSC_FALSE, b, y);
 }
 
 static PetscErrorCode PCApplyTranspose_MonteCarlo(PC pc, Vec b, Vec y)
 {
-  PC_MonteCarlo *mc   = pc->data;
-  MCForm         form = mc->form;
-  Vec            conjugate;
-
   PetscFunctionBegin;
-  PetscCheck(mc->chosen.type != PC_MONTECARLO_RANDOM, PetscObjectComm((PetscObject)pc), PETSC_ERR_SUP,
-             "Type random is not linear, so it has no transpose. Use -pc_montecarlo_type auto");
-  if (!mc->survey.hermitian && !MCFailed(mc)) PetscCall(MCGetTransposedForm(pc, &form));
-  /* For a Hermitian M, M^T b = conj(M conj(b)) */
-  if (!mc->survey.hermitian || !PetscDefined(USE_COMPLEX)) PetscCall(ApplyToVec(pc, &form, b, y));
-  else {
-    PetscCall(VecDuplicate(b, &conjugate));
-    PetscCall(VecCopy(b, conjugate));
-    PetscCall(VecConjugate(conjugate));
-    PetscCall(ApplyToVec(pc, &form, conjugate, y));
-    PetscCall(VecConjugate(y));
-    PetscCall(VecDestroy(&conjugate));
-  }
+  PetscCheck(((PC_MonteCarlo *)pc->data)->options.type != PC_MONTECARLO_RANDOM, PetscObjectComm((PetscObject)pc),
+             PETSC_ERR_SUP, "Type random is not linear, so it has no transpose. Use -pc_montecarlo_type auto");
+  PetscCall(ApplyToVec(pc, PETSC_TRUE, b, y));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -65,7 +95,7 @@ static PetscErrorCode PCMatApply_MonteCarlo(PC pc, Mat B, Mat Y)
   const PetscScalar *b;
   PetscScalar       *y;
   PetscInt           ldb, ldy;
-  int                width = MICOperatorDepth(mc->matrix) ? 1 : MIC_COLUMNS; /* a wavefront saves more traffic */
+  int width = MICOperatorDepth(mc->method.smoother.core.matrix) ? 1 : MIC_COLUMNS; /* a wavefront saves more traffic */
 
   PetscFunctionBegin;
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &width, 1, MPI_INT, MPI_MIN, PetscObjectComm((PetscObject)pc)));
@@ -79,10 +109,10 @@ static PetscErrorCode PCMatApply_MonteCarlo(PC pc, Mat B, Mat Y)
     PetscScalar       *out[MIC_COLUMNS];
 
     for (int c = 0; c < count; c++) {
-      in[c]  = mc->n ? b + (size_t)(j + c) * (size_t)ldb : NULL;
-      out[c] = mc->n ? y + (size_t)(j + c) * (size_t)ldy : NULL;
+      in[c]  = B->rmap->n ? b + (size_t)(j + c) * (size_t)ldb : NULL;
+      out[c] = B->rmap->n ? y + (size_t)(j + c) * (size_t)ldy : NULL;
     }
-    PetscCall(Apply(pc, &mc->form, count, in, out));
+    PetscCall(Apply(pc, PETSC_FALSE, count, in, out));
   }
   PetscCall(MatDenseRestoreArrayWrite(Y, &y));
   PetscCall(MatDenseRestoreArrayRead(B, &b));
@@ -104,10 +134,10 @@ static PetscErrorCode PCPreSolve_MonteCarlo(PC pc, KSP ksp, PETSC_UNUSED Vec b, 
   PetscCall(PetscObjectTypeCompareAny((PetscObject)ksp, &flexible, KSPPREONLY, KSPRICHARDSON, KSPFGMRES, KSPFCG, KSPGCR,
                                       KSPFBCGS, KSPPIPEFGMRES, KSPPIPEFCG, KSPPIPEGCR, ""));
   PetscCall(PetscStrncpy(mc->unfit,
-                         mc->set.type == PC_MONTECARLO_RANDOM && !flexible ? ((PetscObject)ksp)->type_name : "",
+                         mc->options.type == PC_MONTECARLO_RANDOM && !flexible ? ((PetscObject)ksp)->type_name : "",
                          sizeof mc->unfit));
   if (mc->unfit[0]) PetscCall(PetscInfo(pc, MC_UNFIT, mc->unfit));
-  if (mc->how.threads > 1) {
+  if (mc->settings.threads > 1) {
     PetscCall(MICBLASSerialize(PETSC_TRUE));
     mc->blasHolds++;
   }
@@ -160,8 +190,8 @@ PetscErrorCode PCCreate_MonteCarlo(PC pc)
 
   PetscFunctionBegin;
   PetscCall(PetscNew(&mc));
-  mc->set  = MCDefaults;
-  pc->data = mc;
+  mc->options = MCDefaults;
+  pc->data    = mc;
 
   pc->ops->setup           = PCSetUp_MonteCarlo;
   pc->ops->setuponblocks   = PCSetUp; /* else KSP takes the last matrix's failure for that of new values */

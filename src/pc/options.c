@@ -1,21 +1,5 @@
-/* The options of PCMONTECARLO, with their setters and getters */
-#include "montecarlo.h"
-
-const char *const PCMonteCarloTypes[]      = {"auto",           "uniform", "pruned", "random", "PCMonteCarloType",
-                                              "PC_MONTECARLO_", NULL};
-const char *const PCMonteCarloWeightings[] = {
-    "auto", "neumann", "chebyshev", "gmres", "smoother", "PCMonteCarloWeights", "PC_MONTECARLO_WEIGHTS_", NULL};
-const char *const PCMonteCarloPrecisions[] = {"single", "full", "PCMonteCarloPrecision", "PC_MONTECARLO_PRECISION_",
-                                              NULL};
-const char *const PCMonteCarloSums[]       = {"closed", "series", "PCMonteCarloSum", "PC_MONTECARLO_SUM_", NULL};
-const char *const PCMonteCarloSamplings[]  = {"optimal", "uniform", "PCMonteCarloSampling", "PC_MONTECARLO_SAMPLING_",
-                                              NULL};
-
-const MCOptions MCDefaults = {.levels    = PETSC_DECIDE,
-                              .depth     = PETSC_DECIDE,
-                              .fill      = PETSC_DECIDE,
-                              .walks     = PETSC_DECIDE,
-                              .threshold = PETSC_DECIDE};
+#include "pc/options.h"
+#include "pc/data.h"
 
 static PetscErrorCode CheckCount(PC pc, const char name[], PetscInt value, PetscInt least, PetscBool mayDecide)
 {
@@ -28,7 +12,7 @@ static PetscErrorCode CheckCount(PC pc, const char name[], PetscInt value, Petsc
 
 static PetscErrorCode Set(PC pc, const MCOptions *o)
 {
-  MCOptions *old  = &((PC_MonteCarlo *)pc->data)->set;
+  MCOptions *old  = &((PC_MonteCarlo *)pc->data)->options;
   MPI_Comm   comm = PetscObjectComm((PetscObject)pc);
 
   PetscFunctionBegin;
@@ -67,7 +51,7 @@ static PetscErrorCode ReadCount(PC pc, MICOptionItems PetscOptionsObject, const 
 
 PetscErrorCode PCSetFromOptions_MonteCarlo(PC pc, MICOptionItems PetscOptionsObject)
 {
-  MCOptions o = ((PC_MonteCarlo *)pc->data)->set;
+  MCOptions o = ((PC_MonteCarlo *)pc->data)->options;
   PetscBool given;
 
   PetscFunctionBegin;
@@ -106,37 +90,134 @@ static PetscBool IsMonteCarlo(PC pc)
   return (PetscBool)(pc->ops->setfromoptions == PCSetFromOptions_MonteCarlo);
 }
 
-/* The accessors differ only in the field, so they are generated */
-#define ACCESSORS(Name, Type, field)                                                                                   \
-  PetscErrorCode PCMonteCarloSet##Name(PC pc, Type value)                                                              \
-  {                                                                                                                    \
-    PetscFunctionBegin;                                                                                                \
-    PetscValidHeaderSpecific(pc, PC_CLASSID, 1);                                                                       \
-    if (!IsMonteCarlo(pc)) PetscFunctionReturn(PETSC_SUCCESS);                                                         \
-    MCOptions options = ((PC_MonteCarlo *)pc->data)->set;                                                              \
-    options.field     = value;                                                                                         \
-    PetscCall(Set(pc, &options));                                                                                      \
-    PetscFunctionReturn(PETSC_SUCCESS);                                                                                \
-  }                                                                                                                    \
-  PetscErrorCode PCMonteCarloGet##Name(PC pc, Type(*value))                                                            \
-  {                                                                                                                    \
-    PetscFunctionBegin;                                                                                                \
-    PetscValidHeaderSpecific(pc, PC_CLASSID, 1);                                                                       \
-    PetscAssertPointer(value, 2);                                                                                      \
-    PetscCheck(IsMonteCarlo(pc), PetscObjectComm((PetscObject)pc), PETSC_ERR_ARG_WRONG,                                \
-               "The PC is not of type " PCMONTECARLO);                                                                 \
-    *value = ((PC_MonteCarlo *)pc->data)->set.field;                                                                   \
-    PetscFunctionReturn(PETSC_SUCCESS);                                                                                \
-  }
+static PetscErrorCode SetField(PC pc, size_t offset, const void *value, size_t size)
+{
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(pc, PC_CLASSID, 1);
+  if (!IsMonteCarlo(pc)) PetscFunctionReturn(PETSC_SUCCESS);
+  MCOptions options = ((PC_MonteCarlo *)pc->data)->options;
+  memcpy((char *)&options + offset, value, size);
+  PetscCall(Set(pc, &options));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
 
-ACCESSORS(Type, PCMonteCarloType, type)
-ACCESSORS(Levels, PetscInt, levels)
-ACCESSORS(Weights, PCMonteCarloWeights, weights)
-ACCESSORS(Precision, PCMonteCarloPrecision, precision)
-ACCESSORS(Threshold, PetscReal, threshold)
-ACCESSORS(Depth, PetscInt, depth)
-ACCESSORS(Fill, PetscInt, fill)
-ACCESSORS(Sum, PCMonteCarloSum, sum)
-ACCESSORS(Walks, PetscInt, walks)
-ACCESSORS(Seed, PetscInt, seed)
-ACCESSORS(Sampling, PCMonteCarloSampling, sampling)
+static PetscErrorCode GetField(PC pc, size_t offset, void *value, size_t size)
+{
+  PetscFunctionBegin;
+  PetscValidHeaderSpecific(pc, PC_CLASSID, 1);
+  PetscAssertPointer(value, 2);
+  PetscCheck(IsMonteCarlo(pc), PetscObjectComm((PetscObject)pc), PETSC_ERR_ARG_WRONG,
+             "The PC is not of type " PCMONTECARLO);
+  memcpy(value, (const char *)&((PC_MonteCarlo *)pc->data)->options + offset, size);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PCMonteCarloSetType(PC pc, PCMonteCarloType type)
+{
+  return SetField(pc, offsetof(MCOptions, type), &type, sizeof type);
+}
+
+PetscErrorCode PCMonteCarloGetType(PC pc, PCMonteCarloType *type)
+{
+  return GetField(pc, offsetof(MCOptions, type), type, sizeof *type);
+}
+
+PetscErrorCode PCMonteCarloSetLevels(PC pc, PetscInt levels)
+{
+  return SetField(pc, offsetof(MCOptions, levels), &levels, sizeof levels);
+}
+
+PetscErrorCode PCMonteCarloGetLevels(PC pc, PetscInt *levels)
+{
+  return GetField(pc, offsetof(MCOptions, levels), levels, sizeof *levels);
+}
+
+PetscErrorCode PCMonteCarloSetWeights(PC pc, PCMonteCarloWeights weights)
+{
+  return SetField(pc, offsetof(MCOptions, weights), &weights, sizeof weights);
+}
+
+PetscErrorCode PCMonteCarloGetWeights(PC pc, PCMonteCarloWeights *weights)
+{
+  return GetField(pc, offsetof(MCOptions, weights), weights, sizeof *weights);
+}
+
+PetscErrorCode PCMonteCarloSetPrecision(PC pc, PCMonteCarloPrecision precision)
+{
+  return SetField(pc, offsetof(MCOptions, precision), &precision, sizeof precision);
+}
+
+PetscErrorCode PCMonteCarloGetPrecision(PC pc, PCMonteCarloPrecision *precision)
+{
+  return GetField(pc, offsetof(MCOptions, precision), precision, sizeof *precision);
+}
+
+PetscErrorCode PCMonteCarloSetThreshold(PC pc, PetscReal threshold)
+{
+  return SetField(pc, offsetof(MCOptions, threshold), &threshold, sizeof threshold);
+}
+
+PetscErrorCode PCMonteCarloGetThreshold(PC pc, PetscReal *threshold)
+{
+  return GetField(pc, offsetof(MCOptions, threshold), threshold, sizeof *threshold);
+}
+
+PetscErrorCode PCMonteCarloSetDepth(PC pc, PetscInt depth)
+{
+  return SetField(pc, offsetof(MCOptions, depth), &depth, sizeof depth);
+}
+
+PetscErrorCode PCMonteCarloGetDepth(PC pc, PetscInt *depth)
+{
+  return GetField(pc, offsetof(MCOptions, depth), depth, sizeof *depth);
+}
+
+PetscErrorCode PCMonteCarloSetFill(PC pc, PetscInt fill)
+{
+  return SetField(pc, offsetof(MCOptions, fill), &fill, sizeof fill);
+}
+
+PetscErrorCode PCMonteCarloGetFill(PC pc, PetscInt *fill)
+{
+  return GetField(pc, offsetof(MCOptions, fill), fill, sizeof *fill);
+}
+
+PetscErrorCode PCMonteCarloSetSum(PC pc, PCMonteCarloSum sum)
+{
+  return SetField(pc, offsetof(MCOptions, sum), &sum, sizeof sum);
+}
+
+PetscErrorCode PCMonteCarloGetSum(PC pc, PCMonteCarloSum *sum)
+{
+  return GetField(pc, offsetof(MCOptions, sum), sum, sizeof *sum);
+}
+
+PetscErrorCode PCMonteCarloSetWalks(PC pc, PetscInt walks)
+{
+  return SetField(pc, offsetof(MCOptions, walks), &walks, sizeof walks);
+}
+
+PetscErrorCode PCMonteCarloGetWalks(PC pc, PetscInt *walks)
+{
+  return GetField(pc, offsetof(MCOptions, walks), walks, sizeof *walks);
+}
+
+PetscErrorCode PCMonteCarloSetSeed(PC pc, PetscInt seed)
+{
+  return SetField(pc, offsetof(MCOptions, seed), &seed, sizeof seed);
+}
+
+PetscErrorCode PCMonteCarloGetSeed(PC pc, PetscInt *seed)
+{
+  return GetField(pc, offsetof(MCOptions, seed), seed, sizeof *seed);
+}
+
+PetscErrorCode PCMonteCarloSetSampling(PC pc, PCMonteCarloSampling sampling)
+{
+  return SetField(pc, offsetof(MCOptions, sampling), &sampling, sizeof sampling);
+}
+
+PetscErrorCode PCMonteCarloGetSampling(PC pc, PCMonteCarloSampling *sampling)
+{
+  return GetField(pc, offsetof(MCOptions, sampling), sampling, sizeof *sampling);
+}

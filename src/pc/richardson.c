@@ -1,5 +1,5 @@
-/* x += M (b - A x) with the live operator in full precision, as multigrid's smoother */
-#include "montecarlo.h"
+#include "pc/richardson.h"
+#include "pc/data.h"
 
 /* Adds M r to x in the last level's pass, or sets x */
 static PetscErrorCode Correct(PC pc, Vec R, Vec X, PetscBool add)
@@ -11,7 +11,7 @@ static PetscErrorCode Correct(PC pc, Vec R, Vec X, PetscBool add)
   PetscFunctionBegin;
   PetscCall(VecGetArrayRead(R, &r));
   PetscCall(VecGetArray(X, &x));
-  PetscCall(MCApply(pc, &mc->form, 1, &r, &x, add));
+  PetscCall(MCMethodApply(&mc->method, 1, &r, &x, add));
   PetscCall(VecRestoreArray(X, &x));
   PetscCall(VecRestoreArrayRead(R, &r));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -59,10 +59,10 @@ PetscErrorCode PCApplyRichardson_MonteCarlo(PC pc, Vec b, Vec x, Vec r, PetscRea
 
   PetscFunctionBegin;
   *done = 0;
-  if (MCFailed(mc)) {
+  if (MCFailed(&mc->method.failure)) {
     PetscUseTypeMethod(pc, apply, b, x);
     reason = KSP_DIVERGED_PC_FAILED;
-  } else if (!mc->fixedSweeps || mc->chosen.type == PC_MONTECARLO_RANDOM)
+  } else if (!mc->fixedSweeps || MCMethodType(&mc->method) == PC_MONTECARLO_RANDOM)
     PetscCall(Iterate(pc, b, x, r, rtol, atol, dtol, its, fromZero, done, &reason));
   else
     for (; *done < its; ++*done) {

@@ -1,11 +1,12 @@
-/* What PCMONTECARLO reports of itself */
-#include "montecarlo.h"
+#include "pc/view.h"
+#include "mat/view.h"
+#include "pc/data.h"
 
 static PetscErrorCode ViewWalks(PC pc, PetscViewer viewer)
 {
   const PC_MonteCarlo *mc      = pc->data;
-  const MCOptions     *o       = &mc->chosen;
-  double               entries = mc->factorEntries;
+  const MCOptions     *o       = &mc->method.outcome.choice.options;
+  double               entries = mc->method.outcome.factorEntries;
 
   PetscFunctionBegin;
   PetscCall(
@@ -13,7 +14,7 @@ static PetscErrorCode ViewWalks(PC pc, PetscViewer viewer)
   if (o->type == PC_MONTECARLO_RANDOM) {
     PetscCall(PetscViewerASCIIPrintf(viewer,
                                      "walks: %" PetscInt_FMT ", seed: %" PetscInt_FMT ", sampling: %s, threads: %d\n",
-                                     o->walks, o->seed, PCMonteCarloSamplings[o->sampling], mc->how.threads));
+                                     o->walks, o->seed, PCMonteCarloSamplings[o->sampling], mc->settings.threads));
     if (mc->unfit[0]) PetscCall(PetscViewerASCIIPrintf(viewer, MC_UNFIT, mc->unfit));
     PetscFunctionReturn(PETSC_SUCCESS);
   }
@@ -22,28 +23,30 @@ static PetscErrorCode ViewWalks(PC pc, PetscViewer viewer)
     PetscCall(PetscViewerASCIIPrintf(viewer, "fill: %" PetscInt_FMT "\n", o->fill));
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &entries, 1, MPI_DOUBLE, MPI_SUM, PetscObjectComm((PetscObject)pc)));
   PetscCall(PetscViewerASCIIPrintf(viewer, "entries of the factors: %.2f times the matrix's\n",
-                                   entries / PetscMax(1, (double)mc->survey.entries)));
+                                   entries / PetscMax(1, (double)mc->method.survey.entries)));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode ViewLevels(PC pc, PetscViewer viewer)
 {
-  const PC_MonteCarlo *mc    = pc->data;
-  const MCOptions     *o     = &mc->chosen;
-  MatMICCSRInfo        info  = {0};
-  int                  depth = MICOperatorDepth(mc->matrix);
+  const MCMethod    *method = &((PC_MonteCarlo *)pc->data)->method;
+  const MCCore      *core   = &method->smoother.core;
+  const MCWeighting *w      = &method->outcome.weighting;
+  MICReport          report = {0};
+  int                depth  = MICOperatorDepth(core->matrix);
 
   PetscFunctionBegin;
-  PetscCall(PetscViewerASCIIPrintf(viewer, "levels: %" PetscInt_FMT ", weights: %s, precision: %s\n", mc->levels - 1,
-                                   PCMonteCarloWeightings[o->weights], PCMonteCarloPrecisions[o->precision]));
-  if (o->weights == PC_MONTECARLO_WEIGHTS_CHEBYSHEV || o->weights == PC_MONTECARLO_WEIGHTS_SMOOTHER)
+  PetscCall(PetscViewerASCIIPrintf(viewer, "levels: %" PetscInt_FMT ", weights: %s, precision: %s\n",
+                                   method->smoother.polynomial.count - 1, PCMonteCarloWeightings[w->weights],
+                                   PCMonteCarloPrecisions[method->outcome.choice.options.precision]));
+  if (w->weights == PC_MONTECARLO_WEIGHTS_CHEBYSHEV || w->weights == PC_MONTECARLO_WEIGHTS_SMOOTHER)
     PetscCall(PetscViewerASCIIPrintf(viewer, "interval: [%g, %g]\n",
-                                     o->weights == PC_MONTECARLO_WEIGHTS_SMOOTHER ? 0.0 : (double)mc->lower,
-                                     (double)mc->upper));
-  if (!mc->matrix && !mc->factor) PetscFunctionReturn(PETSC_SUCCESS);
-  const MICOperator held[] = {mc->matrix, mc->factor, mc->cofactor, mc->transposes[0], mc->transposes[1]};
-  for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(held); k++) MICOperatorAddInfo(held[k], &info);
-  PetscCall(MICInfoView(PetscObjectComm((PetscObject)pc), &info, viewer));
+                                     w->weights == PC_MONTECARLO_WEIGHTS_SMOOTHER ? 0.0 : (double)w->lower,
+                                     (double)w->upper));
+  if (!core->matrix && !core->factor) PetscFunctionReturn(PETSC_SUCCESS);
+  MCCoreAddReport(core, &report);
+  MCCoreAddReport(&method->transpose.core, &report);
+  PetscCall(MICReportView(PetscObjectComm((PetscObject)pc), &report, viewer));
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &depth, 1, MPI_INT, MPI_MAX, PetscObjectComm((PetscObject)pc)));
   if (depth) PetscCall(PetscViewerASCIIPrintf(viewer, "wavefront: up to %d levels for one pass\n", depth));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -51,30 +54,31 @@ static PetscErrorCode ViewLevels(PC pc, PetscViewer viewer)
 
 PetscErrorCode PCView_MonteCarlo(PC pc, PetscViewer viewer)
 {
-  const PC_MonteCarlo *mc = pc->data;
-  const MCSurvey      *s  = &mc->survey;
+  const PC_MonteCarlo *mc     = pc->data;
+  const MCSurvey      *s      = &mc->method.survey;
+  const MCChoice      *choice = &mc->method.outcome.choice;
   PetscBool            ascii;
 
   PetscFunctionBegin;
   PetscCall(PetscObjectTypeCompare((PetscObject)viewer, PETSCVIEWERASCII, &ascii));
   if (!ascii) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscViewerASCIIPushTab(viewer));
-  if (MCFailed(mc)) PetscCall(PetscViewerASCIIPrintf(viewer, "failed: %s\n", mc->failure));
-  else if (!pc->setupcalled || !mc->scale)
+  if (MCFailed(&mc->method.failure)) PetscCall(PetscViewerASCIIPrintf(viewer, "failed: %s\n", mc->method.failure.text));
+  else if (!pc->setupcalled || !mc->isSet)
     PetscCall(PetscViewerASCIIPrintf(viewer, "method: %s, weights: %s, precision: %s\n",
-                                     PCMonteCarloTypes[mc->set.type], PCMonteCarloWeightings[mc->set.weights],
-                                     PCMonteCarloPrecisions[mc->set.precision]));
+                                     PCMonteCarloTypes[mc->options.type], PCMonteCarloWeightings[mc->options.weights],
+                                     PCMonteCarloPrecisions[mc->options.precision]));
   else {
-    PetscCall(PetscViewerASCIIPrintf(viewer, "method: %s%s%s\n", PCMonteCarloTypes[mc->chosen.type],
-                                     mc->reason ? ", because " : "", mc->reason ? mc->reason : ""));
+    PetscCall(PetscViewerASCIIPrintf(viewer, "method: %s%s%s\n", PCMonteCarloTypes[choice->options.type],
+                                     choice->reason ? ", because " : "", choice->reason ? choice->reason : ""));
     PetscCall(PetscViewerASCIIPrintf(viewer, "form: %s%s\n", s->hermitian ? "symmetric" : "general",
                                      s->sign < 0 ? ", negated" : ""));
     if (s->hasEntries)
       PetscCall(PetscViewerASCIIPrintf(viewer, "largest row sum of |C|: %.3g, coupling: %.2f\n", (double)s->radius,
-                                       (double)s->coupling));
-    if (MCIgnoresOptions(mc)) PetscCall(PetscViewerASCIIPrintf(viewer, MC_IGNORED));
-    if (mc->chosen.type != PC_MONTECARLO_UNIFORM) PetscCall(ViewWalks(pc, viewer));
-    if (mc->chosen.type != PC_MONTECARLO_RANDOM) PetscCall(ViewLevels(pc, viewer));
+                                       (double)choice->coupling));
+    if (MCIgnoresOptions(&mc->options, choice->options.type)) PetscCall(PetscViewerASCIIPrintf(viewer, MC_IGNORED));
+    if (choice->options.type != PC_MONTECARLO_UNIFORM) PetscCall(ViewWalks(pc, viewer));
+    if (choice->options.type != PC_MONTECARLO_RANDOM) PetscCall(ViewLevels(pc, viewer));
   }
   PetscCall(PetscViewerASCIIPopTab(viewer));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -1,0 +1,65 @@
+#include "dist/exchange.h"
+
+PetscErrorCode MICHaloCreate(PetscLayout layout, PetscInt ghosts, const PetscInt ghost[], PetscSF *halo)
+{
+  PetscFunctionBegin;
+  *halo = NULL;
+  if (layout->size == 1) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscSFCreate(layout->comm, halo));
+  PetscCall(PetscSFSetGraphLayout(*halo, layout, ghosts, NULL, PETSC_OWN_POINTER, ghost));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MICHaloFetch(PetscSF halo, MPI_Datatype type, const void *own, void *ghostValue)
+{
+  PetscFunctionBegin;
+  if (!halo) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscSFBcastBegin(halo, type, own, ghostValue, MPI_REPLACE));
+  PetscCall(PetscSFBcastEnd(halo, type, own, ghostValue, MPI_REPLACE));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Entries travel as triplets, whose rows are counted from the receiver's first */
+PetscErrorCode MICSendRows(PetscLayout layout, const PetscInt target[], const MICSparse *rows, MICSparse *received)
+{
+  const PetscMPIInt ranks = layout->size;
+  PetscMPIInt      *out, *outAt, *in, *inAt, total = 0;
+  PetscInt         *sentRow, *row, *col, *start = MICAllocateZeros((size_t)layout->n + 2, sizeof *start);
+  PetscScalar      *val;
+
+  PetscFunctionBegin;
+  MICCheckMemory(start);
+  PetscCall(PetscCalloc4(ranks, &out, ranks, &outAt, ranks, &in, ranks, &inAt));
+  PetscCall(PetscMalloc1(rows->start[rows->rows] + 1, &sentRow));
+  for (PetscInt r = 0, rank = 0; r < rows->rows; r++) {
+    while (target[r] >= layout->range[rank + 1]) rank++;
+    for (PetscInt k = rows->start[r]; k < rows->start[r + 1]; k++) sentRow[k] = target[r] - layout->range[rank];
+    PetscCall(PetscMPIIntCast(out[rank] + rows->start[r + 1] - rows->start[r], &out[rank]));
+  }
+  PetscCallMPI(MPI_Alltoall(out, 1, MPI_INT, in, 1, MPI_INT, layout->comm));
+  for (PetscMPIInt rank = 0; rank < ranks; rank++) {
+    if (rank) PetscCall(PetscMPIIntCast((PetscInt)outAt[rank - 1] + out[rank - 1], &outAt[rank]));
+    inAt[rank] = total;
+    PetscCall(PetscMPIIntCast((PetscInt)total + in[rank], &total));
+  }
+  PetscCall(PetscMalloc3(total + 1, &row, total + 1, &col, total + 1, &val));
+  PetscCallMPI(MPI_Alltoallv(sentRow, out, outAt, MPIU_INT, row, in, inAt, MPIU_INT, layout->comm));
+  PetscCallMPI(MPI_Alltoallv(rows->col, out, outAt, MPIU_INT, col, in, inAt, MPIU_INT, layout->comm));
+  PetscCallMPI(MPI_Alltoallv(rows->val, out, outAt, MPIU_SCALAR, val, in, inAt, MPIU_SCALAR, layout->comm));
+  *received = (MICSparse){layout->n, rows->cols, start, MICAllocate((size_t)total, sizeof *col),
+                          MICAllocate((size_t)total, sizeof *val)};
+  MICCheckMemory(received->col && received->val);
+  /* start[i + 1] is row i's cursor, and ends as the start of row i + 1 */
+  for (PetscMPIInt k = 0; k < total; k++) start[row[k] + 2]++;
+  for (PetscInt i = 0; i < layout->n; i++) start[i + 2] += start[i + 1];
+  for (PetscMPIInt k = 0; k < total; k++) {
+    const PetscInt to = start[row[k] + 1]++;
+
+    ((PetscInt *)received->col)[to]    = col[k];
+    ((PetscScalar *)received->val)[to] = val[k];
+  }
+  PetscCall(PetscFree3(row, col, val));
+  PetscCall(PetscFree(sentRow));
+  PetscCall(PetscFree4(out, outAt, in, inAt));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -1,0 +1,13 @@
+/* Messages between the ranks. All are collective. */
+#pragma once
+
+#include <petscsf.h>
+#include "dist/rows.h"
+
+/* A halo brings the entries of a vector that have these global indices. It is NULL on one rank. */
+PetscErrorCode MICHaloCreate(PetscLayout, PetscInt ghosts, const PetscInt ghost[], PetscSF *);
+PetscErrorCode MICHaloFetch(PetscSF, MPI_Datatype, const void *own, void *ghostValue);
+
+/* Sends row r to the owner of target[r], where the targets ascend. Row i of the result holds all that was sent to this
+   rank's index i, in the order of the senders. */
+PetscErrorCode MICSendRows(PetscLayout, const PetscInt target[], const MICSparse *, MICSparse *received);

@@ -1,0 +1,23 @@
+/* A square matrix's rows and columns within some steps of this rank's, in their global order */
+#pragma once
+
+#include "dist/rows.h"
+
+#define MIC_ALL_STEPS (-1)
+
+typedef struct {
+  MICSparse       csr;          /* on one rank, the matrix's own arrays */
+  PetscInt        first, count; /* this rank's rows */
+  const PetscInt *global;       /* NULL if the numbering is the global one */
+  IS              is;
+  Mat            *submatrix;
+} MICNeighbourhood;
+
+/* Rows fewer than steps away are whole; the outermost lack their columns outside the set. Collective. */
+PetscErrorCode MICNeighbourhoodCreate(const MICRows *, PetscInt steps, MICNeighbourhood *);
+PetscErrorCode MICNeighbourhoodDestroy(MICNeighbourhood *);
+
+static inline PetscInt MICNeighbourhoodGlobal(const MICNeighbourhood *near, PetscInt i)
+{
+  return near->global ? near->global[i] : i;
+}

@@ -1,0 +1,132 @@
+#include "dist/rows.h"
+
+PetscErrorCode MICMatIsAIJ(Mat A, PetscBool *aij)
+{
+  return PetscObjectBaseTypeCompareAny((PetscObject)A, aij, MATSEQAIJ, MATMPIAIJ, "");
+}
+
+/* Raises no state, and ignores inodes, unlike MatSeqAIJGetArray() and MatGetRowIJ() */
+static PetscErrorCode GetCSR(Mat A, MICSparse *csr)
+{
+  static const PetscInt    none = 0;
+  static const PetscScalar zero = 0;
+
+  PetscFunctionBegin;
+  *csr = (MICSparse){A->rmap->n, A->cmap->n, NULL, NULL, NULL};
+  PetscCall(MatSeqAIJGetCSRAndMemType(A, &csr->start, &csr->col, NULL, NULL));
+  const PetscScalar *values;
+  PetscCall(MatSeqAIJGetArrayRead(A, &values));
+  csr->val = values ? values : &zero;
+  PetscCall(MatSeqAIJRestoreArrayRead(A, &values));
+  if (!csr->start) csr->start = &none;
+  if (!csr->col) csr->col = &none;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MICMatGetRows(Mat A, MICRows *rows)
+{
+  Mat local = A, remote = NULL;
+
+  PetscFunctionBegin;
+  *rows = (MICRows){.rowLayout = A->rmap, .colLayout = A->cmap, .mat = A};
+  if (!strncmp(((PetscObject)A)->type_name, MATMPIAIJ, strlen(MATMPIAIJ)))
+    PetscCall(MatMPIAIJGetSeqAIJ(A, &local, &remote, &rows->ghost));
+  PetscCall(GetCSR(local, &rows->local));
+  if (remote) PetscCall(GetCSR(remote, &rows->remote));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* AIJ asks this of arrays that a program supplies, but checks it only in debug builds */
+PetscErrorCode MICCheckSorted(const MICSparse *A)
+{
+  PetscInt descents = 0;
+
+  PetscFunctionBegin;
+  for (PetscInt k = 1, end = A->start[A->rows]; k < end; k++) descents += A->col[k] <= A->col[k - 1];
+  for (PetscInt i = 0; i < A->rows; i++)
+    if (A->start[i] && A->start[i] < A->start[i + 1]) descents -= A->col[A->start[i]] <= A->col[A->start[i] - 1];
+  PetscCheck(!descents, PETSC_COMM_SELF, PETSC_ERR_ARG_WRONG,
+             "The columns of a row are unsorted or repeated. Sort and sum them before creating the matrix from its "
+             "arrays, as AIJ requires");
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MICRowsCreateSplit(PetscLayout rowLayout, PetscLayout colLayout, MICSparse *local, MICSparse *remote,
+                                  MICRows *rows)
+{
+  const PetscInt entries = remote->rows ? remote->start[remote->rows] : 0;
+  PetscInt      *col = (PetscInt *)remote->col, *ghost = MICAllocate((size_t)entries, sizeof *ghost), ghosts = entries;
+
+  PetscFunctionBegin;
+  MICCheckMemory(ghost);
+  PetscCall(PetscArraycpy(ghost, col, entries));
+  PetscCall(PetscSortRemoveDupsInt(&ghosts, ghost));
+  for (PetscInt k = 0; k < entries; k++) col[k] = MICLowerBound(ghost, 0, ghosts, col[k]);
+  *rows             = (MICRows){rowLayout, colLayout, *local, *remote, ghost, NULL};
+  rows->remote.cols = ghosts;
+  *local = *remote = (MICSparse){0};
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The local entries close up in place */
+PetscErrorCode MICRowsCreate(PetscLayout rowLayout, PetscLayout colLayout, MICSparse *global, MICRows *rows)
+{
+  const PetscInt n = global->rows, first = colLayout->rstart, end = colLayout->rend;
+  MICSparse      remote = {0};
+
+  PetscFunctionBegin;
+  if (colLayout->size > 1) {
+    PetscInt *start[] = {(PetscInt *)global->start, MICAllocateZeros((size_t)n + 1, sizeof(PetscInt))}, next[] = {0, 0};
+
+    MICCheckMemory(start[1]);
+    for (PetscInt k = 0; k < global->start[n]; k++) start[1][n] += global->col[k] < first || global->col[k] >= end;
+    remote = (MICSparse){n, colLayout->N, start[1], NULL, NULL};
+    MICCheckMemory(MICSparseAllocateEntries(&remote));
+    for (PetscInt i = 0, k = 0; i < n; i++) {
+      for (; k < global->start[i + 1]; k++) {
+        const PetscInt   j     = global->col[k];
+        const bool       other = j < first || j >= end;
+        const MICSparse *to    = other ? &remote : global;
+
+        ((PetscInt *)to->col)[next[other]]      = other ? j : j - first;
+        ((PetscScalar *)to->val)[next[other]++] = global->val[k];
+      }
+      for (int part = 0; part < 2; part++) start[part][i + 1] = next[part];
+    }
+  }
+  global->cols = colLayout->n;
+  PetscCall(MICRowsCreateSplit(rowLayout, colLayout, global, &remote, rows));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MICRowsJoin(const MICRows *rows, MICSparse *global)
+{
+  const MICSparse *local = &rows->local, *remote = &rows->remote;
+  const PetscInt   first = rows->colLayout->rstart;
+  PetscInt        *start = MICAllocate((size_t)local->rows + 1, sizeof *start), n = 0;
+
+  PetscFunctionBegin;
+  MICCheckMemory(start);
+  for (PetscInt i = 0; i <= local->rows; i++) start[i] = MICRowsCount(rows, 0, i);
+  *global = (MICSparse){local->rows, rows->colLayout->N, start, NULL, NULL};
+  MICCheckMemory(MICSparseAllocateEntries(global));
+  for (PetscInt i = 0, own = 0, other = 0; i < local->rows; i++)
+    for (; n < start[i + 1]; n++) {
+      const bool hasOther = remote->rows && other < remote->start[i + 1];
+      const bool isOther  = hasOther && (own == local->start[i + 1] || rows->ghost[remote->col[other]] < first);
+
+      ((PetscInt *)global->col)[n]    = isOther ? rows->ghost[remote->col[other]] : first + local->col[own];
+      ((PetscScalar *)global->val)[n] = isOther ? remote->val[other++] : local->val[own++];
+    }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+void MICRowsDestroy(MICRows *rows)
+{
+  if (!rows->mat) {
+    MICSparseFree(&rows->local);
+    MICSparseFree(&rows->remote);
+    MICFree(rows->ghost);
+  }
+  *rows = (MICRows){0};
+}

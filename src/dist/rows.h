@@ -1,0 +1,33 @@
+/* A rank's rows of a sparse matrix, as plain arrays */
+#pragma once
+
+#include "compat.h"
+#include "kernels/base/sparse.h"
+
+/* For the result of a kernel that allocates */
+#define MICCheckMemory(ok) PetscCheck(ok, PETSC_COMM_SELF, PETSC_ERR_MEM, "petscmic ran out of memory")
+
+typedef struct {
+  PetscLayout rowLayout, colLayout; /* not referenced */
+  MICSparse   local, remote; /* the columns that this rank owns, and the rest; on one rank remote may have no rows */
+  const PetscInt *ghost;     /* the global index of each column of remote, ascending */
+  Mat             mat;       /* whose arrays these are, or NULL if they are their own */
+} MICRows;
+
+PetscErrorCode MICMatIsAIJ(Mat, PetscBool *);
+PetscErrorCode MICMatGetRows(Mat aij, MICRows *); /* they last until the matrix changes */
+PetscErrorCode MICCheckSorted(const MICSparse *);
+
+/* These two take over the arrays. Only those of local have their columns counted from the rank's first. */
+PetscErrorCode MICRowsCreate(PetscLayout rows, PetscLayout cols, MICSparse *global, MICRows *);
+PetscErrorCode MICRowsCreateSplit(PetscLayout rows, PetscLayout cols, MICSparse *local, MICSparse *remote, MICRows *);
+PetscErrorCode MICRowsJoin(const MICRows *, MICSparse *global);
+void           MICRowsDestroy(MICRows *);
+
+/* The entries of local rows begin to end - 1 */
+static inline PetscInt MICRowsCount(const MICRows *rows, PetscInt begin, PetscInt end)
+{
+  const PetscInt remote = rows->remote.rows ? rows->remote.start[end] - rows->remote.start[begin] : 0;
+
+  return rows->local.start[end] - rows->local.start[begin] + remote;
+}

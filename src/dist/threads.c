@@ -1,0 +1,64 @@
+#define _GNU_SOURCE
+#include <omp.h>
+#include <sched.h>
+#include <unistd.h>
+#include "dist/threads.h"
+
+/* The ranks on this node as the launcher states them, or 0. Asking MPI would be collective. */
+static long LocalRanks(void)
+{
+  static const char *const names[] = {"OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS", "MV2_COMM_WORLD_LOCAL_SIZE",
+                                      "PALS_LOCAL_SIZE", "SLURM_STEP_TASKS_PER_NODE"};
+
+  for (size_t n = 0; n < PETSC_STATIC_ARRAY_LENGTH(names); n++) {
+    const char *value = getenv(names[n]);
+
+    if (value) return strtol(value, NULL, 10);
+  }
+  return 0;
+}
+
+/* The cores that the launcher has to share out. A rank's own mask does not tell: several may be bound to a socket. */
+static int LauncherCores(void)
+{
+#if defined(CPU_COUNT)
+  cpu_set_t mask;
+
+  if (!sched_getaffinity(getppid(), sizeof mask, &mask)) return CPU_COUNT(&mask);
+#endif
+  return 0;
+}
+
+int MICDefaultThreads(void)
+{
+  const int   cores = omp_get_num_procs();
+  PetscMPIInt ranks = 1;
+
+  if (getenv("OMP_NUM_THREADS")) return omp_get_max_threads();
+  MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+  if (ranks == 1) return cores;
+  const long local = LocalRanks();
+  const int  pool  = LauncherCores();
+  return local > 0 ? (int)PetscMax(1, PetscMin(cores, PetscMax(cores, pool) / local)) : 1;
+}
+
+/* Weak, so they are NULL under any other BLAS */
+extern int  openblas_get_parallel(void) __attribute__((weak));
+extern int  openblas_get_num_threads(void) __attribute__((weak));
+extern void openblas_set_num_threads(int) __attribute__((weak));
+
+/* OpenBLAS's pthread pool spins after each VecDot() and VecAXPY(), on the cores that our threads need next. Between
+   nested pairs of calls with true and false, it is held to one thread. */
+PetscErrorCode MICBLASSerialize(PetscBool serialize)
+{
+  enum { OWN_POOL = 1 }; /* as opposed to none, or OpenMP's */
+  static int depth, threads;
+
+  PetscFunctionBegin;
+  if (!openblas_get_parallel || openblas_get_parallel() != OWN_POOL) PetscFunctionReturn(PETSC_SUCCESS);
+  if (serialize && !depth++) {
+    threads = openblas_get_num_threads();
+    openblas_set_num_threads(1);
+  } else if (!serialize && !--depth) openblas_set_num_threads(threads);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -1,0 +1,7 @@
+/* How many threads a rank takes, and keeping OpenBLAS's own threads out of their way */
+#pragma once
+
+#include "compat.h"
+
+int            MICDefaultThreads(void);
+PetscErrorCode MICBLASSerialize(PetscBool);

@@ -1,0 +1,28 @@
+/* Operations on vectors that give the same bits on any number of threads, as a threaded BLAS does not */
+#pragma once
+
+#include "dist/rows.h"
+#include "kernels/base/settings.h"
+#include "kernels/base/update.h"
+
+/* An update with A = I and no dot products, where y may be x */
+void MICVectorUpdate(const MICSettings *, PetscInt n, const MICUpdate *);
+/* dot[k] = v[k]^H w. Collective. */
+PetscErrorCode MICVectorDots(const MICSettings *, PetscLayout, PetscInt count, const PetscScalar *const v[],
+                             const PetscScalar w[], PetscScalar dot[]);
+/* Entries in [-1/2, 1/2) that depend on the global index alone */
+void MICVectorHash(PetscLayout, PetscScalar v[]);
+
+/* Vectors that start on cache lines, and not all in one cache set. Those that are never touched cost nothing. */
+typedef struct {
+  PetscScalar *at;
+  size_t       stride, vectors;
+} MICWork;
+
+PetscErrorCode MICWorkReserve(MICWork *, PetscInt n, size_t vectors); /* may lose their contents */
+void           MICWorkFree(MICWork *);
+
+static inline PetscScalar *MICWorkVector(const MICWork *work, size_t k)
+{
+  return work->at + work->stride * k;
+}

@@ -1,0 +1,49 @@
+#define _GNU_SOURCE
+#include <sys/mman.h>
+#include "kernels/base/memory.h"
+
+#define HUGE_PAGE ((size_t)2 << 20)
+
+/* Spares most of the page faults of filling a new array, and of the TLB misses of reading it */
+void MICAdviseHugePages(PETSC_UNUSED void *p, PETSC_UNUSED size_t bytes)
+{
+#if defined(MADV_HUGEPAGE)
+  const size_t lead = MICRoundUp((uintptr_t)p, HUGE_PAGE) - (uintptr_t)p;
+
+  if (bytes >= lead + HUGE_PAGE) madvise((char *)p + lead, bytes - lead, MADV_HUGEPAGE);
+#endif
+}
+
+static long inUse;
+
+static void *Count(void *p)
+{
+  if (p) __atomic_add_fetch(&inUse, 1, __ATOMIC_RELAXED);
+  return p;
+}
+
+void *MICAllocate(size_t count, size_t size)
+{
+  const size_t bytes = count * size + MIC_LINE;
+  void        *p;
+
+  if (posix_memalign(&p, bytes >= HUGE_PAGE ? HUGE_PAGE : MIC_LINE, bytes)) return NULL;
+  MICAdviseHugePages(p, bytes);
+  return Count(p);
+}
+
+void *MICAllocateZeros(size_t count, size_t size)
+{
+  return Count(calloc(count, size));
+}
+
+void MICFree(const void *p)
+{
+  if (p) __atomic_sub_fetch(&inUse, 1, __ATOMIC_RELAXED);
+  free((void *)p);
+}
+
+long MICArraysInUse(void)
+{
+  return inUse;
+}

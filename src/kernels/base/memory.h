@@ -1,0 +1,21 @@
+/* Memory that may be taken inside OpenMP regions, as PETSc's may not. Each gives NULL when it runs out. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <petscsys.h>
+
+#define MIC_LINE 64 /* bytes of a cache line */
+
+/* Aligned to a line, with another of slack at the end for whole-vector loads. Large arrays ask for huge pages. */
+void *MICAllocate(size_t count, size_t size);
+/* Pages that are never touched cost nothing */
+void *MICAllocateZeros(size_t count, size_t size);
+void  MICFree(const void *);
+void  MICAdviseHugePages(void *, size_t bytes);
+long  MICArraysInUse(void);
+
+static inline size_t MICRoundUp(size_t n, size_t multiple)
+{
+  return (n + multiple - 1) / multiple * multiple;
+}

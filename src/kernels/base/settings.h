@@ -1,0 +1,13 @@
+/* How to pack and compute */
+#pragma once
+
+#include <stdbool.h>
+#include <petscmic.h>
+
+typedef struct {
+  MatMICCSRISA    isa; /* resolved, and supported */
+  MatMICCSRLoads  loads;
+  MatMICCSRFormat format;
+  int             threads;
+  bool            single; /* snapshots round their values to single precision */
+} MICSettings;

@@ -1,0 +1,46 @@
+/* Plain compressed rows. Functions that allocate return false when memory runs out. */
+#pragma once
+
+#include "kernels/base/memory.h"
+
+/* The columns of each row ascend */
+typedef struct {
+  PetscInt           rows, cols;
+  const PetscInt    *start, *col;
+  const PetscScalar *val;
+} MICSparse;
+
+bool MICSparseAllocateEntries(MICSparse *);              /* as many as its starts say */
+bool MICSparseTranspose(const MICSparse *, MICSparse *); /* of the pattern alone, if there are no values */
+bool MICSparseMean(const MICSparse *A, const MICSparse *B, MICSparse *); /* (A + B) / 2 */
+void MICSparseFree(MICSparse *);
+
+/* The first position in the ascending list[begin..end) that holds at least key */
+static inline PetscInt MICLowerBound(const PetscInt list[], PetscInt begin, PetscInt end, PetscInt key)
+{
+  while (begin < end) {
+    const PetscInt middle = begin + (end - begin) / 2;
+
+    if (list[middle] < key) begin = middle + 1;
+    else end = middle;
+  }
+  return begin;
+}
+
+/* Zero where there is none */
+static inline PetscScalar MICSparseEntry(const MICSparse *A, PetscInt i, PetscInt j)
+{
+  const PetscInt k = MICLowerBound(A->col, A->start[i], A->start[i + 1], j);
+
+  return k < A->start[i + 1] && A->col[k] == j ? A->val[k] : 0;
+}
+
+/* Whether rows i and i + 1 have one pattern, as the unknowns of a node do */
+static inline bool MICSparseRowsAlike(const MICSparse *A, PetscInt i)
+{
+  const PetscInt *start = A->start + i, length = start[1] - start[0];
+  const PetscInt *first = A->col + start[0], *second = A->col + start[1];
+
+  if (start[2] - start[1] != length) return false;
+  return !length || (*first == *second && !memcmp(first, second, (size_t)length * sizeof *first));
+}

@@ -1,0 +1,142 @@
+/*
+  The blocks format: OSKI's register blocking, found from the pattern and with no fill.
+
+  Consecutive rows with one pattern form a group of up to eight. Runs of its columns are cut into blocks of the tile's
+  width, with one index each; the columns left over, as where a node has lost unknowns, are blocks of width one.
+  Values are stored by columns, so a column of a block is one vector load and one broadcast of x.
+*/
+#include "kernels/formats/blocks.h"
+
+#define LEAST_WIDTH       2
+#define MOST_WIDTH        4
+#define CYCLES_PER_COLUMN 1.2
+#define CYCLES_PER_BLOCK  1.8
+#define CYCLES_PER_GROUP  25.0
+
+static int GroupRows(const MICTileRows *in, int r)
+{
+  const int       length = in->start[r + 1] - in->start[r];
+  const PetscInt *col    = in->col + in->start[r];
+  int             rows   = 1;
+
+  while (rows < MIC_LANES && r + rows < in->rows && in->start[r + rows + 1] - in->start[r + rows] == length &&
+         (!length || (col[0] == col[rows * length] && !memcmp(col, col + rows * length, (size_t)length * sizeof *col))))
+    rows++;
+  return rows;
+}
+
+/* Whether a block starts at entry k of a row that ends at end */
+static inline bool StartsBlock(const PetscInt col[], int k, int end, int width)
+{
+  return k + width <= end && col[k + width - 1] - col[k] == width - 1;
+}
+
+static int CountBlocks(const MICTileRows *in, int r, int width)
+{
+  int wide = 0;
+
+  for (int k = in->start[r]; k < in->start[r + 1];) {
+    const bool starts = StartsBlock(in->col, k, in->start[r + 1], width);
+
+    wide += starts;
+    k += starts ? width : 1;
+  }
+  return wide;
+}
+
+static bool Plan(const MICTileRows *in, MICPlan *plan)
+{
+  enum { SAMPLE = 4 }; /* one group in so many votes on the width */
+  uint8_t first[MIC_TILE_ROWS]  = {0};
+  int     saved[MOST_WIDTH + 1] = {0}, columns = 0, blocks;
+
+  if (!in->start[in->rows]) return false;
+  for (int r = 0; r < in->rows; r += GroupRows(in, r)) first[plan->count++] = (uint8_t)r;
+  plan->width = LEAST_WIDTH;
+  for (int width = LEAST_WIDTH; width <= MOST_WIDTH; width++) {
+    for (int g = 0; g < plan->count; g += SAMPLE) saved[width] += (width - 1) * CountBlocks(in, first[g], width);
+    if (saved[width] > saved[plan->width]) plan->width = width;
+  }
+  for (int g = 0; g < plan->count; g++) columns += in->start[first[g] + 1] - in->start[first[g]];
+  blocks = columns;
+  for (int g = 0; g < plan->count; g++) blocks -= (plan->width - 1) * CountBlocks(in, first[g], plan->width);
+  plan->far    = in->most - in->least >= MIC_REACH;
+  plan->base   = (int32_t)in->least;
+  plan->values = (size_t)in->start[in->rows];
+  plan->indexBytes =
+      MICGroupHeaderBytes(plan->count) + (size_t)blocks * (plan->far ? sizeof(int32_t) : sizeof(uint16_t));
+  plan->cycles = CYCLES_PER_COLUMN * columns + CYCLES_PER_BLOCK * blocks + CYCLES_PER_GROUP * plan->count;
+  return true;
+}
+
+static void Index(const MICTileRows *in, MICTile *tile)
+{
+  const MICPlan *plan  = &tile->plan;
+  MICGroup      *group = tile->index;
+  void          *index = (char *)tile->index + MICGroupHeaderBytes(plan->count);
+
+  for (int r = 0, next = 0; r < in->rows; r += group++->rows) {
+    const int wide = CountBlocks(in, r, plan->width), end = in->start[r + 1];
+    int       nextLone = next + wide;
+
+    *group =
+        (MICGroup){(uint16_t)GroupRows(in, r), (uint16_t)wide, (uint16_t)(end - in->start[r] - wide * plan->width)};
+    for (int k = in->start[r]; k < end;) {
+      const bool starts = StartsBlock(in->col, k, end, plan->width);
+      const int  slot   = starts ? next++ : nextLone++;
+
+      if (plan->far) ((int32_t *)index)[slot] = (int32_t)(in->col[k] - plan->base);
+      else ((uint16_t *)index)[slot] = (uint16_t)(in->col[k] - plan->base);
+      k += starts ? plan->width : 1;
+    }
+    next = nextLone;
+  }
+}
+
+static inline void FillGroups(const MICTileRows *in, const MICTile *tile, bool narrow)
+{
+  const MICGroup *group = tile->index;
+  const int       width = tile->plan.width;
+
+  for (int r = 0; r < in->rows; r += group++->rows) {
+    const int begin = in->start[r], end = in->start[r + 1], rows = group->rows;
+    int       nextWide = begin, nextLone = begin + group->wide * width * rows;
+
+    if (!group->lone) {
+      for (int i = 0; i < rows; i++)
+        for (int k = 0; k < end - begin; k++)
+          MICValueSet(tile->value, begin + k * rows + i, narrow, in->val[in->start[r + i] + k]);
+      continue;
+    }
+    for (int k = begin; k < end;) {
+      const bool starts = StartsBlock(in->col, k, end, width);
+      int       *next   = starts ? &nextWide : &nextLone;
+
+      for (const int stop = k + (starts ? width : 1); k < stop; k++)
+        for (int i = 0; i < rows; i++) MICValueSet(tile->value, (*next)++, narrow, in->val[k + i * (end - begin)]);
+    }
+  }
+}
+
+static bool Fill(const MICTileRows *in, MICTile *tile)
+{
+  if (tile->narrow) FillGroups(in, tile, true);
+  else FillGroups(in, tile, false);
+  return true;
+}
+
+static void Visit(const MICTile *tile, MICVisitor *visit, void *context)
+{
+  const MICGroup *group = tile->index;
+  const void     *index = (const char *)tile->index + MICGroupHeaderBytes(tile->plan.count);
+  ptrdiff_t       slot = 0, k = 0;
+
+  for (int r = 0; r < tile->rows; r += group++->rows)
+    for (int b = 0; b < group->wide + group->lone; b++, slot++)
+      for (int c = 0; c < (b < group->wide ? tile->plan.width : 1); c++)
+        for (int i = 0; i < group->rows; i++)
+          visit(context, tile->row + r + i, tile->plan.base + MICIndexGet(index, slot, tile->plan.far) + c,
+                MICValueGet(tile->value, k++, tile->narrow));
+}
+
+const MICFormat MICFormatBlocks = {Plan, Index, Fill, Visit};

@@ -1,0 +1,32 @@
+/* A packed matrix: plain rows cut into tiles, each in the format that suits it */
+#pragma once
+
+#include "kernels/base/schedule.h"
+#include "kernels/base/settings.h"
+#include "kernels/base/sparse.h"
+#include "kernels/formats/tile.h"
+
+/* What to pack, and how */
+typedef struct {
+  MICSparse          csr;
+  MICSettings        settings;
+  const PetscScalar *left, *right; /* scale the rows and the columns, unless NULL */
+  bool               hollow;       /* take the diagonal as zero */
+  bool               snapshot;     /* keep no reference to csr; scaling, hollowing and rounding need this */
+} MICSource;
+
+typedef struct {
+  MICSource source; /* if most rows are empty, csr.rows and csr.start list only those in rowMap */
+  PetscInt  rows;
+  PetscInt *rowMap, *start; /* the rows with entries, and their starts; NULL unless most rows are empty */
+  const struct MICKernels *kernels;
+  bool                     gathers;
+  int                      tiles, pieces;
+  MICTile                 *tile;
+  MICSchedule              schedule;
+  PetscScalar             *partial; /* MIC_COLUMNS sums for each piece */
+  PetscScalar             *dots;    /* MIC_UPDATE_DOTS for each tile */
+  char                    *index, *value;
+  PetscScalar             *panel; /* made at the first product with several vectors */
+  size_t                   indexBytes, valueBytes, panelRows;
+} MICPacked;

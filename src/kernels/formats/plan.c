@@ -1,0 +1,116 @@
+#include "kernels/formats/plan.h"
+#include "kernels/formats/blocks.h"
+#include "kernels/formats/diagonals.h"
+#include "kernels/formats/slices.h"
+
+/* The cost model adds a tile's cycles in cache to its bytes at this price, which lies between L3's and memory's */
+#define CYCLES_PER_BYTE 0.2
+
+/* The rows format; other formats' prices are in their files */
+#define CYCLES_PER_ROW         14.0
+#define CYCLES_PER_ENTRY       1.8
+#define CYCLES_PER_DENSE_ENTRY 0.2
+
+const MICFormat *const MICFormats[] = {
+    [MAT_MICCSR_FORMAT_SLICES]    = &MICFormatSlices,
+    [MAT_MICCSR_FORMAT_DIAGONALS] = &MICFormatDiagonals,
+    [MAT_MICCSR_FORMAT_BLOCKS]    = &MICFormatBlocks,
+};
+
+void MICTileGetRows(const MICPacked *packed, const MICTile *tile, MICTileRows *in)
+{
+  const MICSparse *csr = &packed->source.csr;
+
+  in->row    = tile->row;
+  in->rows   = tile->rows;
+  in->least  = tile->least;
+  in->most   = tile->most;
+  in->col    = csr->col + tile->begin;
+  in->val    = csr->val + tile->begin;
+  in->hollow = packed->source.hollow;
+  for (int r = 0; r < tile->rows; r++) in->start[r] = (int)(csr->start[tile->row + r] - tile->begin);
+  in->start[0]          = 0; /* also for a piece of a long row */
+  in->start[tile->rows] = (int)(tile->end - tile->begin);
+}
+
+static void FindSpan(MICTileRows *in, MICTile *tile)
+{
+  PetscInt least = PETSC_MAX_INT, most = -1;
+
+  for (int r = 0; r < in->rows; r++) {
+    if (in->start[r] == in->start[r + 1]) continue;
+    least = PetscMin(least, in->col[in->start[r]]);
+    most  = PetscMax(most, in->col[in->start[r + 1] - 1]);
+  }
+  in->least = tile->least = least;
+  in->most = tile->most = most;
+}
+
+/* What the rows format reads, in place */
+static void PlanRows(const MICTileRows *in, MICPlan *plan)
+{
+  int dense = 0;
+
+  for (int r = 0; r < in->rows; r++) {
+    const int length = in->start[r + 1] - in->start[r];
+
+    if (length >= 2 * MIC_LANES && in->col[in->start[r + 1] - 1] - in->col[in->start[r]] < length) dense += length;
+  }
+  plan->values     = (size_t)in->start[in->rows];
+  plan->indexBytes = (plan->values - (size_t)dense + (size_t)in->rows) * sizeof(PetscInt);
+  plan->cycles =
+      CYCLES_PER_ROW * in->rows + CYCLES_PER_ENTRY * (in->start[in->rows] - dense) + CYCLES_PER_DENSE_ENTRY * dense;
+}
+
+double MICPlanBytes(const MICPlan *plan, bool narrow)
+{
+  return (double)(plan->indexBytes + plan->values * MICValueSize(narrow));
+}
+
+static double Cost(const MICPlan *plan, bool narrow)
+{
+  return plan->cycles + CYCLES_PER_BYTE * MICPlanBytes(plan, narrow);
+}
+
+/* The cheapest format, or the requested one, among those that can hold the tile in no more bytes than its CSR.
+   The choice ignores the values, so new values never change it, nor the order of a row's sum. */
+void MICTilePlan(const MICPacked *packed, MICTileRows *in, MICTile *tile)
+{
+  static const MatMICCSRFormat candidates[] = {MAT_MICCSR_FORMAT_DIAGONALS, MAT_MICCSR_FORMAT_SLICES,
+                                               MAT_MICCSR_FORMAT_BLOCKS};
+  const MICSettings           *s            = &packed->source.settings;
+  const bool                   snapshot     = packed->source.snapshot;
+  const double                 entries      = (double)(tile->end - tile->begin);
+  const double limit = entries * (sizeof(PetscInt) + sizeof(PetscScalar)) + (double)tile->rows * sizeof(PetscInt) -
+                       (double)sizeof *tile - MIC_LINE;
+  double best = HUGE_VAL;
+
+  FindSpan(in, tile);
+  if (!snapshot) {
+    tile->format = MAT_MICCSR_FORMAT_ROWS;
+    PlanRows(in, &tile->plan);
+    best = Cost(&tile->plan, false);
+    if (s->format == MAT_MICCSR_FORMAT_ROWS) return;
+  }
+  for (size_t c = 0; c < sizeof candidates / sizeof *candidates; c++) {
+    const MatMICCSRFormat format = candidates[c];
+    MICPlan               plan   = {0};
+
+    /* Spares the planning of a format that cannot win: slices take a cycle and an offset for each entry */
+    if (format != s->format && tile->format == MAT_MICCSR_FORMAT_DIAGONALS &&
+        best < entries * (1 + CYCLES_PER_BYTE * (double)(MICValueSize(s->single) + sizeof(uint16_t))))
+      continue;
+    if (!MICFormats[format]->plan(in, &plan)) continue;
+    if (MICPlanBytes(&plan, s->single) > limit && !(snapshot && format == MAT_MICCSR_FORMAT_SLICES)) continue;
+    if (format != s->format && Cost(&plan, s->single) >= best) continue;
+    best         = Cost(&plan, s->single);
+    tile->format = format;
+    tile->plan   = plan;
+    if (format == s->format) return;
+  }
+}
+
+double MICTileCost(const MICPacked *packed, const MICTile *tile)
+{
+  return Cost(&tile->plan, packed->source.settings.single) + CYCLES_PER_BYTE * 3 * sizeof(PetscScalar) * tile->rows;
+}

@@ -1,0 +1,156 @@
+/* A product with a whole packed matrix. Each row is summed by one thread in one order, so any team gives the same bits.
+ */
+#include "kernels/packed/apply.h"
+#include "kernels/simd/isa.h"
+
+/* Of filling a row of a panel and emptying one of the result, in products of an entry and one vector */
+#define PANEL_COST 16
+
+/* Hands row r of the tiles its entry of A x */
+static void Deliver(const MICPacked *packed, const MICUpdate *u, PetscInt r, PetscScalar product)
+{
+  if (!packed->rowMap) MICUpdateRow(u, r, product);
+  else u->y[packed->rowMap[r]] += u->alpha * product * (u->scale ? u->scale[packed->rowMap[r]] : 1);
+}
+
+static void TakeDots(const MICPacked *packed, const MICTile *tile, const MICUpdate *u)
+{
+  for (int k = 0; k < u->dots; k++)
+    packed->dots[(tile - packed->tile) * MIC_UPDATE_DOTS + k] =
+        packed->kernels->dot(tile->rows, u->with[k] + tile->row, u->y + tile->row);
+}
+
+static void ApplyTile(const MICPacked *packed, const MICTile *tile, const MICUpdate *u, int column)
+{
+  if (tile->piece >= 0) {
+    const MICUpdate piece = {.x = u->x, .y = packed->partial + tile->piece * MIC_COLUMNS + column, .alpha = 1};
+
+    packed->kernels->multiply(packed, tile, &piece, 0);
+  } else if (packed->rowMap) {
+    PetscScalar     product[MIC_TILE_ROWS];
+    const MICUpdate plain = {.x = u->x, .y = product, .alpha = 1};
+
+    packed->kernels->multiply(packed, tile, &plain, 0);
+    for (int r = 0; r < tile->rows; r++) Deliver(packed, u, tile->row + r, product[r]);
+  } else {
+    packed->kernels->multiply(packed, tile, u, tile->row);
+    if (!tile->late) TakeDots(packed, tile, u);
+  }
+}
+
+/* Diagonals load each vector contiguously as it is */
+static bool UsesPanel(const MICTile *tile)
+{
+  return tile->format != MAT_MICCSR_FORMAT_DIAGONALS && tile->piece < 0 && tile->least <= tile->most;
+}
+
+/* Where the matrix is banded, each thread has a ring that follows its tiles, and stays in cache. Else all share one
+   whole panel. There is none where copying the vectors would cost more than it saves, or without memory. */
+static MICPanel GetPanel(MICPacked *packed, int count)
+{
+  const size_t cols = (size_t)packed->source.csr.cols;
+  size_t       ring = MIC_LANES, entries = 0;
+  PetscInt     most = 0;
+
+  for (const MICTile *tile = packed->tile; count > 2 && tile < packed->tile + packed->tiles; tile++) {
+    if (!UsesPanel(tile)) continue;
+    entries += (size_t)(tile->end - tile->begin);
+    most = PetscMax(most, tile->most);
+    while (ring <= (size_t)(most - tile->least)) ring *= 2;
+  }
+  if (packed->rowMap || entries * (size_t)count <= PANEL_COST * cols) return (MICPanel){0};
+  const size_t rows = PetscMin(cols, ring * (size_t)packed->schedule.threads);
+  if (!packed->panel) packed->panel = MICAllocate(rows * MIC_LANES, sizeof *packed->panel);
+  if (packed->panel) packed->panelRows = rows;
+  return (MICPanel){packed->panel, rows < cols ? ring - 1 : SIZE_MAX};
+}
+
+typedef struct {
+  const MICPacked *packed;
+  MICPanel         panel;
+  int              count;
+  const MICUpdate *u;
+} Pass;
+
+static bool FillPanel(void *context, int thread, PETSC_UNUSED int firstTile, PETSC_UNUSED int endTile)
+{
+  const Pass      *pass = context;
+  const PetscInt64 cols = pass->packed->source.csr.cols, threads = pass->packed->schedule.threads;
+
+  pass->packed->kernels->fillPanel(pass->panel, (PetscInt)(cols * thread / threads),
+                                   (PetscInt)(cols * (thread + 1) / threads), pass->count, pass->u);
+  return true;
+}
+
+static bool ApplyTiles(void *context, int thread, int firstTile, int endTile)
+{
+  const Pass      *pass   = context;
+  const MICPacked *packed = pass->packed;
+  const MICUpdate *u      = pass->u;
+  const int        count  = pass->count;
+  MICPanel         panel  = pass->panel;
+  const bool       ring   = panel.at && panel.mask != SIZE_MAX;
+  PetscInt         first = PETSC_MAX_INT, end = 0; /* the ring has been given these columns */
+
+  if (ring) panel.at += (panel.mask + 1) * MIC_LANES * (size_t)thread;
+  for (const MICTile *tile = packed->tile + firstTile; tile < packed->tile + endTile; tile++) {
+    if (!panel.at || !UsesPanel(tile)) {
+      for (int c = 0; c < count; c++) ApplyTile(packed, tile, &u[c], c);
+      continue;
+    }
+    if (ring && (tile->least < first || tile->least > end)) first = end = tile->least;
+    if (ring && tile->most >= end) {
+      packed->kernels->fillPanel(panel, end, tile->most + 1, count, u);
+      end = tile->most + 1;
+    }
+    packed->kernels->multiplyPanel(packed, tile, panel, count, u);
+  }
+  return true;
+}
+
+static void JoinPieces(const MICPacked *packed, const MICUpdate *u, int column)
+{
+  PetscScalar sum = 0;
+
+  for (const MICTile *tile = packed->tile, *end = tile + packed->tiles; tile < end; tile++) {
+    if (tile->piece < 0) continue;
+    sum += packed->partial[tile->piece * MIC_COLUMNS + column];
+    if (tile + 1 < end && tile[1].row == tile->row) continue;
+    Deliver(packed, u, tile->row, sum);
+    sum = 0;
+  }
+}
+
+void MICPackedApply(MICPacked *packed, int count, const MICUpdate u[])
+{
+  Pass pass = {packed, GetPanel(packed, count), count, u};
+
+  /* Where most rows are empty, all are updated as if the matrix were zero, and then a few are added to */
+  for (int c = 0; c < count && packed->rowMap; c++) {
+    if (u[c].y == u[c].add && !u[c].term[0]) continue;
+    for (PetscInt i = 0; i < packed->rows; i++) MICUpdateRow(&u[c], i, 0);
+  }
+  if (pass.panel.at && pass.panel.mask == SIZE_MAX) MICScheduleRun(&packed->schedule, FillPanel, &pass);
+  MICScheduleRun(&packed->schedule, ApplyTiles, &pass);
+  for (int c = 0; c < count && packed->pieces; c++) JoinPieces(packed, &u[c], c);
+}
+
+void MICPackedSumDots(MICPacked *packed, const MICUpdate *u)
+{
+  const int count = u->dots;
+
+  for (int k = 0; k < count; k++) u->dot[k] = packed->rowMap ? packed->kernels->dot(packed->rows, u->with[k], u->y) : 0;
+  for (int t = 0; t < packed->tiles && !packed->rowMap; t++) {
+    const MICTile *tile = &packed->tile[t];
+
+    if (t && tile[-1].row == tile->row) continue; /* another piece of the same row */
+    if (tile->late) TakeDots(packed, tile, u);
+    for (int k = 0; k < count; k++) u->dot[k] += packed->dots[t * MIC_UPDATE_DOTS + k];
+  }
+}
+
+void MICPackedExpectMore(MICPacked *packed, const MICSparse *other)
+{
+  for (MICTile *tile = packed->tile; tile < packed->tile + packed->tiles && !packed->rowMap; tile++)
+    tile->late = tile->piece >= 0 || other->start[tile->row] < other->start[tile->row + tile->rows];
+}

@@ -1,0 +1,51 @@
+/* The arithmetic of one instruction set */
+#pragma once
+
+#include "kernels/base/update.h"
+#include "kernels/formats/packed.h"
+
+/* The vector kernels are written for real double precision on x86-64 */
+#if defined(__x86_64__) && defined(PETSC_USE_REAL_DOUBLE) && !defined(PETSC_USE_COMPLEX)
+#define MIC_HAVE_SIMD 1
+#endif
+
+#define MIC_DENSE_ROWS 8 /* the most rows of an inverse that one call returns */
+
+/* Up to MIC_COLUMNS vectors side by side. Their entries j are at at[(j & mask) * MIC_LANES], so it can be a ring. */
+typedef struct {
+  PetscScalar *at;
+  size_t       mask;
+} MICPanel;
+
+/* Updates the tile's rows, which start at position at in the update's vectors */
+typedef void MICTileKernel(const MICPacked *, const MICTile *, const MICUpdate *, PetscInt at);
+/* The time that indexed loads take, by gather instructions or by scalar loads */
+typedef double MICLoadTimer(bool gathers);
+typedef void   MICPanelFiller(MICPanel, PetscInt begin, PetscInt end, int count, const MICUpdate[]);
+/* For whole rows, in any format but diagonals */
+typedef void        MICPanelKernel(const MICPacked *, const MICTile *, MICPanel, int count, const MICUpdate[]);
+typedef void        MICVectorUpdater(int threads, PetscInt n, const MICUpdate *);
+typedef PetscScalar MICDotKernel(PetscInt n, const PetscScalar v[], const PetscScalar w[]);
+
+/*
+  Takes S, of order n and with a unit diagonal unless it is Hermitian, by rows, and overwrites it. Sets g[k *
+  MIC_DENSE_ROWS + r], for r < count, to entry (n - count + r, k) of the inverse of S or, if S is Hermitian, of the
+  inverse of its lower Cholesky factor; then only the upper triangle is used. Returns false if a pivot fails.
+*/
+typedef bool MICDenseSolver(int n, PetscScalar S[], bool hermitian, int count, PetscScalar g[]);
+
+/* The leading dimension of that matrix; storage is needed for MIC_DENSE_ROWS more rows than it has */
+static inline int MICDenseStride(int n)
+{
+  return (n + 7) / 8 * 8;
+}
+
+typedef struct MICKernels {
+  MICTileKernel    *multiply;
+  MICLoadTimer     *timeLoads;
+  MICPanelFiller   *fillPanel;
+  MICPanelKernel   *multiplyPanel;
+  MICVectorUpdater *updateVector;
+  MICDotKernel     *dot;
+  MICDenseSolver   *solveDense;
+} MICKernels;

@@ -1,0 +1,6 @@
+/* Changing the options of a MICCSR matrix; petscmic.h has the setters and getters */
+#pragma once
+
+#include "compat.h"
+
+PetscErrorCode MatSetFromOptions_MICCSR(Mat, MICOptionItems);

@@ -1,0 +1,36 @@
+/* What MATMICCSR needs to know of AIJ, its base */
+#pragma once
+
+#include <petscmic.h>
+#include "compat.h"
+
+PetscErrorCode        MatMICCSRLearnBase(PetscBool parallel);
+const struct _MatOps *MatMICCSRBaseOfKind(PetscBool parallel); /* AIJ's operations, once they are learnt */
+PetscErrorCode        MatMICCSRMakePlain(Mat);                 /* strips any subclass of AIJ, in place */
+
+typedef PetscErrorCode (*MICConverter)(Mat, MatType, MatReuse, Mat *);
+PetscErrorCode MICFindConverter(Mat, const char from[], const char to[], MICConverter *);
+
+extern PetscErrorCode (*MatRetrieveValues_Base)(Mat);
+
+static inline PetscBool MatIsMICCSR(Mat A)
+{
+  const char *type = ((PetscObject)A)->type_name;
+
+  return (PetscBool)(type && (!strcmp(type, MATSEQMICCSR) || !strcmp(type, MATMPIMICCSR)));
+}
+
+static inline PetscBool MatIsParallelAIJ(Mat A)
+{
+  return (PetscBool)(((PetscObject)A)->type_name[0] == 'm');
+}
+
+static inline const char *MatPlainName(Mat A)
+{
+  return MatIsParallelAIJ(A) ? MATMPIAIJ : MATSEQAIJ;
+}
+
+static inline const struct _MatOps *MatMICCSRBase(Mat A)
+{
+  return MatMICCSRBaseOfKind(MatIsParallelAIJ(A));
+}

@@ -1,0 +1,94 @@
+#include "mat/copy.h"
+#include "dist/operator.h"
+#include "kernels/packed/apply.h"
+#include "mat/verify.h"
+
+static PetscBool IsCurrent(Mat A, const MICCopy *copy, const MICSparse *csr)
+{
+  return (PetscBool)(copy->valid && copy->id == ((PetscObject)A)->id && copy->state == ((PetscObject)A)->state &&
+                     copy->nonzeroState == A->nonzerostate && copy->csr.start == csr->start &&
+                     copy->csr.col == csr->col && copy->csr.val == csr->val);
+}
+
+/* Refreshes the copy if it can, or else makes a new one, which is NULL if there is no memory */
+static void Update(Mat_MICCSR *mic, const MICSource *source, MICPacked **packed)
+{
+  if (*packed && MICPackedRefresh(*packed, source)) mic->refreshes++;
+  else {
+    MICPackedDestroy(*packed);
+    *packed = MICPackedCreate(source);
+    mic->analyses++;
+  }
+}
+
+/* Packs the transpose if that is wanted and fits in memory */
+static void UpdateTranspose(Mat_MICCSR *mic, MICSource source)
+{
+  const MICSparse A      = source.csr;
+  MICPacked     **packed = &mic->copy[1].packed;
+
+  source.snapshot = true;
+  if (source.settings.format != MAT_MICCSR_FORMAT_ROWS && MICSparseTranspose(&A, &source.csr)) {
+    Update(mic, &source, packed);
+    MICSparseFree(&source.csr);
+  } else {
+    MICPackedDestroy(*packed);
+    *packed = NULL;
+  }
+}
+
+static PetscErrorCode Repack(Mat A, PetscBool transpose, const MICSparse *csr)
+{
+  Mat_MICCSR *mic    = A->spptr;
+  MICCopy    *copy   = &mic->copy[transpose];
+  MICSource   source = {.csr = *csr, .settings = MICOptionsResolve(&mic->options)};
+
+  PetscFunctionBegin;
+  PetscCheck(!A->structure_only, PETSC_COMM_SELF, PETSC_ERR_ARG_WRONGSTATE, "The matrix has a structure but no values");
+  if (!copy->packed || copy->nonzeroState != A->nonzerostate || copy->csr.col != csr->col)
+    PetscCall(MICCheckSorted(csr));
+  PetscCall(PetscLogEventBegin(MIC_Pack, A, 0, 0, 0));
+  if (transpose) UpdateTranspose(mic, source);
+  else {
+    MICColorsDestroy(mic->colors);
+    mic->colors = NULL;
+    Update(mic, &source, &copy->packed);
+  }
+  if (!copy->packed && source.settings.format != MAT_MICCSR_FORMAT_ROWS)
+    PetscCall(PetscInfo(A, "No memory for a packed copy%s; falling back to the rows format\n",
+                        transpose ? " of the transpose" : ""));
+  if (!copy->packed && !transpose) {
+    source.settings.format = MAT_MICCSR_FORMAT_ROWS;
+    copy->packed           = MICPackedCreate(&source);
+    MICCheckMemory(copy->packed);
+  }
+  *copy = (MICCopy){copy->packed, PETSC_TRUE, ((PetscObject)A)->id, ((PetscObject)A)->state, A->nonzerostate, *csr};
+  PetscCall(PetscLogEventEnd(MIC_Pack, A, 0, 0, 0));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MatMICCSRPack(Mat A, PetscBool transpose, MICPacked **packed)
+{
+  Mat_MICCSR *mic;
+  MICRows     rows;
+
+  PetscFunctionBegin;
+  PetscCall(MatMICCSRGetData(A, &mic));
+  PetscCall(MICMatGetRows(A, &rows));
+  if (!IsCurrent(A, &mic->copy[transpose], &rows.local)) PetscCall(Repack(A, transpose, &rows.local));
+  *packed = mic->copy[transpose].packed;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MatMICCSRApply(Mat A, PetscBool transpose, int count, const MICUpdate u[])
+{
+  Mat_MICCSR    *mic  = A->spptr;
+  const MICCopy *copy = &mic->copy[transpose];
+
+  PetscFunctionBegin;
+  for (int c = 0; c < count && mic->options.verify; c++) PetscCall(MICVerify(copy, transpose, u[c].x));
+  MICPackedApply(copy->packed, count, u);
+  mic->products++;
+  PetscCall(PetscLogFlops(2.0 * count * (PetscLogDouble)copy->csr.start[copy->csr.rows]));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

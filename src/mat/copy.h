@@ -1,0 +1,10 @@
+/* The upkeep of the packed copies of a sequential matrix */
+#pragma once
+
+#include "kernels/base/update.h"
+#include "mat/subclass.h"
+
+/* The current copy of the matrix or of its transpose. The rows format has no transpose, and gives NULL. */
+PetscErrorCode MatMICCSRPack(Mat, PetscBool transpose, MICPacked **);
+/* Runs the copy that MatMICCSRPack() has just returned */
+PetscErrorCode MatMICCSRApply(Mat, PetscBool transpose, int count, const MICUpdate[]);

@@ -1,0 +1,7 @@
+/* -mat_miccsr_tune measure: OSKI's empirical search, over the formats */
+#pragma once
+
+#include "compat.h"
+
+/* Replaces the request to measure by its result. Collective, like the product that calls it. */
+PetscErrorCode MatMICCSRMeasure(Mat);

@@ -1,0 +1,24 @@
+/* The -mat_miccsr_ options */
+#pragma once
+
+#include "compat.h"
+#include "kernels/base/settings.h"
+
+typedef struct {
+  MatMICCSRISA    isa;
+  MatMICCSRLoads  loads;
+  MatMICCSRFormat format;
+  MatMICCSRTune   tune;
+  MatMICCSRSOR    sor;
+  PetscInt        threads, expectedProducts; /* or PETSC_DECIDE */
+  PetscBool       verify;
+} MICOptions;
+
+extern const MICOptions  MICDefaults;
+extern const char *const MatMICCSRISAs[], *const MatMICCSRFormats[];
+
+PetscErrorCode MICOptionsCheck(Mat, const MICOptions *);
+PetscErrorCode MICOptionsRead(Mat, MICOptionItems, MICOptions *);
+PetscErrorCode MICOptionsLoad(Mat, MICOptions *); /* the defaults, overridden by the database under the Mat's prefix */
+PetscBool      MICOptionsEqual(const MICOptions *, const MICOptions *);
+MICSettings    MICOptionsResolve(const MICOptions *);

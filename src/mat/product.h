@@ -1,0 +1,6 @@
+/* MatProduct with a MICCSR operand: who computes what, and the product with a dense matrix */
+#pragma once
+
+#include "compat.h"
+
+PetscErrorCode MatProductSetFromOptions_MICCSR(Mat);

@@ -1,0 +1,164 @@
+/*
+  Some graph algorithms and preconditioners of PETSc compare a matrix's type with AIJ's by its whole name, and take a
+  subclass for something else. They are found through PETSc's registries, so they can be wrapped: our matrix is plain
+  AIJ while they run.
+*/
+#include <strings.h>
+#include <petscmatcoarsen.h>
+#include <petsc/private/pcimpl.h>
+#include "mat/shims/names.h"
+#include "mat/subclass.h"
+
+typedef PetscErrorCode Ordering(Mat, MatOrderingType, IS *, IS *);
+
+static const char *const orderings[] = {MATORDERINGNATURAL, MATORDERINGND,        MATORDERING1WD, MATORDERINGRCM,
+                                        MATORDERINGQMD,     MATORDERINGROWLENGTH, MATORDERINGWBM, MATORDERINGSPECTRAL,
+                                        MATORDERINGAMD,     MATORDERINGMETISND};
+static const char *const colorings[] = {MATCOLORINGJP, MATCOLORINGGREEDY};
+
+static Ordering *order[PETSC_STATIC_ARRAY_LENGTH(orderings)];
+static PetscErrorCode (*createColoring[PETSC_STATIC_ARRAY_LENGTH(colorings)])(MatColoring);
+static PetscErrorCode (*applyColoring[PETSC_STATIC_ARRAY_LENGTH(colorings)])(MatColoring, ISColoring *);
+static PetscErrorCode (*createMatching)(MatCoarsen), (*applyMatching)(MatCoarsen);
+
+static PetscErrorCode (*createILU)(PC), (*setUpILU)(PC);
+
+typedef struct {
+  Mat        A; /* NULL if it was not ours */
+  MICOptions options;
+} Loan;
+
+static PetscErrorCode Lend(Mat A, Loan *loan)
+{
+  Mat_MICCSR *mic = NULL;
+
+  PetscFunctionBegin;
+  *loan = (Loan){0};
+  if (!MatIsMICCSR(A)) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(MatMICCSRGetData(A, &mic));
+  *loan = (Loan){A, mic->options};
+  PetscCall(MatMICCSRDisown(A));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Reclaim(const Loan *loan)
+{
+  return loan->A ? MatMICCSRAdopt(loan->A, &loan->options) : PETSC_SUCCESS;
+}
+
+static size_t Position(const char *const names[], size_t count, const char name[])
+{
+  size_t k = 0;
+
+  while (k + 1 < count && strcasecmp(names[k], name) != 0) k++;
+  return k;
+}
+
+static PetscErrorCode MatGetOrdering_Plain(Mat A, MatOrderingType type, IS *rows, IS *columns)
+{
+  Loan loan;
+
+  PetscFunctionBegin;
+  if (!MatIsMICCSR(A) || !MatIsParallelAIJ(A))
+    PetscCall(order[Position(orderings, PETSC_STATIC_ARRAY_LENGTH(orderings), type)](A, type, rows, columns));
+  else {
+    PetscCall(Lend(A, &loan));
+    PetscCall(MatGetOrdering(A, type, rows, columns));
+    PetscCall(Reclaim(&loan));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode MatColoringApply_Plain(MatColoring coloring, ISColoring *colors)
+{
+  Loan loan;
+
+  PetscFunctionBegin;
+  PetscCall(Lend(coloring->mat, &loan));
+  PetscCall(
+      applyColoring[Position(colorings, PETSC_STATIC_ARRAY_LENGTH(colorings), ((PetscObject)coloring)->type_name)](
+          coloring, colors));
+  PetscCall(Reclaim(&loan));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode CreateColoring(MatColoring coloring, size_t k)
+{
+  PetscFunctionBegin;
+  PetscCall(createColoring[k](coloring));
+  applyColoring[k]     = coloring->ops->apply;
+  coloring->ops->apply = MatColoringApply_Plain;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode MatColoringCreate_PlainJP(MatColoring coloring)
+{
+  return CreateColoring(coloring, 0);
+}
+
+static PetscErrorCode MatColoringCreate_PlainGreedy(MatColoring coloring)
+{
+  return CreateColoring(coloring, 1);
+}
+
+static PetscErrorCode MatCoarsenApply_PlainHEM(MatCoarsen coarsen)
+{
+  Loan loan;
+
+  PetscFunctionBegin;
+  PetscCall(Lend(coarsen->graph, &loan));
+  PetscCall(applyMatching(coarsen));
+  PetscCall(Reclaim(&loan));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode MatCoarsenCreate_PlainHEM(MatCoarsen coarsen)
+{
+  PetscFunctionBegin;
+  PetscCall(createMatching(coarsen));
+  applyMatching       = coarsen->ops->apply;
+  coarsen->ops->apply = MatCoarsenApply_PlainHEM;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* ILU would put another shift in place of this one. A loan costs the packed copy, so other shifts make none. */
+static PetscErrorCode PCSetUp_PlainILU(PC pc)
+{
+  MatFactorShiftType shift;
+  Loan               loan = {0};
+
+  PetscFunctionBegin;
+  PetscCall(PCFactorGetShiftType(pc, &shift));
+  if (shift == MAT_SHIFT_NONZERO) PetscCall(Lend(pc->pmat, &loan));
+  PetscCall(setUpILU(pc));
+  PetscCall(Reclaim(&loan));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode PCCreate_PlainILU(PC pc)
+{
+  PetscFunctionBegin;
+  PetscCall(createILU(pc));
+  setUpILU       = pc->ops->setup;
+  pc->ops->setup = PCSetUp_PlainILU;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MICShimNames(void)
+{
+  PetscFunctionBegin;
+  for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(orderings); k++) {
+    PetscCall(PetscFunctionListFind(MatOrderingList, orderings[k], &order[k]));
+    if (order[k]) PetscCall(MatOrderingRegister(orderings[k], MatGetOrdering_Plain));
+  }
+  for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(colorings); k++) {
+    PetscCall(PetscFunctionListFind(MatColoringList, colorings[k], &createColoring[k]));
+    PetscCall(MatColoringRegister(colorings[k], k ? MatColoringCreate_PlainGreedy : MatColoringCreate_PlainJP));
+  }
+  PetscCall(PetscFunctionListFind(MatCoarsenList, MATCOARSENHEM, &createMatching));
+  PetscCall(MatCoarsenRegister(MATCOARSENHEM, MatCoarsenCreate_PlainHEM));
+  PetscCall(PCInitializePackage());
+  PetscCall(PetscFunctionListFind(PCList, PCILU, &createILU));
+  PetscCall(PCRegister(PCILU, PCCreate_PlainILU));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -1,0 +1,8 @@
+/* What MATMICCSR reports of itself */
+#pragma once
+
+#include "compat.h"
+#include "kernels/packed/pack.h"
+
+PetscErrorCode MatView_MICCSR(Mat, PetscViewer);
+PetscErrorCode MICReportView(MPI_Comm, const MICReport *, PetscViewer); /* collective */

@@ -1,0 +1,115 @@
+#include "method/onelevel.h"
+#include "dist/transpose.h"
+#include "method/closed.h"
+#include "method/series.h"
+
+PetscLogEvent MIC_Walks;
+
+/* A Hermitian core may be negative with no diagonal to tell */
+static void CorrectSign(MCCore *core, MCSpectrum *e)
+{
+  if (!core->hermitian || !e->steps || e->asked.roots || e->least >= 0 || e->most > -1e-4 * e->least) return;
+  core->sign = -core->sign;
+  *e         = (MCSpectrum){.asked = e->asked, .steps = e->steps, .least = -e->most, .most = -e->least};
+}
+
+/* Answers the choice's questions until the smoother has its polynomial */
+static PetscErrorCode Weigh(MCSmoother *smoother, const MCSurvey *survey, const MCOptions *given, MCSpectrum *e,
+                            MCOutcome *outcome, MCFailure *failure)
+{
+  PetscReal       residual = MC_UNTRIED;
+  MCWeightsChoice c;
+
+  PetscFunctionBegin;
+  do {
+    CorrectSign(&smoother->core, e);
+    c = MCChooseWeights(survey, e, given, &outcome->choice.options, residual);
+    if (c.question.steps > MC_MOST_GMRES_LEVELS + 1)
+      MCFail(failure, "gmres weights take at most %d levels. Lower -pc_montecarlo_levels", MC_MOST_GMRES_LEVELS);
+    if (c.question.steps) PetscCall(MCEstimate(&smoother->core, c.question, e, failure));
+    else PetscCall(MCPolynomialSet(&smoother->polynomial, &c.weighting, e));
+    if (c.onTrial) PetscCall(MCSmootherProbe(smoother, &residual));
+    if (c.onTrial)
+      PetscCall(PetscInfo(NULL,
+                          "Chebyshev weights leave a residual of %g; if that is large, those of GMRES take over\n",
+                          (double)residual));
+  } while ((c.question.steps || c.onTrial) && !MCFailed(failure));
+  outcome->weighting = c.weighting;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode SetUniform(MCSmoother *smoother, const MCSystem *system, const MCOptions *given, MCSpectrum e,
+                                 MCOutcome *outcome, MCFailure *failure)
+{
+  MCCore *core = &smoother->core;
+
+  PetscFunctionBegin;
+  PetscCall(
+      (system->survey.hasEntries && outcome->choice.options.levels ? MCCoreSetScaled : MCCoreSetLive)(core, system));
+  PetscCall(Weigh(smoother, &system->survey, given, &e, outcome, failure));
+  if (MCFailed(failure) || smoother->polynomial.count > 1) PetscFunctionReturn(PETSC_SUCCESS);
+  const PetscReal sign = core->sign;
+  PetscCall(MCCoreSetDiagonal(core, system));
+  core->sign = sign;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The closed sum gives the rows of its factor, and the series the columns */
+static PetscErrorCode CreateFactor(const MCSystem *system, const MCOptions *o, MICRows *factor, MCFailure *failure)
+{
+  const bool series = o->sum == PC_MONTECARLO_SUM_SERIES;
+  MICSparse  sum    = {0};
+
+  PetscFunctionBegin;
+  PetscCall(PetscLogEventBegin(MIC_Walks, 0, 0, 0, 0));
+  PetscCall((series ? MCSeriesSum : MCClosedSum)(system, o, &sum, failure));
+  PetscCall(PetscLogEventEnd(MIC_Walks, 0, 0, 0, 0));
+  if (!MCFailed(failure)) PetscCall(MICRowsCreate(system->layout, system->layout, &sum, factor));
+  MICSparseFree(&sum);
+  if (MCFailed(failure) || !series) PetscFunctionReturn(PETSC_SUCCESS);
+  MICRows columns = *factor;
+  PetscCall(MICRowsTranspose(&columns, PETSC_FALSE, factor));
+  MICRowsDestroy(&columns);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode SetPruned(MCSmoother *smoother, MCSystem system, const MCOptions *given, MCSpectrum *e,
+                                MCOutcome *outcome, MCFailure *failure)
+{
+  const MCOptions *o = &outcome->choice.options;
+  const bool       levels =
+      o->levels || (o->weights != PC_MONTECARLO_WEIGHTS_AUTO && o->weights != PC_MONTECARLO_WEIGHTS_NEUMANN);
+  MICRows factor;
+
+  PetscFunctionBegin;
+  PetscCall(CreateFactor(&system, o, &factor, failure));
+  if (MCFailed(failure)) PetscFunctionReturn(PETSC_SUCCESS);
+  if (o->sum == PC_MONTECARLO_SUM_SERIES) { /* its B is not symmetric, and has the sign in it */
+    system.survey.hermitian = PETSC_FALSE;
+    system.survey.sign      = 1;
+  }
+  outcome->factorEntries = (PetscLogDouble)MICRowsCount(&factor, 0, system.layout->n) * (1 + system.survey.hermitian);
+  PetscCall(MCCoreSetFactored(&smoother->core, &system, &factor, (PetscBool)levels));
+  MICRowsDestroy(&factor);
+  PetscCall(Weigh(smoother, &system.survey, given, e, outcome, failure));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MCOneLevelSet(MCSmoother *smoother, const MCSystem *system, const MCOptions *given,
+                             const MCChoice *choice, const MCSpectrum *estimate, MCOutcome *outcome, MCFailure *failure)
+{
+  MCSpectrum e = {0};
+
+  PetscFunctionBegin;
+  *outcome = (MCOutcome){.choice = *choice};
+  if (choice->options.type == PC_MONTECARLO_UNIFORM)
+    PetscCall(SetUniform(smoother, system, given, *estimate, outcome, failure));
+  else PetscCall(SetPruned(smoother, *system, given, &e, outcome, failure));
+  /* Far from dominance, as under strong convection, the small systems of a closed sum can be nearly singular */
+  if (e.roots && e.residual > choice->rival) {
+    outcome->choice.options.type = PC_MONTECARLO_UNIFORM;
+    outcome->choice.reason       = "the factor of type pruned left a larger residual";
+    PetscCall(SetUniform(smoother, system, given, (MCSpectrum){0}, outcome, failure));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

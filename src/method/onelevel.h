@@ -1,0 +1,18 @@
+/* Types uniform and pruned: from a choice to a smoother */
+#pragma once
+
+#include "method/choice.h"
+#include "method/smoother.h"
+
+extern PetscLogEvent MIC_Walks;
+
+/* What was built */
+typedef struct {
+  MCChoice       choice;
+  MCWeighting    weighting;
+  PetscLogDouble factorEntries; /* on this rank */
+} MCOutcome;
+
+/* Takes a smoother that is zero or was set before, and the estimate that the choice was made with */
+PetscErrorCode MCOneLevelSet(MCSmoother *, const MCSystem *, const MCOptions *given, const MCChoice *,
+                             const MCSpectrum *, MCOutcome *, MCFailure *);

@@ -1,0 +1,153 @@
+/*
+  A short estimate of the core's spectrum: Arnoldi's process, or Lanczos's where that is enough, from a vector hashed
+  from the global indices. The Ritz values give the interval. The harmonic Ritz values, the eigenvalues of
+  H + h^2 H^-H e e^T, are the roots of the GMRES polynomial.
+*/
+#include "method/spectrum.h"
+#include <petscblaslapack.h>
+
+#define ENOUGH 0.01 /* the residual at which a GMRES polynomial of no given degree stops growing */
+#define STRIDE (MC_MOST_GMRES_LEVELS + 2) /* of the Hessenberg matrix, by columns */
+
+PetscLogEvent MIC_Spectrum;
+
+/* GMRES's relative residual after so many steps: 1 / |q|, where q H = 0 and q starts with 1 */
+static PetscReal Residual(PetscInt steps, const PetscScalar H[])
+{
+  PetscScalar q[STRIDE] = {1};
+  PetscReal   squares   = 1;
+
+  for (PetscInt j = 0; j < steps; j++) {
+    for (PetscInt i = 0; i <= j; i++) q[j + 1] -= q[i] * H[j * STRIDE + i] / H[j * STRIDE + j + 1];
+    squares += PetscRealPart(q[j + 1] * PetscConj(q[j + 1]));
+  }
+  return 1 / PetscSqrtReal(squares);
+}
+
+/* Fills H, and lowers *steps if the space closes or the residual is enough. Vectors are orthogonalised against the last
+   window of them, and are never normalised in memory: basis vector j is v[j] / norm[j]. */
+static PetscErrorCode Arnoldi(MCCore *core, PetscInt window, PetscReal enough, PetscInt *steps, PetscScalar H[])
+{
+  const PetscScalar *v[STRIDE];
+  PetscScalar        dot[1];
+  PetscReal          norm[STRIDE], largest = 0;
+  MICWork            basis = {0};
+
+  PetscFunctionBegin;
+  PetscCall(MICWorkReserve(&basis, core->layout->n, (size_t)window + 1));
+  MICVectorHash(core->layout, basis.at);
+  v[0] = basis.at;
+  PetscCall(MICVectorDots(&core->settings, core->layout, 1, v, v[0], dot));
+  norm[0] = PetscSqrtReal(PetscRealPart(dot[0]));
+  for (PetscInt j = 0; j < *steps; j++) {
+    PetscScalar   *w = MICWorkVector(&basis, (size_t)((j + 1) % (window + 1))), *h = H + j * STRIDE;
+    const PetscInt first = PetscMax(0, j + 1 - window);
+
+    PetscCall(MCCoreApply(core, 1,
+                          &(MICUpdate){.x = v[j], .y = w, .alpha = 1 / norm[j], .term = {core->hollow ? v[j] : NULL}}));
+    PetscCall(MICVectorDots(&core->settings, core->layout, j + 1 - first, v + first, w, h + first));
+    for (PetscInt i = first; i <= j; i += MIC_TERMS) {
+      MICUpdate u = {.x = w, .y = w, .alpha = 1};
+
+      for (PetscInt k = i; k <= j && k < i + MIC_TERMS; k++) {
+        h[k] /= norm[k];
+        largest       = PetscMax(largest, PetscAbsScalar(h[k]));
+        u.term[k - i] = v[k];
+        u.beta[k - i] = -h[k] / norm[k];
+      }
+      MICVectorUpdate(&core->settings, core->layout->n, &u);
+    }
+    v[j + 1] = w;
+    PetscCall(MICVectorDots(&core->settings, core->layout, 1, &v[j + 1], w, dot));
+    h[j + 1] = norm[j + 1] = PetscSqrtReal(PetscRealPart(dot[0]));
+    /* What is left is the rounding of the stored values, or a NaN */
+    if (!(norm[j + 1] > 1e-5 * largest) || Residual(j + 1, H) < enough) *steps = j + 1;
+  }
+  MICWorkFree(&basis);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Of the leading n by n part of a copy of H, whose last column has extra added unless that is NULL */
+static PetscErrorCode Eigenvalues(PetscBLASInt n, const PetscScalar H[], const PetscScalar extra[], PetscReal real[],
+                                  PetscReal imaginary[])
+{
+  PetscBLASInt ld = STRIDE, one = 1, size = 8 * STRIDE, info;
+  PetscScalar *copy, work[8 * STRIDE], none;
+
+  PetscFunctionBegin;
+  PetscCall(PetscMalloc1(STRIDE * n, &copy));
+  PetscCall(PetscArraycpy(copy, H, STRIDE * n));
+  for (int i = 0; extra && i < n; i++) copy[(n - 1) * STRIDE + i] += extra[i];
+  PetscCall(PetscFPTrapPush(PETSC_FP_TRAP_OFF));
+#if defined(PETSC_USE_COMPLEX)
+  PetscScalar value[STRIDE];
+  PetscReal   realWork[2 * STRIDE];
+  PetscCallBLAS("LAPACKgeev",
+                LAPACKgeev_("N", "N", &n, copy, &ld, value, &none, &one, &none, &one, work, &size, realWork, &info));
+  for (int i = 0; i < n; i++) {
+    real[i]      = PetscRealPart(value[i]);
+    imaginary[i] = PetscImaginaryPart(value[i]);
+  }
+#else
+  PetscCallBLAS("LAPACKgeev",
+                LAPACKgeev_("N", "N", &n, copy, &ld, real, imaginary, &none, &one, &none, &one, work, &size, &info));
+#endif
+  PetscCall(PetscFPTrapPop());
+  PetscCall(PetscFree(copy));
+  PetscCheck(!info, PETSC_COMM_SELF, PETSC_ERR_LIB, "LAPACK's geev failed with code %d", (int)info);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Where H is singular, GMRES has stalled in its last step, and the Ritz values stand in */
+static PetscErrorCode HarmonicRitzValues(PetscBLASInt n, const PetscScalar H[], MCSpectrum *s)
+{
+  PetscBLASInt ld = STRIDE, one   = 1, pivot[STRIDE], info;
+  PetscScalar *adjoint, f[STRIDE] = {0};
+
+  PetscFunctionBegin;
+  PetscCall(PetscMalloc1(STRIDE * n, &adjoint));
+  for (int j = 0; j < n; j++)
+    for (int i = 0; i < n; i++) adjoint[j * STRIDE + i] = PetscConj(H[i * STRIDE + j]);
+  f[n - 1] = H[(n - 1) * STRIDE + n] * H[(n - 1) * STRIDE + n];
+  PetscCallBLAS("LAPACKgesv", LAPACKgesv_(&n, &one, adjoint, &ld, pivot, f, &ld, &info));
+  PetscCall(PetscFree(adjoint));
+  PetscCall(Eigenvalues(n, H, info ? NULL : f, s->real, s->imaginary));
+  s->roots = n;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MCEstimate(MCCore *core, MCQuestion asked, MCSpectrum *s, MCFailure *failure)
+{
+  PetscInt     steps = PetscMin(asked.steps, core->layout->N);
+  PetscScalar *H;
+  PetscBool    finite = PETSC_TRUE;
+
+  PetscFunctionBegin;
+  *s = (MCSpectrum){.asked = asked, .steps = 1, .least = 1, .most = 1};
+  if (!steps) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscLogEventBegin(MIC_Spectrum, 0, 0, 0, 0));
+  PetscCall(PetscCalloc1(STRIDE * steps, &H));
+  PetscCall(Arnoldi(core, core->hermitian && !asked.roots ? 2 : steps, asked.mayShrink ? ENOUGH : 0, &steps, H));
+  for (PetscInt k = 0; k < STRIDE * steps; k++)
+    if (PetscIsInfOrNanScalar(H[k])) finite = PETSC_FALSE;
+  if (finite) {
+    PetscCall(Eigenvalues((PetscBLASInt)steps, H, NULL, s->real, s->imaginary));
+    s->steps    = steps;
+    s->coupling = PetscSqr(PetscRealPart(H[1]));
+    s->least = s->most = s->real[0];
+    for (PetscInt i = 0; i < steps; i++) {
+      s->least = PetscMin(s->least, s->real[i]);
+      s->most  = PetscMax(s->most, s->real[i] + PetscAbsReal(s->imaginary[i]));
+    }
+    s->residual = Residual(steps, H);
+    if (asked.roots) PetscCall(HarmonicRitzValues((PetscBLASInt)steps, H, s));
+    /* Keeps the preconditioner of a Hermitian matrix exactly Hermitian */
+    for (PetscInt i = 0; core->hermitian && i < steps; i++) s->imaginary[i] = 0;
+  }
+  PetscCall(PetscFree(H));
+  PetscCall(PetscLogEventEnd(MIC_Spectrum, 0, 0, 0, 0));
+  if (!finite)
+    MCFail(failure,
+           "a product with the scaled matrix gave a NaN or an Inf. Check the matrix's values, or use -pc_type lu");
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -1,0 +1,235 @@
+#include "method/survey.h"
+#include "kernels/base/hash.h"
+#include "kernels/base/schedule.h"
+#include "method/symmetry.h"
+
+#define PARTS 64 /* of the rows, whatever the team, so that sums keep their order */
+
+/* Each is reduced by one MPI operation, as an array */
+enum { ENTRIES, COUPLED, SQUARES, POSITIVE, NEGATIVE, COMPLEX, TOTAL, SUMS };
+enum { RADIUS, MOST_DIAGONAL, MINUS_LEAST_DIAGONAL, LAST_NOT_FINITE, LAST_ZERO, MAXIMA }; /* rows count from 1 */
+
+typedef struct {
+  double   sum[SUMS], most[MAXIMA];
+  uint64_t asymmetry;
+} Tally;
+
+/* The hash of an entry equals that of its mirror's conjugate, and is weighed by column minus row. So the sum over a
+   Hermitian matrix is zero, wherever its rows live, and over any other almost surely is not. */
+static inline uint64_t SignedHash(PetscInt i, PetscInt j, PetscScalar value)
+{
+  const double part[] = {(double)PetscRealPart(value),
+                         (double)(i < j ? PetscImaginaryPart(value) : -PetscImaginaryPart(value)) + 0.0};
+  uint64_t     bits[2];
+
+  memcpy(bits, part, sizeof bits);
+  if (PetscDefined(USE_COMPLEX)) bits[0] = MICMix(bits[0]) + bits[1];
+  const uint64_t product = ((bits[0] ^ bits[0] >> 32) + ((uint64_t)i + (uint64_t)j)) * 0x9e3779b97f4a7c15u;
+  return (product ^ product >> 29) * (uint64_t)(j - i);
+}
+
+typedef struct {
+  PetscScalar diagonal, total;
+  PetscReal   size, squares;
+  uint64_t    asymmetry;
+} Row;
+
+static inline void AddEntry(Row *row, PetscInt i, PetscInt j, PetscScalar value)
+{
+  row->total += value;
+  row->size += PetscAbsScalar(value);
+  row->asymmetry += SignedHash(i, j, value);
+  row->squares += PetscRealPart(value * PetscConj(value));
+}
+
+static inline __attribute__((always_inline)) Row ReadRow(const MICRows *rows, PetscInt first, PetscInt i)
+{
+  const MICSparse *local = &rows->local, *remote = &rows->remote;
+  const PetscInt   end      = local->start[i + 1];
+  PetscInt         diagonal = local->start[i];
+  Row              row      = {0};
+
+  for (PetscInt k = diagonal; k < end; k++) {
+    AddEntry(&row, first + i, first + local->col[k], local->val[k]);
+    diagonal += local->col[k] < i;
+  }
+  if (diagonal < end && local->col[diagonal] == i) row.diagonal = local->val[diagonal];
+  if (remote->rows)
+    for (PetscInt k = remote->start[i]; k < remote->start[i + 1]; k++)
+      AddEntry(&row, first + i, rows->ghost[remote->col[k]], remote->val[k]);
+  return row;
+}
+
+/* A row of zeros is left out: it is harmless in a semidefinite matrix, and its diagonal is taken as 1 */
+static inline void AddDiagonal(Tally *t, PetscInt row, PetscScalar diagonal, PetscReal size)
+{
+  const PetscReal modulus = PetscAbsScalar(diagonal);
+
+  if (!(size <= PETSC_MAX_REAL)) t->most[LAST_NOT_FINITE] = (double)row + 1;
+  else if (modulus > 1 / PETSC_MAX_REAL * 8 && size / modulus <= PETSC_MAX_REAL) {
+    t->sum[POSITIVE] += PetscRealPart(diagonal) > 0;
+    t->sum[NEGATIVE] += PetscRealPart(diagonal) <= 0;
+    t->sum[COMPLEX] += PetscImaginaryPart(diagonal) != 0;
+    t->most[RADIUS]               = PetscMax(t->most[RADIUS], size / modulus - 1);
+    t->most[MOST_DIAGONAL]        = PetscMax(t->most[MOST_DIAGONAL], modulus);
+    t->most[MINUS_LEAST_DIAGONAL] = PetscMax(t->most[MINUS_LEAST_DIAGONAL], -modulus);
+  } else if (size > 0) t->most[LAST_ZERO] = (double)row + 1;
+}
+
+static Tally EmptyTally(void)
+{
+  return (Tally){.most[MINUS_LEAST_DIAGONAL] = -HUGE_VAL};
+}
+
+static bool OneSign(const Tally *t)
+{
+  return t->sum[POSITIVE] == 0 || t->sum[NEGATIVE] == 0;
+}
+
+/* Reduces over the ranks, and fails on what no method can scale */
+static PetscErrorCode Conclude(PetscLayout layout, Tally *t, MCSurvey *s, MCFailure *failure)
+{
+  MPI_Comm comm = layout->comm;
+
+  PetscFunctionBegin;
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, t->sum, SUMS, MPI_DOUBLE, MPI_SUM, comm));
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, t->most, MAXIMA, MPI_DOUBLE, MPI_MAX, comm));
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &t->asymmetry, 1, MPI_UINT64_T, MPI_SUM, comm));
+  if (t->most[LAST_NOT_FINITE] > 0)
+    MCFail(failure, "row %.0f of the matrix holds a NaN or an Inf. Check its assembly, with -fp_trap for example",
+           t->most[LAST_NOT_FINITE] - 1);
+  if (t->most[LAST_ZERO] > 0)
+    MCFail(failure,
+           "the diagonal is zero or missing in row %.0f, and walks divide by it. Use -pc_type fieldsplit for a saddle "
+           "point, or else -pc_type lu with a solver that pivots",
+           t->most[LAST_ZERO] - 1);
+  s->rows          = (PetscReal)layout->N;
+  s->entries       = t->sum[ENTRIES];
+  s->coupling      = t->sum[SQUARES] / PetscMax(1, t->sum[COUPLED]);
+  s->radius        = t->most[RADIUS];
+  s->rowSum        = t->sum[TOTAL] / PetscMax(1, t->sum[COUPLED]);
+  s->leastDiagonal = -t->most[MINUS_LEAST_DIAGONAL];
+  s->mostDiagonal  = t->most[MOST_DIAGONAL];
+  s->sign          = t->sum[NEGATIVE] > 0 ? -1 : 1;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Turns the diagonal into the scale, once symmetry is settled */
+static void SetScale(MCSystem *system)
+{
+  const PetscBool hermitian = system->survey.hermitian;
+  const PetscInt  n         = system->layout->n;
+  PetscScalar    *d         = system->scale;
+
+  if (!hermitian) system->survey.sign = 1;
+#pragma omp parallel for num_threads(MICThreadsFor(system->settings.threads, 10.0 * (double)n))
+  for (PetscInt i = 0; i < n; i++)
+    d[i] = d[i] == 0 ? 1 : hermitian ? 1 / PetscSqrtReal(PetscAbsScalar(d[i])) : 1 / d[i];
+}
+
+static Tally TallyRows(const MICRows *rows, PetscInt begin, PetscInt end, PetscScalar diagonal[])
+{
+  const PetscInt first = rows->rowLayout->rstart;
+  Tally          t     = EmptyTally();
+
+  for (PetscInt i = begin; i < end; i++) {
+    const Row row = ReadRow(rows, first, i);
+
+    AddDiagonal(&t, first + i, row.diagonal, row.size);
+    t.sum[ENTRIES] += (double)MICRowsCount(rows, i, i + 1);
+    t.asymmetry += row.asymmetry;
+    diagonal[i] = row.diagonal;
+    /* Fixed unknowns and inactive cells are solved at once, and would make the rest look easy */
+    if (row.size == PetscAbsScalar(row.diagonal)) continue;
+    const PetscReal squares = row.squares / PetscRealPart(row.diagonal * PetscConj(row.diagonal)) - 1;
+    t.sum[COUPLED]++;
+    t.sum[SQUARES] += squares < 1 ? squares : 1; /* so that a few wild rows do not speak for all */
+    t.sum[TOTAL] += row.diagonal != 0 ? PetscMin(1, PetscRealPart(row.total / row.diagonal)) : 0;
+  }
+  return t;
+}
+
+static Tally TallyAll(const MICRows *rows, int threads, PetscScalar diagonal[])
+{
+  const PetscInt n = rows->local.rows, each = n / PARTS + 1;
+  Tally          part[PARTS], all           = EmptyTally();
+
+#pragma omp parallel for schedule(dynamic) num_threads(MICThreadsFor(threads, 5.0 * (double)rows->local.start[n]))
+  for (int p = 0; p < PARTS; p++) part[p] = TallyRows(rows, p * each, PetscMin((p + 1) * each, n), diagonal);
+  for (int p = 0; p < PARTS; p++) {
+    for (int k = 0; k < SUMS; k++) all.sum[k] += part[p].sum[k];
+    for (int k = 0; k < MAXIMA; k++) all.most[k] = PetscMax(all.most[k], part[p].most[k]);
+    all.asymmetry += part[p].asymmetry;
+  }
+  return all;
+}
+
+static PetscErrorCode SurveyEntries(MCSystem *system, MCFailure *failure)
+{
+  MCSurvey *s = &system->survey;
+
+  PetscFunctionBegin;
+  PetscCall(MICMatGetRows(system->mat, &system->rows));
+  PetscCall(MICCheckSorted(&system->rows.local));
+  Tally all = TallyAll(&system->rows, system->settings.threads, system->scale);
+  PetscCall(Conclude(system->layout, &all, s, failure));
+  if (MCFailed(failure) || !OneSign(&all)) PetscFunctionReturn(PETSC_SUCCESS);
+  s->hermitian = (PetscBool)(all.sum[COMPLEX] == 0 && !all.asymmetry);
+  if (!s->hermitian) PetscCall(MCSymmetrize(system->mat, system->scale, &system->rows, &s->hermitian));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A matrix that only multiplies, and perhaps gives its diagonal; else that is taken as 1 */
+static PetscErrorCode SurveyShell(MCSystem *system, MCFailure *failure)
+{
+  /* The inner solves of a Schur complement blur its symmetry; here that decides no more than the weights */
+  const PetscReal    tolerance = 1e-4;
+  Tally              all       = EmptyTally();
+  PetscBool          hasDiagonal;
+  Vec                diagonal;
+  const PetscScalar *d;
+
+  PetscFunctionBegin;
+  PetscCall(MatCreateVecs(system->mat, NULL, &diagonal));
+  PetscCall(MatHasOperation(system->mat, MATOP_GET_DIAGONAL, &hasDiagonal));
+  PetscCall(hasDiagonal ? MatGetDiagonal(system->mat, diagonal) : VecSet(diagonal, 1));
+  PetscCall(VecGetArrayRead(diagonal, &d));
+  PetscCall(PetscArraycpy(system->scale, d, system->layout->n));
+  for (PetscInt i = 0; i < system->layout->n; i++)
+    AddDiagonal(&all, system->layout->rstart + i, d[i], PetscAbsScalar(d[i]));
+  PetscCall(VecRestoreArrayRead(diagonal, &d));
+  PetscCall(VecDestroy(&diagonal));
+  PetscCall(Conclude(system->layout, &all, &system->survey, failure));
+  system->survey.radius = HUGE_VAL;
+  if (!MCFailed(failure) && OneSign(&all))
+    PetscCall(MCProbeSymmetry(system->mat, system->scale, tolerance, &system->survey.hermitian));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MCSystemCreate(Mat A, const MICSettings *settings, MCSystem *system, MCFailure *failure)
+{
+  PetscBool aij, stored;
+
+  PetscFunctionBegin;
+  *system = (MCSystem){.settings = *settings, .mat = A, .scale = MICAllocate((size_t)A->rmap->n, sizeof(PetscScalar))};
+  MICCheckMemory(system->scale);
+  PetscCall(MICMatIsAIJ(A, &aij));
+  PetscCall(PetscObjectBaseTypeCompareAny((PetscObject)A, &stored, MATSEQBAIJ, MATMPIBAIJ, MATSEQSBAIJ, MATMPISBAIJ,
+                                          MATSEQSELL, MATMPISELL, MATSEQDENSE, MATMPIDENSE, MATIS, MATHYPRE, ""));
+  PetscCall(stored && !aij ? MatConvert(A, MATAIJ, MAT_INITIAL_MATRIX, &system->mat)
+                           : PetscObjectReference((PetscObject)A));
+  system->layout            = system->mat->rmap;
+  system->survey.hasEntries = (PetscBool)(aij || stored);
+  PetscCall(system->survey.hasEntries ? SurveyEntries(system, failure) : SurveyShell(system, failure));
+  if (!MCFailed(failure)) SetScale(system);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MCSystemDestroy(MCSystem *system)
+{
+  PetscFunctionBegin;
+  MICRowsDestroy(&system->rows);
+  MICFree(system->scale);
+  PetscCall(MatDestroy(&system->mat));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -1,0 +1,72 @@
+/*
+  The steps of a walk, with the almost-optimal probabilities P(s -> t) = |C(t, s)| / sum_k |C(k, s)| (Algorithm 5).
+
+  Walks follow the columns of C = I - D^-1 A. The thesis's listings read rows, which is the same only if C is symmetric,
+  and it is not where the diagonal varies.
+*/
+#include "method/transitions.h"
+#include "dist/transpose.h"
+#include "kernels/base/schedule.h"
+
+static int ByProbability(const void *a, const void *b)
+{
+  const MCStep *p = a, *q = b;
+
+  if (p->probability != q->probability) return p->probability > q->probability ? -1 : 1;
+  return (p->target > q->target) - (p->target < q->target);
+}
+
+/* The columns of D^-1 A, as rows */
+static PetscErrorCode ScaledColumns(const MCSystem *system, MICRows *T)
+{
+  MICRows   scaled;
+  MICSparse joined;
+
+  PetscFunctionBegin;
+  PetscCall(MICRowsJoin(&system->rows, &joined));
+  for (PetscInt i = 0; i < joined.rows; i++)
+    for (PetscInt k = joined.start[i]; k < joined.start[i + 1]; k++)
+      ((PetscScalar *)joined.val)[k] *= MCInverseDiagonal(system, i);
+  PetscCall(MICRowsCreate(system->layout, system->layout, &joined, &scaled));
+  PetscCall(MICRowsTranspose(&scaled, PETSC_FALSE, T));
+  MICRowsDestroy(&scaled);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MCTransitionsCreate(const MCSystem *system, PetscInt steps, MCTransitions *t)
+{
+  MICRows T;
+
+  PetscFunctionBegin;
+  PetscCall(ScaledColumns(system, &T));
+  PetscCall(MICNeighbourhoodCreate(&T, steps, &t->near));
+  const MICSparse *columns = &t->near.csr;
+  PetscCall(PetscMalloc2(columns->rows + 1, &t->start, columns->start[columns->rows] + 1, &t->step));
+  t->start[0] = 0;
+  for (PetscInt s = 0, n = 0; s < columns->rows; s++) {
+    PetscReal total = 0;
+
+    for (PetscInt k = columns->start[s]; k < columns->start[s + 1]; k++) {
+      if (columns->col[k] == s || columns->val[k] == 0) continue;
+      t->step[n] = (MCStep){columns->col[k], PetscAbsScalar(columns->val[k]), -columns->val[k]};
+      total += t->step[n++].probability;
+    }
+    for (PetscInt k = t->start[s]; k < n; k++) t->step[k].probability /= total;
+    t->start[s + 1] = n;
+  }
+#pragma omp parallel for schedule(dynamic, 256)                                                                        \
+    num_threads(MICThreadsFor(system->settings.threads, 50.0 * (double)t->start[columns->rows]))
+  for (PetscInt s = 0; s < columns->rows; s++)
+    qsort(t->step + t->start[s], (size_t)(t->start[s + 1] - t->start[s]), sizeof *t->step, ByProbability);
+  t->near.csr = (MICSparse){.rows = columns->rows}; /* the arrays go with T */
+  MICRowsDestroy(&T);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MCTransitionsDestroy(MCTransitions *t)
+{
+  PetscFunctionBegin;
+  PetscCall(MICNeighbourhoodDestroy(&t->near));
+  PetscCall(PetscFree2(t->start, t->step));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

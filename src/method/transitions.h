@@ -1,0 +1,22 @@
+/* The steps of a walk */
+#pragma once
+
+#include "dist/neighbourhood.h"
+#include "method/survey.h"
+
+/* From state s to target[k], for start[s] <= k < start[s + 1], in descending probability */
+typedef struct {
+  PetscInt    target;
+  PetscReal   probability; /* almost optimal */
+  PetscScalar weight;      /* C(target, s) */
+} MCStep;
+
+typedef struct {
+  MICNeighbourhood near;
+  PetscInt        *start;
+  MCStep          *step;
+} MCTransitions;
+
+/* For all states within so many steps of this rank's, numbered as in near */
+PetscErrorCode MCTransitionsCreate(const MCSystem *, PetscInt steps, MCTransitions *);
+PetscErrorCode MCTransitionsDestroy(MCTransitions *);

@@ -1,0 +1,7 @@
+/* Changing the options of PCMONTECARLO; petscmic.h has the setters and getters */
+#pragma once
+
+#include <petscpc.h>
+#include "compat.h"
+
+PetscErrorCode PCSetFromOptions_MonteCarlo(PC, MICOptionItems);

@@ -1,0 +1,6 @@
+/* What PCMONTECARLO reports of itself */
+#pragma once
+
+#include <petscpc.h>
+
+PetscErrorCode PCView_MonteCarlo(PC, PetscViewer);

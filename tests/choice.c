@@ -1,0 +1,115 @@
+/* What auto chooses for each kind of survey, with no matrix */
+#include "check.h"
+#include "method/choice.h"
+
+#define UNIFORM PC_MONTECARLO_UNIFORM
+#define PRUNED  PC_MONTECARLO_PRUNED
+#define NEUMANN PC_MONTECARLO_WEIGHTS_NEUMANN
+#define CHEBY   PC_MONTECARLO_WEIGHTS_CHEBYSHEV
+#define GMRES   PC_MONTECARLO_WEIGHTS_GMRES
+
+typedef struct {
+  const char *name;
+  struct {
+    bool      hermitian;
+    PetscReal rows, length, radius, rowSum, coupling; /* a length of 0 stands for a shell */
+  } survey;
+  struct {
+    PetscReal least, most, residual;
+  } answer; /* to any question */
+  PCMonteCarloType    type;
+  PCMonteCarloWeights weights;
+  PetscInt            levels;
+} Row;
+
+/* clang-format off */
+static const Row table[] = {
+  {"a shell",                    {true,  1e4, 0,  1e9, 0,     0},    {0.01, 2, 0},    UNIFORM, CHEBY,   2},
+  {"nearly diagonal",            {true,  1e6, 7,  0.3, 0.7,   0.02}, {0, 0, 0},       UNIFORM, NEUMANN, 0},
+  {"a mass matrix",              {true,  1e4, 27, 2.4, 1,     0.3},  {0.2, 3, 0},     UNIFORM, NEUMANN, 0},
+  {"a short time step",          {true,  1e6, 7,  0.9, 0.1,   0.14}, {0, 0, 0},       UNIFORM, CHEBY,   6},
+  {"a small 3-D grid",           {true,  1e3, 7,  1,   0.1,   0.15}, {0, 0, 0},       UNIFORM, CHEBY,   6},
+  {"layered media",              {true,  2e3, 7,  1,   0.001, 0.48}, {0, 0, 0},       PRUNED,  NEUMANN, 0},
+  {"a shell without modes",      {true,  1e4, 50, 30,  0.5,   0.9},  {0.01, 4, 0},    PRUNED,  NEUMANN, 0},
+  {"a solid without modes",      {true,  1e3, 80, 4,   0.05,  0.2},  {0.02, 3, 0},    UNIFORM, CHEBY,   6},
+  {"indefinite",                 {true,  1e4, 5,  5,   -4,    0.9},  {-4, 6, 0},      UNIFORM, GMRES,   10},
+  {"upwind, nearly real",        {false, 1e3, 7,  1,   0.1,   0.2},  {0, 0, 0.1},     UNIFORM, CHEBY,   6},
+  {"upwind, far from real",      {false, 1e3, 7,  1,   0.1,   0.6},  {0, 0, 0.8},     UNIFORM, GMRES,   20},
+  {"nonsymmetric and easy",      {false, 1e4, 9,  3,   0.2,   0.7},  {0.02, 2, 0.02}, UNIFORM, GMRES,   20},
+  {"nonsymmetric and stubborn",  {false, 1e4, 9,  3,   0.2,   0.7},  {0.01, 2, 0.5},  PRUNED,  GMRES,   20},
+};
+/* clang-format on */
+
+static MCSurvey SurveyOf(const Row *row)
+{
+  return (MCSurvey){.hasEntries    = (PetscBool)(row->survey.length > 0),
+                    .hermitian     = (PetscBool)row->survey.hermitian,
+                    .sign          = 1,
+                    .rows          = row->survey.rows,
+                    .entries       = row->survey.rows * row->survey.length,
+                    .radius        = row->survey.radius,
+                    .rowSum        = row->survey.rowSum,
+                    .coupling      = row->survey.coupling,
+                    .leastDiagonal = 1,
+                    .mostDiagonal  = 1};
+}
+
+static MCSpectrum Answer(const Row *row, MCQuestion question)
+{
+  return (MCSpectrum){.asked    = question,
+                      .steps    = question.steps,
+                      .least    = row->answer.least,
+                      .most     = row->answer.most,
+                      .coupling = row->survey.coupling,
+                      .residual = row->answer.residual};
+}
+
+static void Check(const Row *row)
+{
+  const MCSurvey  survey   = SurveyOf(row);
+  MCSpectrum      spectrum = {0};
+  MCChoice        choice   = MCChoose(&survey, &spectrum, &MCDefaults);
+  PetscReal       trial    = MC_UNTRIED;
+  MCWeightsChoice weights;
+
+  Case("%s", row->name);
+  if (choice.question.steps) {
+    spectrum = Answer(row, choice.question);
+    choice   = MCChoose(&survey, &spectrum, &MCDefaults);
+  }
+  do {
+    weights = MCChooseWeights(&survey, &spectrum, &MCDefaults, &choice.options, trial);
+    if (weights.question.steps) spectrum = Answer(row, weights.question);
+    if (weights.onTrial) trial = row->answer.residual;
+  } while (weights.question.steps || weights.onTrial);
+  Expect(choice.options.type == row->type && weights.weighting.weights == row->weights &&
+             weights.weighting.levels == row->levels,
+         "it chose %s with %d levels and %s weights, because %s", PCMonteCarloTypes[choice.options.type],
+         (int)weights.weighting.levels, PCMonteCarloWeightings[weights.weighting.weights], choice.reason);
+}
+
+static void CheckGiven(const char name[], MCOptions given, PCMonteCarloType type)
+{
+  const MCSurvey grid = {PETSC_TRUE,       PETSC_TRUE,       1,
+                         .rows = 1e6,      .entries = 7e6,   .radius = 1,
+                         .rowSum = 0.01,   .coupling = 0.17, .leastDiagonal = 6,
+                         .mostDiagonal = 6};
+
+  Case("%s, given without a type", name);
+  const PCMonteCarloType chosen = MCChoose(&grid, &(MCSpectrum){0}, &given).options.type;
+  Expect(chosen == type, "it chose %s", PCMonteCarloTypes[chosen]);
+}
+
+PetscErrorCode TestChoice(void)
+{
+  MCOptions weights = MCDefaults, levels = MCDefaults, fill = MCDefaults;
+
+  for (int k = 0; k < COUNT(table); k++) Check(&table[k]);
+  weights.weights = PC_MONTECARLO_WEIGHTS_SMOOTHER;
+  levels.levels   = 4;
+  fill.fill       = 9;
+  CheckGiven("weights", weights, UNIFORM);
+  CheckGiven("levels", levels, UNIFORM);
+  CheckGiven("fill", fill, PRUNED);
+  return PETSC_SUCCESS;
+}

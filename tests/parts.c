@@ -1,0 +1,125 @@
+/* The parts that the methods are composed of, each alone, with AIJ as the oracle */
+#include "check.h"
+#include "method/smoother.h"
+
+static const MICSettings settings = {.isa = MAT_MICCSR_ISA_PORTABLE, .threads = 2};
+
+/* y = 2 op x - b, and its products with b and itself */
+static PetscErrorCode CheckUpdate(MICOperator op, Mat aij)
+{
+  PetscScalar dot[2], wantedDot[2];
+  MICUpdate   u = {.alpha = 2, .beta = {-1}, .dot = dot, .dots = 2};
+  Vec         x, b, y, wanted;
+
+  PetscFunctionBeginUser;
+  PetscCall(MatCreateVecs(aij, &x, &b));
+  PetscCall(VecDuplicate(b, &y));
+  PetscCall(VecDuplicate(b, &wanted));
+  PetscCall(FillUniform(x, 1));
+  PetscCall(FillUniform(b, 2));
+  PetscCall(MatMult(aij, x, wanted));
+  PetscCall(VecAXPBY(wanted, -1, 2, b));
+  PetscCall(VecMDot(wanted, 2, (Vec[]){b, wanted}, wantedDot));
+  PetscCall(VecGetArrayRead(x, &u.x));
+  PetscCall(VecGetArrayRead(b, &u.term[0]));
+  PetscCall(VecGetArray(y, &u.y));
+  u.with[0] = u.term[0];
+  u.with[1] = u.y;
+  PetscCall(MICOperatorApply(op, 1, &u));
+  PetscCall(VecRestoreArray(y, &u.y));
+  PetscCall(VecRestoreArrayRead(b, &u.term[0]));
+  PetscCall(VecRestoreArrayRead(x, &u.x));
+  PetscCall(ExpectClose(y, wanted, ROUNDING, "the update"));
+  for (int k = 0; k < 2; k++)
+    Expect(PetscAbsScalar(dot[k] - wantedDot[k]) <= ROUNDING * PetscAbsScalar(wantedDot[1]), "dot product %d is off",
+           k);
+  PetscCall(VecDestroy(&x));
+  PetscCall(VecDestroy(&b));
+  PetscCall(VecDestroy(&y));
+  PetscCall(VecDestroy(&wanted));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode CheckOperator(const Shape *shape)
+{
+  MICOperator op = NULL, transposed = NULL;
+  MICRows     borrowed, rows;
+  MICSparse   arrays;
+  Mat         A, T;
+
+  PetscFunctionBeginUser;
+  Case("an operator from the arrays of %s, and its transpose", shape->name);
+  PetscCall(CreateShape(WORLD, shape, &A));
+  PetscCall(MatTranspose(A, MAT_INITIAL_MATRIX, &T));
+  PetscCall(MICMatGetRows(A, &borrowed));
+  PetscCall(MICRowsJoin(&borrowed, &arrays));
+  PetscCall(MICRowsCreate(A->rmap, A->cmap, &arrays, &rows));
+  PetscCall(MICOperatorSet(&rows, &(MICSource){.settings = settings}, &op));
+  MICRowsDestroy(&rows);
+  PetscCall(MICOperatorTranspose(op, &transposed));
+  PetscCall(CheckUpdate(op, A));
+  PetscCall(CheckUpdate(transposed, T));
+  PetscCall(MICOperatorDestroy(&op));
+  PetscCall(MICOperatorDestroy(&transposed));
+  PetscCall(MatDestroy(&A));
+  PetscCall(MatDestroy(&T));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* From a guess g, the levels give g + p(K) (h - K g) */
+static PetscErrorCode CheckGuess(PetscInt levels)
+{
+  const MCWeighting weighting = {PC_MONTECARLO_WEIGHTS_SMOOTHER, levels, 0, 2};
+  enum { H, GUESS, REST, STEP, SPARE, GOT, VECTORS };
+  MCSmoother    smoother = {0};
+  MCFailure     failure  = {{0}};
+  MCSystem      system;
+  Mat           A;
+  Vec           like, *v;
+  PetscScalar **a;
+
+  PetscFunctionBeginUser;
+  Case("a smoother of %d levels from a guess", (int)levels);
+  PetscCall(CreateSquare(GeneralStencil, 3000, &A));
+  PetscCall(MCSystemCreate(A, &settings, &system, &failure));
+  PetscCall(MCCoreSetScaled(&smoother.core, &system));
+  PetscCall(MCPolynomialSet(&smoother.polynomial, &weighting, NULL));
+  PetscCall(MatCreateVecs(A, &like, NULL));
+  PetscCall(VecDuplicateVecs(like, VECTORS, &v));
+  PetscCall(FillUniform(v[H], 1));
+  PetscCall(FillUniform(v[GUESS], 2));
+  PetscCall(MatMult(A, v[GUESS], v[REST]));
+  PetscCall(MatGetDiagonal(A, like));
+  PetscCall(VecPointwiseDivide(v[REST], v[REST], like));
+  PetscCall(VecAYPX(v[REST], -1, v[H]));
+  PetscCall(VecGetArrays(v, VECTORS, &a));
+  PetscCall(MCSmootherSweep(&smoother, 1, &(MCSweep){.h = a[REST], .z = a[STEP], .spare = a[SPARE]}));
+  for (PetscInt i = 0; i < A->rmap->n; i++) a[STEP][i] += a[GUESS][i];
+  PetscCall(MCSmootherSweep(
+      &smoother, 1,
+      &(MCSweep){.h = a[H], .z = a[GUESS], .spare = a[SPARE], .y = a[GOT], .factor = 1, .fromGuess = PETSC_TRUE}));
+  PetscCall(VecRestoreArrays(v, VECTORS, &a));
+  PetscCall(ExpectClose(v[GOT], v[STEP], ROUNDING, "the result"));
+  PetscCall(VecDestroyVecs(VECTORS, &v));
+  PetscCall(VecDestroy(&like));
+  PetscCall(MCSmootherDestroy(&smoother));
+  PetscCall(MCSystemDestroy(&system));
+  PetscCall(MatDestroy(&A));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode TestParts(void)
+{
+  static const Shape shapes[] = {{"a stencil", GeneralStencil, 30000, 30000, false},
+                                 {"a tall matrix", Scattered, 5000, 300, true},
+                                 {"a wide matrix", Scattered, 300, 90000, false},
+                                 {"mostly empty rows", Gappy, 6000, 700, false},
+                                 {"long rows", Dense, 5, 40001, false}};
+
+  PetscFunctionBeginUser;
+  for (int s = 0; s < COUNT(shapes); s++) PetscCall(CheckOperator(&shapes[s]));
+  for (PetscInt levels = 0; levels < 5; levels++) PetscCall(CheckGuess(levels));
+  Case("the parts free what they allocate");
+  Expect(!MICArraysInUse(), "%ld arrays are left", MICArraysInUse());
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
