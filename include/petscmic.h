@@ -75,8 +75,15 @@ PETSC_EXTERN PetscErrorCode MatMICCSRCreateBalancedLayout(Mat, PetscLayout *);
 /* Creates a copy of the matrix in that layout, with the same global numbering. Collective. */
 PETSC_EXTERN PetscErrorCode MatMICCSRCreateBalanced(Mat, Mat *);
 
-/* How walks are taken: all to one level, strong ones deeper and once for all, or at random */
-typedef enum { PC_MONTECARLO_AUTO, PC_MONTECARLO_UNIFORM, PC_MONTECARLO_PRUNED, PC_MONTECARLO_RANDOM } PCMonteCarloType;
+/* How walks are taken: all to one level, strong ones deeper and once for all, at random, or long ones on
+   coarser grids */
+typedef enum {
+  PC_MONTECARLO_AUTO,
+  PC_MONTECARLO_UNIFORM,
+  PC_MONTECARLO_PRUNED,
+  PC_MONTECARLO_RANDOM,
+  PC_MONTECARLO_MULTILEVEL
+} PCMonteCarloType;
 
 /* The polynomial that combines the levels */
 typedef enum {
@@ -100,6 +107,8 @@ typedef enum { PC_MONTECARLO_SAMPLING_OPTIMAL, PC_MONTECARLO_SAMPLING_UNIFORM } 
    preconditioner reads PETSC_DECIDE, and can be set back to it. A change takes effect at the next application. */
 PETSC_EXTERN PetscErrorCode PCMonteCarloSetType(PC, PCMonteCarloType);
 PETSC_EXTERN PetscErrorCode PCMonteCarloGetType(PC, PCMonteCarloType *);
+PETSC_EXTERN PetscErrorCode PCMonteCarloSetGrids(PC, PetscInt);
+PETSC_EXTERN PetscErrorCode PCMonteCarloGetGrids(PC, PetscInt *);
 PETSC_EXTERN PetscErrorCode PCMonteCarloSetLevels(PC, PetscInt);
 PETSC_EXTERN PetscErrorCode PCMonteCarloGetLevels(PC, PetscInt *);
 PETSC_EXTERN PetscErrorCode PCMonteCarloSetWeights(PC, PCMonteCarloWeights);

@@ -2,6 +2,7 @@
 #include "mat/miccsr.h"
 #include "mat/shims/names.h"
 #include "mat/shims/retype.h"
+#include "method/lumping.h"
 #include "method/method.h"
 #include "pc/montecarlo.h"
 
@@ -37,6 +38,9 @@ PetscErrorCode PetscMICInitializePackage(void)
   PetscCall(PetscLogEventRegister("MICPack", MAT_CLASSID, &MIC_Pack));
   PetscCall(PetscLogEventRegister("MICWalks", PC_CLASSID, &MIC_Walks));
   PetscCall(PetscLogEventRegister("MICSpectrum", PC_CLASSID, &MIC_Spectrum));
+  PetscCall(PetscLogEventRegister("MICLump", PC_CLASSID, &MIC_Lump));
+  PetscCall(PetscLogEventRegister("MICCoarseSums", PC_CLASSID, &MIC_Sums));
+  PetscCall(PetscLogEventRegister("MICCycle", PC_CLASSID, &MIC_Cycle));
   PetscCall(PetscOptionsHasName(NULL, NULL, "-malloc_dump", &dumps));
   PetscCall(PetscRegisterFinalize(PetscMICFinalizePackage));
   PetscFunctionReturn(PETSC_SUCCESS);

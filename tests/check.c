@@ -223,6 +223,7 @@ int main(int argc, char **argv)
                    {"interface", TestInterface},
                    {"choice", TestChoice},
                    {"parts", TestParts},
+                   {"multilevel", TestMultilevel},
                    {"leak", Leak}};
   char name[64] = "";
 

@@ -4,6 +4,7 @@
 
 #define UNIFORM PC_MONTECARLO_UNIFORM
 #define PRUNED  PC_MONTECARLO_PRUNED
+#define GRIDS   PC_MONTECARLO_MULTILEVEL
 #define NEUMANN PC_MONTECARLO_WEIGHTS_NEUMANN
 #define CHEBY   PC_MONTECARLO_WEIGHTS_CHEBYSHEV
 #define GMRES   PC_MONTECARLO_WEIGHTS_GMRES
@@ -50,6 +51,8 @@ static MCSurvey SurveyOf(const Row *row)
                     .radius        = row->survey.radius,
                     .rowSum        = row->survey.rowSum,
                     .coupling      = row->survey.coupling,
+                    .defect        = 1,
+                    .least         = 1,
                     .leastDiagonal = 1,
                     .mostDiagonal  = 1};
 }
@@ -88,11 +91,59 @@ static void Check(const Row *row)
          (int)weights.weighting.levels, PCMonteCarloWeightings[weights.weighting.weights], choice.reason);
 }
 
+typedef struct {
+  const char *name;
+  bool        hermitian, hasModes;
+  PetscReal   rows, radius, defect, least, breadth;
+  bool        grids;
+} Mesh;
+
+/* clang-format off */
+static const Mesh meshes[] = {
+  {"a cube of 100^3",               true,  false, 1e6, 1,   0.01,  6e-4, 1,   true},
+  {"a cube of 30^3",                true,  false, 3e4, 1,   0.03,  6e-3, 1,   false},
+  {"a square of 300^2",             true,  false, 9e4, 1,   0.003, 4e-5, 1,   true},
+  {"a small, floating network",     true,  false, 1e3, 1,   0,     0,    1,   false},
+  {"a large mesh, a short step",    true,  false, 1e6, 1,   0.03,  0.03, 1,   false},
+  {"tetrahedra",                    true,  false, 5e4, 2.5, 0.01,  2e-4, 1.2, true},
+  {"transport",                     false, false, 4e5, 1.1, 0.002, 1e-5, 1,   true},
+  {"a solid without modes",         true,  false, 3e5, 5,   0.01,  2e-4, 2.7, true},
+  {"a plate without modes",         true,  false, 3e5, 30,  0.01,  2e-4, 6,   false},
+  {"a shell without modes",         true,  false, 3e5, 300, 0.5,   0.02, 12,  false},
+  {"a shell with modes",            true,  true,  3e5, 300, 0.5,   0.02, 12,  true},
+  {"edge elements",                 true,  false, 3e5, 3,   0.95,  0.9,  2.3, false},
+};
+/* clang-format on */
+
+static void CheckMesh(const Mesh *mesh)
+{
+  const MCSurvey survey = {.hasEntries    = PETSC_TRUE,
+                           .hermitian     = (PetscBool)mesh->hermitian,
+                           .hasModes      = (PetscBool)mesh->hasModes,
+                           .sign          = 1,
+                           .rows          = mesh->rows,
+                           .entries       = 15 * mesh->rows,
+                           .radius        = mesh->radius,
+                           .rowSum        = mesh->defect,
+                           .defect        = mesh->defect,
+                           .least         = mesh->least,
+                           .breadth       = mesh->breadth,
+                           .coupling      = 0.2,
+                           .leastDiagonal = 1,
+                           .mostDiagonal  = 1};
+  const MCChoice choice = MCChoose(&survey, &(MCSpectrum){.steps = 10, .least = 0.02, .most = 2}, &MCDefaults);
+
+  Case("%s", mesh->name);
+  Expect((choice.options.type == GRIDS) == mesh->grids, "it chose %s, because %s",
+         PCMonteCarloTypes[choice.options.type], choice.reason);
+}
+
 static void CheckGiven(const char name[], MCOptions given, PCMonteCarloType type)
 {
   const MCSurvey grid = {PETSC_TRUE,       PETSC_TRUE,       1,
                          .rows = 1e6,      .entries = 7e6,   .radius = 1,
-                         .rowSum = 0.01,   .coupling = 0.17, .leastDiagonal = 6,
+                         .rowSum = 0.01,   .defect = 0.01,   .least = 6e-4,
+                         .breadth = 1,     .coupling = 0.17, .leastDiagonal = 6,
                          .mostDiagonal = 6};
 
   Case("%s, given without a type", name);
@@ -102,12 +153,16 @@ static void CheckGiven(const char name[], MCOptions given, PCMonteCarloType type
 
 PetscErrorCode TestChoice(void)
 {
-  MCOptions weights = MCDefaults, levels = MCDefaults, fill = MCDefaults;
+  MCOptions weights = MCDefaults, levels = MCDefaults, fill = MCDefaults, grids = MCDefaults;
 
   for (int k = 0; k < COUNT(table); k++) Check(&table[k]);
+  for (int k = 0; k < COUNT(meshes); k++) CheckMesh(&meshes[k]);
+  grids.grids     = 1;
   weights.weights = PC_MONTECARLO_WEIGHTS_SMOOTHER;
   levels.levels   = 4;
   fill.fill       = 9;
+  CheckGiven("nothing", MCDefaults, GRIDS);
+  CheckGiven("one grid", grids, UNIFORM);
   CheckGiven("weights", weights, UNIFORM);
   CheckGiven("levels", levels, UNIFORM);
   CheckGiven("fill", fill, PRUNED);

@@ -20,7 +20,7 @@ typedef enum {
   OTHER_OPERATOR
 } Twist;
 
-static const char *const methods[] = {"auto", "pruned", "uniform"};
+static const char *const methods[] = {"auto", "pruned", "uniform", "multilevel"};
 
 typedef struct {
   const char *name;
@@ -28,7 +28,7 @@ typedef struct {
   Twist       twist;
   const char *type, *options; /* of the matrix, and of the solver */
   const char *failure;        /* words of the message, or NULL if the solve must converge */
-  int         iterations[3];  /* of each of the methods */
+  int         iterations[4];  /* of each of the methods */
 } Handed;
 
 #define GRID(make)                                                                                                     \
@@ -49,12 +49,18 @@ static PetscInt Convection(PetscInt rows, PETSC_UNUSED PetscInt cols, PetscInt i
 }
 
 static const Handed table[] = {
-    {"singular", GRID(Neumann), AS_IS, MATMICCSR, CG, NULL, {12, 37, 12}},
-    {"singular with its null space", GRID(Neumann), NULL_SPACE, MATMICCSR, CG, NULL, {12, 37, 12}},
-    {"negative semidefinite", GRID(Neumann), NEGATED, MATMICCSR, CG, NULL, {12, 37, 12}},
-    {"negative definite", GRID(Elastic), NEGATED, MATMICCSR, CG, NULL, {53, 10, 9}},
-    {"indefinite", GRID(SymmetricStencil), SHIFTED, MATMICCSR, GMRES, NULL, {47, 68, 47}},
-    {"nonsymmetric in its boundary rows", GRID(SymmetricStencil), BOUNDARY_ROWS, MATMICCSR, GMRES, NULL, {10, 5, 10}},
+    {"singular", GRID(Neumann), AS_IS, MATMICCSR, CG, NULL, {12, 37, 12, 9}},
+    {"singular with its null space", GRID(Neumann), NULL_SPACE, MATMICCSR, CG, NULL, {12, 37, 12, 9}},
+    {"negative semidefinite", GRID(Neumann), NEGATED, MATMICCSR, CG, NULL, {12, 37, 12, 9}},
+    {"negative definite", GRID(Elastic), NEGATED, MATMICCSR, CG, NULL, {53, 10, 9, 11}},
+    {"indefinite", GRID(SymmetricStencil), SHIFTED, MATMICCSR, GMRES, NULL, {47, 68, 47, 30}},
+    {"nonsymmetric in its boundary rows",
+     GRID(SymmetricStencil),
+     BOUNDARY_ROWS,
+     MATMICCSR,
+     GMRES,
+     NULL,
+     {10, 5, 10, 6}},
     {"strong convection",
      {"", Convection, 3600, 3600, false},
      AS_IS,
@@ -70,26 +76,26 @@ static const Handed table[] = {
      MATMICCSR,
      GMRES " -ksp_pc_side left",
      NULL,
-     {10, 6, 10}},
-    {"both sides scaled", GRID(Elastic), SCALED_BOTH, MATMICCSR, CG, NULL, {50, 9, 9}},
-    {"values above single precision", GRID(Elastic), HUGE_VALUES, MATMICCSR, CG, NULL, {53, 10, 9}},
-    {"values below single precision", GRID(GeneralStencil), TINY_VALUES, MATMICCSR, GMRES, NULL, {10, 5, 10}},
+     {10, 6, 10, 11}},
+    {"both sides scaled", GRID(Elastic), SCALED_BOTH, MATMICCSR, CG, NULL, {50, 9, 9, 12}},
+    {"values above single precision", GRID(Elastic), HUGE_VALUES, MATMICCSR, CG, NULL, {53, 10, 9, 11}},
+    {"values below single precision", GRID(GeneralStencil), TINY_VALUES, MATMICCSR, GMRES, NULL, {10, 5, 10, 6}},
     {"a NaN", GRID(SymmetricStencil), POISONED, MATMICCSR, CG, "NaN or an Inf", {0}},
-    {"1 x 1", {"", Diagonal, 1, 1, false}, AS_IS, MATMICCSR, CG, NULL, {1, 1, 1}},
-    {"diagonal", GRID(Diagonal), AS_IS, MATMICCSR, CG, NULL, {1, 2, 1}},
-    {"a rank with no rows", {"", Elastic, 1260, 1260, true}, AS_IS, MATMICCSR, CG, NULL, {53, 10, 9}},
-    {"one dense row", {"", Arrow, 20000, 20000, false}, AS_IS, MATMICCSR, CG, NULL, {3, 4, 3}},
-    {"aij", GRID(Elastic), AS_IS, MATAIJ, CG, NULL, {53, 10, 9}},
-    {"baij", GRID(Elastic), AS_IS, MATBAIJ, CG, NULL, {53, 10, 9}},
-    {"sbaij", GRID(Elastic), AS_IS, MATSBAIJ, CG, NULL, {53, 10, 9}},
-    {"sell", GRID(SymmetricStencil), AS_IS, MATSELL, CG, NULL, {11, 17, 11}},
-    {"dense", {"", SymmetricStencil, 120, 120, false}, AS_IS, MATDENSE, CG, NULL, {8, 7, 8}},
+    {"1 x 1", {"", Diagonal, 1, 1, false}, AS_IS, MATMICCSR, CG, NULL, {1, 1, 1, 1}},
+    {"diagonal", GRID(Diagonal), AS_IS, MATMICCSR, CG, NULL, {1, 2, 1, 1}},
+    {"a rank with no rows", {"", Elastic, 1260, 1260, true}, AS_IS, MATMICCSR, CG, NULL, {53, 10, 9, 11}},
+    {"one dense row", {"", Arrow, 20000, 20000, false}, AS_IS, MATMICCSR, CG, NULL, {3, 4, 3, 4}},
+    {"aij", GRID(Elastic), AS_IS, MATAIJ, CG, NULL, {53, 10, 9, 11}},
+    {"baij", GRID(Elastic), AS_IS, MATBAIJ, CG, NULL, {53, 10, 9, 11}},
+    {"sbaij", GRID(Elastic), AS_IS, MATSBAIJ, CG, NULL, {53, 10, 9, 11}},
+    {"sell", GRID(SymmetricStencil), AS_IS, MATSELL, CG, NULL, {11, 17, 11, 7}},
+    {"dense", {"", SymmetricStencil, 120, 120, false}, AS_IS, MATDENSE, CG, NULL, {8, 7, 8, 5}},
     {"shell", GRID(SymmetricStencil), SHELL, MATAIJ, CG, NULL, {16, 0, 16}},
     {"nonsymmetric shell", GRID(GeneralStencil), SHELL, MATAIJ, GMRES, NULL, {18, 0, 18}},
     {"shell without a diagonal", GRID(SymmetricStencil), BLIND_SHELL, MATAIJ, CG, NULL, {18, 0, 18}},
     {"negative shell without a diagonal", GRID(SymmetricStencil), NEGATED_BLIND_SHELL, MATAIJ, CG, NULL, {18, 0, 18}},
     {"Schur complement", GRID(Elastic), SCHUR, MATMICCSR, CG, NULL, {9, 0, 9}},
-    {"another operator", GRID(SymmetricStencil), OTHER_OPERATOR, MATMICCSR, CG, NULL, {12, 14, 12}},
+    {"another operator", GRID(SymmetricStencil), OTHER_OPERATOR, MATMICCSR, CG, NULL, {12, 14, 12, 9}},
     {"in bjacobi", GRID(Elastic), AS_IS, MATMICCSR, INSIDE "bjacobi -sub_pc_type montecarlo", NULL, {53}},
     {"in asm", GRID(GeneralStencil), AS_IS, MATMICCSR, INSIDE "asm -sub_pc_type montecarlo", NULL, {12}},
     {"in fieldsplit", GRID(Elastic), AS_IS, MATMICCSR, INSIDE "fieldsplit -fieldsplit_pc_type montecarlo", NULL, {22}},
@@ -238,7 +244,9 @@ static PetscErrorCode Try(const Handed *h, int m, PetscInt *iterations)
 {
   const char    *method  = methods[m];
   const bool     blind   = h->twist >= SHELL && h->twist <= SCHUR;
-  const char    *failure = blind && !strcmp(method, "pruned") ? "Use -pc_montecarlo_type uniform" : h->failure;
+  const char    *failure = blind && (!strcmp(method, "pruned") || !strcmp(method, "multilevel"))
+                               ? "Use -pc_montecarlo_type uniform"
+                               : h->failure;
   Mat            A, op;
   KSP            ksp;
   PC             pc;
@@ -301,11 +309,11 @@ static PetscErrorCode CheckRecovery(void)
 
 PetscErrorCode TestHanded(void)
 {
-  PetscInt iterations, positive;
+  PetscInt iterations = 0, positive = 0;
 
   PetscFunctionBeginUser;
   for (const Handed *h = table; h < table + COUNT(table); h++)
-    for (int m = 0; m < (strstr(h->options, "_pc_type") ? 1 : strstr(h->options, "-pc_montecarlo") ? 2 : 3); m++) {
+    for (int m = 0; m < (strstr(h->options, "_pc_type") ? 1 : strstr(h->options, "-pc_montecarlo") ? 2 : 4); m++) {
       PetscCall(Try(h, m, &iterations));
       if (h->twist != NEGATED) continue;
       Handed mirrored = *h;

@@ -36,3 +36,93 @@ PetscErrorCode ApplyToUniform(PC pc, uint64_t seed, Vec *y)
   PetscCall(VecDestroy(&b));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
+
+PetscErrorCode CheckLinear(PC pc, Mat A, PetscReal ofColumns)
+{
+  enum { COLUMNS = 9 };
+  const PetscScalar weight = DrawScalar(&(uint64_t){5});
+  Vec               u, v, image[2], got, column;
+  PetscScalar       dot[2];
+  PetscInt          n;
+  Mat               B, Y;
+
+  PetscFunctionBeginUser;
+  PetscCall(MatCreateVecs(A, &u, &v));
+  PetscCall(VecDuplicate(u, &got));
+  for (int k = 0; k < 2; k++) {
+    PetscCall(FillUniform(k ? v : u, (uint64_t)k));
+    PetscCall(ApplyToUniform(pc, (uint64_t)k, &image[k]));
+  }
+  PetscCall(VecGetLocalSize(u, &n));
+  PetscCall(MatCreateDense(WORLD, n, PETSC_DECIDE, PETSC_DETERMINE, COLUMNS, NULL, &B));
+  PetscCall(Assemble(B));
+  PetscCall(MatDuplicate(B, MAT_DO_NOT_COPY_VALUES, &Y));
+  for (int pass = 0; pass < 2; pass++) {
+    for (int j = 0; j < COLUMNS; j++) {
+      PetscCall(MatDenseGetColumnVec(pass ? Y : B, j, &column));
+      PetscCall(pass ? ExpectClose(column, image[j % 2], ofColumns, "a column of PCMatApply")
+                     : FillUniform(column, (uint64_t)j % 2));
+      PetscCall(MatDenseRestoreColumnVec(pass ? Y : B, j, &column));
+    }
+    if (!pass) PetscCall(PCMatApply(pc, B, Y));
+  }
+  PetscCall(VecAXPY(u, weight, v));
+  PetscCall(VecAXPY(image[0], weight, image[1]));
+  PetscCall(PCApply(pc, u, got));
+  PetscCall(ExpectClose(got, image[0], 1e2 * ROUNDING, "the image of a combination"));
+  PetscCall(PCApplyTranspose(pc, u, got));
+  PetscCall(VecTDot(image[1], u, &dot[0]));
+  PetscCall(VecTDot(v, got, &dot[1]));
+  Expect(PetscAbsScalar(dot[0] - dot[1]) <= 1e2 * ROUNDING * PetscAbsScalar(dot[0]), "the transpose is off by %g",
+         (double)PetscAbsScalar(dot[1] / dot[0] - 1));
+  for (int k = 0; k < 2; k++) PetscCall(VecDestroy(&image[k]));
+  PetscCall(VecDestroy(&u));
+  PetscCall(VecDestroy(&v));
+  PetscCall(VecDestroy(&got));
+  PetscCall(MatDestroy(&B));
+  PetscCall(MatDestroy(&Y));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The second application of a large matrix times a wavefront, so three are compared */
+PetscErrorCode CheckThreads(Mat A, const char method[], Vec wanted, int mostThreads)
+{
+  char options[128];
+  PC   pc;
+  Vec  got;
+
+  PetscFunctionBeginUser;
+  for (int threads = 2; threads <= mostThreads; threads++) {
+    PetscCall(PetscSNPrintf(options, sizeof options, "%s -mat_miccsr_threads %d", method, threads));
+    PetscCall(CreatePC(A, options, &pc));
+    for (int k = 0; k < 3; k++) {
+      PetscCall(ApplyToUniform(pc, 1, &got));
+      PetscCall(ExpectSameBits(got, wanted, options));
+      PetscCall(VecDestroy(&got));
+    }
+    PetscCall(PCDestroy(&pc));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Each rank builds the preconditioner of the whole matrix alone */
+PetscErrorCode CheckRanks(Mat whole, const char options[], Vec got, PetscReal tolerance)
+{
+  PetscInt     begin, end;
+  PetscScalar *all;
+  PC           pc;
+  Vec          alone, share;
+
+  PetscFunctionBeginUser;
+  PetscCall(CreatePC(whole, options, &pc));
+  PetscCall(ApplyToUniform(pc, 1, &alone));
+  PetscCall(VecGetOwnershipRange(got, &begin, &end));
+  PetscCall(VecGetArray(alone, &all));
+  PetscCall(VecCreateMPIWithArray(WORLD, 1, end - begin, PETSC_DETERMINE, all + begin, &share));
+  PetscCall(ExpectClose(got, share, tolerance, "the image on several ranks"));
+  PetscCall(VecDestroy(&share));
+  PetscCall(VecRestoreArray(alone, &all));
+  PetscCall(VecDestroy(&alone));
+  PetscCall(PCDestroy(&pc));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -9,3 +9,8 @@ PetscErrorCode UsePCOptions(const char before[], const char options[]);
 
 /* A new vector, the preconditioner's image of that which FillUniform() gives for the seed */
 PetscErrorCode ApplyToUniform(PC, uint64_t seed, Vec *);
+
+/* The promises: linear with an exact transpose, the same bits on threads, and the same operator on ranks */
+PetscErrorCode CheckLinear(PC, Mat, PetscReal ofColumns); /* the tolerance for PCMatApply() */
+PetscErrorCode CheckThreads(Mat, const char options[], Vec image, int mostThreads);
+PetscErrorCode CheckRanks(Mat whole, const char options[], Vec image, PetscReal tolerance);

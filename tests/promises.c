@@ -1,7 +1,7 @@
 /* Seeded properties of the preconditioner: linear, with an exact adjoint, positive definite, and reproducible */
 #include "preconditioner.h"
 
-static const char *const methods[] = {"type auto",
+static const char *const methods[] = {"grids 1",
                                       "type uniform",
                                       "type uniform levels 0",
                                       "weights neumann levels 3",
@@ -10,7 +10,8 @@ static const char *const methods[] = {"type auto",
                                       "type pruned",
                                       "type pruned levels 2",
                                       "type pruned fill 7 depth 2 levels 0",
-                                      "sum series levels 1"};
+                                      "sum series levels 1",
+                                      "type multilevel"};
 
 typedef enum { GRAM, STENCIL, GENERAL, ELASTIC, EDGE, LARGE, MATRICES } Matrix;
 
@@ -33,96 +34,6 @@ static PetscErrorCode Create(MPI_Comm comm, Matrix matrix, uint64_t seed, Mat *A
   return matrix == GRAM ? CreateGram(comm, 2500, seed, A) : CreateShape(comm, &shapes[matrix], A);
 }
 
-static PetscErrorCode CheckLinear(PC pc, Mat A)
-{
-  enum { COLUMNS = 9 };
-  const PetscScalar weight = DrawScalar(&(uint64_t){5});
-  Vec               u, v, image[2], got, column;
-  PetscScalar       dot[2];
-  PetscInt          n;
-  Mat               B, Y;
-
-  PetscFunctionBeginUser;
-  PetscCall(MatCreateVecs(A, &u, &v));
-  PetscCall(VecDuplicate(u, &got));
-  for (int k = 0; k < 2; k++) {
-    PetscCall(FillUniform(k ? v : u, (uint64_t)k));
-    PetscCall(ApplyToUniform(pc, (uint64_t)k, &image[k]));
-  }
-  PetscCall(VecGetLocalSize(u, &n));
-  PetscCall(MatCreateDense(WORLD, n, PETSC_DECIDE, PETSC_DETERMINE, COLUMNS, NULL, &B));
-  PetscCall(Assemble(B));
-  PetscCall(MatDuplicate(B, MAT_DO_NOT_COPY_VALUES, &Y));
-  for (int pass = 0; pass < 2; pass++) {
-    for (int j = 0; j < COLUMNS; j++) {
-      PetscCall(MatDenseGetColumnVec(pass ? Y : B, j, &column));
-      PetscCall(pass ? ExpectClose(column, image[j % 2], ROUNDING, "a column of PCMatApply")
-                     : FillUniform(column, (uint64_t)j % 2));
-      PetscCall(MatDenseRestoreColumnVec(pass ? Y : B, j, &column));
-    }
-    if (!pass) PetscCall(PCMatApply(pc, B, Y));
-  }
-  PetscCall(VecAXPY(u, weight, v));
-  PetscCall(VecAXPY(image[0], weight, image[1]));
-  PetscCall(PCApply(pc, u, got));
-  PetscCall(ExpectClose(got, image[0], 1e2 * ROUNDING, "the image of a combination"));
-  PetscCall(PCApplyTranspose(pc, u, got));
-  PetscCall(VecTDot(image[1], u, &dot[0]));
-  PetscCall(VecTDot(v, got, &dot[1]));
-  Expect(PetscAbsScalar(dot[0] - dot[1]) <= 1e2 * ROUNDING * PetscAbsScalar(dot[0]), "the transpose is off by %g",
-         (double)PetscAbsScalar(dot[1] / dot[0] - 1));
-  for (int k = 0; k < 2; k++) PetscCall(VecDestroy(&image[k]));
-  PetscCall(VecDestroy(&u));
-  PetscCall(VecDestroy(&v));
-  PetscCall(VecDestroy(&got));
-  PetscCall(MatDestroy(&B));
-  PetscCall(MatDestroy(&Y));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* The second application of a large matrix times a wavefront, so three are compared */
-static PetscErrorCode CheckThreads(Mat A, const char method[], Vec wanted, int mostThreads)
-{
-  char options[128];
-  PC   pc;
-  Vec  got;
-
-  PetscFunctionBeginUser;
-  for (int threads = 2; threads <= mostThreads; threads++) {
-    PetscCall(PetscSNPrintf(options, sizeof options, "%s -mat_miccsr_threads %d", method, threads));
-    PetscCall(CreatePC(A, options, &pc));
-    for (int k = 0; k < 3; k++) {
-      PetscCall(ApplyToUniform(pc, 1, &got));
-      PetscCall(ExpectSameBits(got, wanted, options));
-      PetscCall(VecDestroy(&got));
-    }
-    PetscCall(PCDestroy(&pc));
-  }
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* Each rank builds the preconditioner of the whole matrix alone */
-static PetscErrorCode CheckRanks(Mat whole, const char options[], Vec got, PetscReal tolerance)
-{
-  PetscInt     begin, end;
-  PetscScalar *all;
-  PC           pc;
-  Vec          alone, share;
-
-  PetscFunctionBeginUser;
-  PetscCall(CreatePC(whole, options, &pc));
-  PetscCall(ApplyToUniform(pc, 1, &alone));
-  PetscCall(VecGetOwnershipRange(got, &begin, &end));
-  PetscCall(VecGetArray(alone, &all));
-  PetscCall(VecCreateMPIWithArray(WORLD, 1, end - begin, PETSC_DETERMINE, all + begin, &share));
-  PetscCall(ExpectClose(got, share, tolerance, "the image on several ranks"));
-  PetscCall(VecDestroy(&share));
-  PetscCall(VecRestoreArray(alone, &all));
-  PetscCall(VecDestroy(&alone));
-  PetscCall(PCDestroy(&pc));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 static PetscErrorCode CheckMatrix(Matrix matrix)
 {
   char options[128];
@@ -133,15 +44,15 @@ static PetscErrorCode CheckMatrix(Matrix matrix)
   PetscFunctionBeginUser;
   PetscCall(Create(WORLD, matrix, 1, &A));
   if (PetscGlobalSize > 1) PetscCall(Create(PETSC_COMM_SELF, matrix, 1, &whole));
-  for (int m = 0; m < (matrix == LARGE ? 1 : COUNT(methods)); m++)
+  for (int m = 0; m < COUNT(methods); m += matrix == LARGE ? COUNT(methods) - 1 : 1)
     for (int full = 0; full < 2 - (matrix == LARGE); full++) {
       PetscCall(PetscSNPrintf(options, sizeof options, "%s precision %s -mat_miccsr_threads 1", methods[m],
                               full ? "full" : "single"));
       Case("matrix %d, %s", matrix, options);
       PetscCall(CreatePC(A, options, &pc));
       PetscCall(ApplyToUniform(pc, 1, &image));
-      if (matrix == LARGE) PetscCall(ExpectInView((PetscObject)pc, "wavefront"));
-      else PetscCall(CheckLinear(pc, A));
+      if (matrix == LARGE) PetscCall(ExpectInView((PetscObject)pc, m ? "grid 3" : "wavefront"));
+      else PetscCall(CheckLinear(pc, A, ROUNDING));
       if (whole) PetscCall(CheckRanks(whole, options, image, full ? 1e-10 : 1e-5));
       if (!full && (!whole || matrix == LARGE)) PetscCall(CheckThreads(A, options, image, whole ? 2 : 4));
       PetscCall(VecDestroy(&image));
@@ -155,7 +66,7 @@ static PetscErrorCode CheckMatrix(Matrix matrix)
 /* The preconditioner as a dense matrix must be Hermitian, and survive elimination with positive pivots */
 static PetscErrorCode CheckDefinite(uint64_t seed, const char method[])
 {
-  const PetscInt n = 30 + (PetscInt)seed * 7 % 60;
+  const PetscInt n = 30 + (PetscInt)seed * 7 % 60 * (strstr(method, "multilevel") ? 5 : 1);
   Mat            A, M;
   PC             pc;
   PetscScalar   *m;
@@ -185,7 +96,8 @@ static PetscErrorCode CheckDefinite(uint64_t seed, const char method[])
 
 PetscErrorCode TestPromises(void)
 {
-  static const char *const definite[] = {"type auto", "type uniform", "type pruned", "type pruned levels 2"};
+  static const char *const definite[] = {"type auto", "type uniform", "type pruned", "type pruned levels 2",
+                                         "type multilevel"};
 
   PetscFunctionBeginUser;
   for (Matrix matrix = GRAM; matrix < MATRICES; matrix++) PetscCall(CheckMatrix(matrix));

@@ -5,7 +5,7 @@ import re
 import pytest
 from harness import BUILD, run
 
-SUITES = "twins creation consumers sparse_products relaxation upkeep method promises handed interface parts".split()
+SUITES = "twins creation consumers sparse_products relaxation upkeep method promises handed interface parts multilevel".split()
 RANKS = [1, pytest.param(2, marks=pytest.mark.core), 3]
 
 

@@ -19,6 +19,31 @@ PetscErrorCode MICHaloFetch(PetscSF halo, MPI_Datatype type, const void *own, vo
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode MICHaloAdd(PetscSF halo, MPI_Datatype type, const void *ghostValue, void *own)
+{
+  PetscFunctionBegin;
+  if (!halo) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscSFReduceBegin(halo, type, ghostValue, own, MPIU_SUM));
+  PetscCall(PetscSFReduceEnd(halo, type, ghostValue, own, MPIU_SUM));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MICUnitCreate(int width, MPI_Datatype *unit)
+{
+  PetscFunctionBegin;
+  *unit = MPIU_SCALAR; /* PetscSF cannot add a derived type of one scalar */
+  if (width > 1) PetscCallMPI(MPI_Type_contiguous(width, MPIU_SCALAR, unit));
+  if (width > 1) PetscCallMPI(MPI_Type_commit(unit));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MICUnitDestroy(MPI_Datatype *unit)
+{
+  PetscFunctionBegin;
+  if (*unit != MPIU_SCALAR) PetscCallMPI(MPI_Type_free(unit));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* Entries travel as triplets, whose rows are counted from the receiver's first */
 PetscErrorCode MICSendRows(PetscLayout layout, const PetscInt target[], const MICSparse *rows, MICSparse *received)
 {

@@ -7,6 +7,9 @@
 /* A halo brings the entries of a vector that have these global indices. It is NULL on one rank. */
 PetscErrorCode MICHaloCreate(PetscLayout, PetscInt ghosts, const PetscInt ghost[], PetscSF *);
 PetscErrorCode MICHaloFetch(PetscSF, MPI_Datatype, const void *own, void *ghostValue);
+PetscErrorCode MICHaloAdd(PetscSF, MPI_Datatype, const void *ghostValue, void *own); /* of scalars */
+PetscErrorCode MICUnitCreate(int scalars, MPI_Datatype *); /* for a halo of so many at each index */
+PetscErrorCode MICUnitDestroy(MPI_Datatype *);
 
 /* Sends row r to the owner of target[r], where the targets ascend. Row i of the result holds all that was sent to this
    rank's index i, in the order of the senders. */

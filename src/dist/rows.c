@@ -99,25 +99,36 @@ PetscErrorCode MICRowsCreate(PetscLayout rowLayout, PetscLayout colLayout, MICSp
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MICRowsJoin(const MICRows *rows, MICSparse *global)
+PetscInt MICRowsGet(const MICRows *rows, PetscInt i, PetscInt col[], PetscScalar val[])
 {
   const MICSparse *local = &rows->local, *remote = &rows->remote;
-  const PetscInt   first = rows->colLayout->rstart;
-  PetscInt        *start = MICAllocate((size_t)local->rows + 1, sizeof *start), n = 0;
+  const PetscInt   first = rows->colLayout->rstart, length = MICRowsCount(rows, i, i + 1);
+  PetscInt         own = local->start[i], other = remote->rows ? remote->start[i] : 0;
+
+  for (PetscInt n = 0; n < length; n++) {
+    const bool hasOther = remote->rows && other < remote->start[i + 1];
+    const bool isOther  = hasOther && (own == local->start[i + 1] || rows->ghost[remote->col[other]] < first);
+
+    col[n] = isOther ? rows->ghost[remote->col[other]] : first + local->col[own];
+    if (val) val[n] = isOther ? remote->val[other] : local->val[own];
+    other += isOther;
+    own += !isOther;
+  }
+  return length;
+}
+
+PetscErrorCode MICRowsJoin(const MICRows *rows, MICSparse *global)
+{
+  const PetscInt n     = rows->local.rows;
+  PetscInt      *start = MICAllocate((size_t)n + 1, sizeof *start);
 
   PetscFunctionBegin;
   MICCheckMemory(start);
-  for (PetscInt i = 0; i <= local->rows; i++) start[i] = MICRowsCount(rows, 0, i);
-  *global = (MICSparse){local->rows, rows->colLayout->N, start, NULL, NULL};
+  for (PetscInt i = 0; i <= n; i++) start[i] = MICRowsCount(rows, 0, i);
+  *global = (MICSparse){n, rows->colLayout->N, start, NULL, NULL};
   MICCheckMemory(MICSparseAllocateEntries(global));
-  for (PetscInt i = 0, own = 0, other = 0; i < local->rows; i++)
-    for (; n < start[i + 1]; n++) {
-      const bool hasOther = remote->rows && other < remote->start[i + 1];
-      const bool isOther  = hasOther && (own == local->start[i + 1] || rows->ghost[remote->col[other]] < first);
-
-      ((PetscInt *)global->col)[n]    = isOther ? rows->ghost[remote->col[other]] : first + local->col[own];
-      ((PetscScalar *)global->val)[n] = isOther ? remote->val[other++] : local->val[own++];
-    }
+  for (PetscInt i = 0; i < n; i++)
+    MICRowsGet(rows, i, (PetscInt *)global->col + start[i], (PetscScalar *)global->val + start[i]);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

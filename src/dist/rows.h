@@ -22,7 +22,9 @@ PetscErrorCode MICCheckSorted(const MICSparse *);
 PetscErrorCode MICRowsCreate(PetscLayout rows, PetscLayout cols, MICSparse *global, MICRows *);
 PetscErrorCode MICRowsCreateSplit(PetscLayout rows, PetscLayout cols, MICSparse *local, MICSparse *remote, MICRows *);
 PetscErrorCode MICRowsJoin(const MICRows *, MICSparse *global);
-void           MICRowsDestroy(MICRows *);
+/* Copies local row i with its global columns, ascending, and returns its length. The values may be left out. */
+PetscInt MICRowsGet(const MICRows *, PetscInt i, PetscInt col[], PetscScalar val[]);
+void     MICRowsDestroy(MICRows *);
 
 /* The entries of local rows begin to end - 1 */
 static inline PetscInt MICRowsCount(const MICRows *rows, PetscInt begin, PetscInt end)

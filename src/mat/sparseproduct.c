@@ -143,7 +143,7 @@ static PetscErrorCode GetFactors(Mat A, Mat B, Chain *chain, MICProduct *p)
     if (parallel) p->factor[0].col = chain->part[0].col;
     if (parallel) p->factor[0].cols = chain->part[0].used;
   }
-  for (int f = transpose; f < p->factors; f++) {
+  for (int f = transpose; f < (triple ? 3 : 2); f++) {
     if (parallel)
       PetscCall(Fetch(factor[f], chain->fresh, f ? &chain->part[f - 1] : NULL, &chain->part[f], &p->factor[f]));
     else {

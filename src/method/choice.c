@@ -16,6 +16,8 @@
 #define INFLATION 1.1
 /* The radius of a diagonally dominant matrix, with room for rounding */
 #define DOMINANT (1 + 1e-6)
+/* Up to this radius Gershgorin's bound is near enough to be a smoother's guard */
+#define NEARLY_DOMINANT 1.4999
 /* Below this radius Jacobi converges in fewer products than packing a snapshot costs */
 #define TRIVIAL_RADIUS 0.4999
 /* From this coupling on, short walks find much of what makes a matrix hard */
@@ -34,6 +36,14 @@
 #define LONG_ROW 12
 /* Entries up to which a product in full precision costs little more than a level */
 #define FEW_ENTRIES 2e6
+/* Below so many rows, the fixed costs of grids outweigh any solve */
+#define FEW_ROWS 3000
+/* One level takes about 13 / sqrt(least) products. Grids with their set-up take the time of some 200, */
+#define HARD 0.005
+/* and of more where a product finds the matrix in cache: the bound halves at so many rows */
+#define CACHED_ROWS 1e5
+/* From this mean row sum of |C| on, as in shells and beams, slow errors are not near the constants */
+#define BROAD 3.999
 
 #define MOST_LEVELS             32
 #define MOST_GMRES_LEVELS       20 /* the estimate stops earlier where it can */
@@ -76,6 +86,12 @@ static MCQuestion Roots(PetscInt levels, const MCOptions *given)
   return (MCQuestion){levels + 1, PETSC_TRUE, (PetscBool)(given->levels == PETSC_DECIDE)};
 }
 
+static bool HasPrunedOptions(const MCOptions *o)
+{
+  return o->fill != PETSC_DECIDE || o->depth != PETSC_DECIDE || o->threshold != PETSC_DECIDE ||
+         o->sum != PC_MONTECARLO_SUM_CLOSED;
+}
+
 static MCChoice Because(MCChoice c, PCMonteCarloType type, const char reason[])
 {
   c.options.type = type;
@@ -83,23 +99,34 @@ static MCChoice Because(MCChoice c, PCMonteCarloType type, const char reason[])
   return c;
 }
 
+PetscBool MCMayUseGrids(const MCSurvey *s, const MCOptions *o)
+{
+  if (!s->hasEntries || o->type != PC_MONTECARLO_AUTO)
+    return (PetscBool)(s->hasEntries && o->type == PC_MONTECARLO_MULTILEVEL);
+  if (HasPrunedOptions(o) || o->weights != PC_MONTECARLO_WEIGHTS_AUTO || o->levels != PETSC_DECIDE) return PETSC_FALSE;
+  return (PetscBool)(o->grids != 1 && s->rows >= FEW_ROWS && !IsTrivial(s));
+}
+
 static MCChoice ChooseType(const MCSurvey *s, const MCSpectrum *e, MCChoice c)
 {
   const MCOptions *o        = &c.options;
-  const bool       dominant = s->radius <= DOMINANT, estimated = s->hermitian && !dominant;
+  const bool       dominant = s->radius <= DOMINANT, estimated = s->hermitian && !dominant, grids = MCMayUseGrids(s, o);
+  const PetscReal  hard = HARD * s->rows / (s->rows + CACHED_ROWS);
 
   if (!s->hasEntries) return Because(c, PC_MONTECARLO_UNIFORM, "the matrix gives products but no entries");
-  if (o->fill != PETSC_DECIDE || o->depth != PETSC_DECIDE || o->threshold != PETSC_DECIDE ||
-      o->sum != PC_MONTECARLO_SUM_CLOSED)
-    return Because(c, PC_MONTECARLO_PRUNED, "its options are given");
+  if (HasPrunedOptions(o)) return Because(c, PC_MONTECARLO_PRUNED, "its options are given");
   if (o->weights != PC_MONTECARLO_WEIGHTS_AUTO) return Because(c, PC_MONTECARLO_UNIFORM, "the weights are given");
   if (IsTrivial(s)) return Because(c, PC_MONTECARLO_UNIFORM, "the diagonal alone is nearly the matrix");
+  if (grids && s->defect < MC_NEARLY_NULL && s->least < hard && (s->breadth < BROAD || s->hasModes))
+    return Because(c, PC_MONTECARLO_MULTILEVEL, "the constants nearly solve A x = 0, so walks are long");
   /* The survey's coupling depends on the scaling, unless the diagonal dominates; a Hermitian matrix has a better one */
   if (estimated && !e->steps) return (MCChoice){.question.steps = ESTIMATE_STEPS};
   if (estimated) c.coupling = e->coupling;
   if (dominant ? s->radius < 1 - 2 * EASY || (c.coupling >= STRONG && s->rowSum > SHIFTED) : estimated && IsEasy(e))
     return Because(c, PC_MONTECARLO_UNIFORM, "the spectrum is narrow, so walks would not pay");
   if (estimated && IsIndefinite(e)) return Because(c, PC_MONTECARLO_UNIFORM, "the matrix is indefinite");
+  if (grids && s->hasModes && (s->defect >= MC_NEARLY_NULL || s->least < 10 * hard))
+    return Because(c, PC_MONTECARLO_MULTILEVEL, "the spectrum is wide, and its slow modes are given");
   if (dominant && !s->hermitian)
     return Because(c, PC_MONTECARLO_UNIFORM, "the series converges, and levels spare GMRES its orthogonalisation");
   if (c.coupling < STRONG) return Because(c, PC_MONTECARLO_UNIFORM, "the coupling is spread over many weak entries");
@@ -142,6 +169,7 @@ PetscBool MCIgnoresOptions(const MCOptions *o, PCMonteCarloType type)
   const bool pruned = o->fill != PETSC_DECIDE || o->sum, random = o->walks != PETSC_DECIDE || o->seed || o->sampling;
 
   if (type == PC_MONTECARLO_RANDOM) return (PetscBool)(pruned || o->levels != PETSC_DECIDE || o->weights);
+  if (type == PC_MONTECARLO_MULTILEVEL) return (PetscBool)(random || pruned || stops || o->weights);
   return (PetscBool)(random || (type == PC_MONTECARLO_UNIFORM && (pruned || stops)));
 }
 
@@ -154,15 +182,15 @@ MCChoice MCChoose(const MCSurvey *s, const MCSpectrum *e, const MCOptions *given
   if (c.question.steps) return c;
   const bool random = o->type == PC_MONTECARLO_RANDOM;
   if (o->threshold == PETSC_DECIDE) o->threshold = random ? 1e-3 : 1e-2;
-  Default(&o->levels, random ? 0 : (PetscReal)ChooseLevels(s, e, o));
+  if (o->type != PC_MONTECARLO_MULTILEVEL) Default(&o->levels, random ? 0 : (PetscReal)ChooseLevels(s, e, o));
   Default(&o->walks, 64 * s->rows + 1);
   /* Both factors together hold at most three times the entries of A; long rows get less, as their cost is cubic */
   const PetscReal length = s->entries / PetscMax(1, s->rows);
   Default(&o->fill, PetscMax(1, PetscMin(96, PetscMin(1.5 * length, 12 + 0.6 * length))));
   Default(&o->depth, random ? 32 : length > LONG_ROW ? 2 : 3);
-  /* Type uniform stores entries of at most radius; type pruned stores A, and factors of the size of D^-1/2 or D^-1 */
-  const PetscReal range =
-      o->type == PC_MONTECARLO_UNIFORM ? s->radius : PetscMax(s->mostDiagonal * (1 + s->radius), 1 / s->leastDiagonal);
+  /* A scaled matrix has entries of at most radius; type pruned stores A, and factors of the size of D^-1/2 or D^-1 */
+  const bool      scaled = o->type == PC_MONTECARLO_UNIFORM || (o->type == PC_MONTECARLO_MULTILEVEL && s->hermitian);
+  const PetscReal range  = scaled ? s->radius : PetscMax(s->mostDiagonal * (1 + s->radius), 1 / s->leastDiagonal);
   if (s->hasEntries && range > 1e24) o->precision = PC_MONTECARLO_PRECISION_FULL;
   return c;
 }
@@ -207,6 +235,26 @@ MCWeightsChoice MCChooseWeights(const MCSurvey *s, const MCSpectrum *e, const MC
   } else if (w->weights != PC_MONTECARLO_WEIGHTS_NEUMANN) {
     if (!bounded && !e->steps) c.question.steps = ESTIMATE_STEPS;
     SetInterval(s, radius, e, w);
+  }
+  return c;
+}
+
+/* A level on the finest grid is cheap beside an iteration. Coarser grids are visited more often and have longer rows,
+   so they get one less, unless GMRES's polynomial needs it to follow the spectrum. */
+MCWeightsChoice MCChooseSmoother(const MCSurvey *s, const MCSpectrum *e, const MCOptions *given, PetscBool finest)
+{
+  MCWeightsChoice c = {.weighting = {.weights = PC_MONTECARLO_WEIGHTS_SMOOTHER, .levels = given->levels}};
+  MCWeighting    *w = &c.weighting;
+
+  Default(&w->levels, s->hermitian && !finest ? 1 : 2);
+  if (s->hermitian) {
+    if (s->radius > DOMINANT) c.question.steps = ESTIMATE_STEPS;
+    SetInterval(s, s->radius, e, w);
+  } else {
+    w->weights = PC_MONTECARLO_WEIGHTS_GMRES;
+    w->levels  = PetscMin(w->levels, MC_MOST_GMRES_LEVELS);
+    w->upper   = s->radius < NEARLY_DOMINANT ? 1 + s->radius : 0;
+    c.question = (MCQuestion){.steps = w->levels + 1, .roots = PETSC_TRUE};
   }
   return c;
 }

@@ -22,4 +22,6 @@ typedef struct {
 MCChoice        MCChoose(const MCSurvey *, const MCSpectrum *, const MCOptions *given);
 MCWeightsChoice MCChooseWeights(const MCSurvey *, const MCSpectrum *, const MCOptions *given, const MCOptions *chosen,
                                 PetscReal trialResidual);
+MCWeightsChoice MCChooseSmoother(const MCSurvey *, const MCSpectrum *, const MCOptions *given, PetscBool finest);
+PetscBool       MCMayUseGrids(const MCSurvey *, const MCOptions *given);
 PetscBool       MCIgnoresOptions(const MCOptions *given, PCMonteCarloType);

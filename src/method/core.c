@@ -70,16 +70,28 @@ PetscErrorCode MCCoreSetLive(MCCore *core, const MCSystem *system)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MCCoreSetScaled(MCCore *core, const MCSystem *system)
+PetscErrorCode MCCoreSetBare(MCCore *core, const MCSystem *system)
 {
+  const MICSource how = {.settings = system->settings,
+                         .left     = system->scale,
+                         .right    = system->survey.hermitian ? system->scale : NULL,
+                         .hollow   = true};
+
   PetscFunctionBegin;
   PetscCall(Clear(core, PETSC_TRUE, PETSC_FALSE, PETSC_FALSE));
-  PetscCall(Describe(core, system));
-  const MICSource how = {.settings = core->settings, .left = core->in, .right = core->out, .hollow = true};
+  PetscCall(Describe(core, &(MCSystem){.layout = system->layout, .settings = how.settings, .survey = system->survey}));
   PetscCall(MICOperatorSet(&system->rows, &how, &core->matrix));
   PetscCall(MICOperatorPlanLevels(core->matrix, &system->rows));
   core->chain[core->links++] = core->matrix;
   core->hollow               = PETSC_TRUE;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MCCoreSetScaled(MCCore *core, const MCSystem *system)
+{
+  PetscFunctionBegin;
+  PetscCall(MCCoreSetBare(core, system));
+  PetscCall(Describe(core, system));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

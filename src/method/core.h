@@ -32,6 +32,7 @@ typedef struct {
 PetscErrorCode MCCoreSetDiagonal(MCCore *, const MCSystem *); /* only the base, which is all that Jacobi needs */
 PetscErrorCode MCCoreSetLive(MCCore *, const MCSystem *);     /* through the products of the program's own matrix */
 PetscErrorCode MCCoreSetScaled(MCCore *, const MCSystem *);   /* a snapshot of the scaled matrix */
+PetscErrorCode MCCoreSetBare(MCCore *, const MCSystem *);     /* the same without in and out, for scaled vectors */
 /* The base is the factor B, or G^H G for a Hermitian system. Without levels there is no need for K. */
 PetscErrorCode MCCoreSetFactored(MCCore *, const MCSystem *, const MICRows *factor, PetscBool levels);
 PetscErrorCode MCCoreSetTranspose(MCCore *, const MCCore *general);

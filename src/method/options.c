@@ -1,7 +1,7 @@
 #include "method/options.h"
 
-const char *const PCMonteCarloTypes[]      = {"auto",           "uniform", "pruned", "random", "PCMonteCarloType",
-                                              "PC_MONTECARLO_", NULL};
+const char *const PCMonteCarloTypes[]      = {"auto",       "uniform",          "pruned",         "random",
+                                              "multilevel", "PCMonteCarloType", "PC_MONTECARLO_", NULL};
 const char *const PCMonteCarloWeightings[] = {
     "auto", "neumann", "chebyshev", "gmres", "smoother", "PCMonteCarloWeights", "PC_MONTECARLO_WEIGHTS_", NULL};
 const char *const PCMonteCarloPrecisions[] = {"single", "full", "PCMonteCarloPrecision", "PC_MONTECARLO_PRECISION_",
@@ -10,7 +10,8 @@ const char *const PCMonteCarloSums[]       = {"closed", "series", "PCMonteCarloS
 const char *const PCMonteCarloSamplings[]  = {"optimal", "uniform", "PCMonteCarloSampling", "PC_MONTECARLO_SAMPLING_",
                                               NULL};
 
-const MCOptions MCDefaults = {.levels    = PETSC_DECIDE,
+const MCOptions MCDefaults = {.grids     = PETSC_DECIDE,
+                              .levels    = PETSC_DECIDE,
                               .depth     = PETSC_DECIDE,
                               .fill      = PETSC_DECIDE,
                               .walks     = PETSC_DECIDE,

@@ -3,6 +3,7 @@
 
 #include <petscmic.h>
 
+#define MC_MOST_GRIDS        20
 #define MC_MOST_LEVELS       100000
 #define MC_MOST_GMRES_LEVELS 100 /* its set-up holds a vector for each */
 
@@ -12,11 +13,13 @@ typedef struct {
   PCMonteCarloPrecision precision;
   PCMonteCarloSum       sum;
   PCMonteCarloSampling  sampling;
-  PetscInt              levels, depth, fill, walks, seed; /* all but seed may be PETSC_DECIDE */
-  PetscReal             threshold;                        /* likewise */
+  PetscInt              grids, levels, depth, fill, walks, seed; /* all but seed may be PETSC_DECIDE */
+  PetscReal             threshold;                               /* likewise */
 } MCOptions;
 
 extern const MCOptions   MCDefaults;
-extern const char *const PCMonteCarloTypes[], *const PCMonteCarloWeightings[], *const PCMonteCarloPrecisions[],
-                                                                                   *const     PCMonteCarloSums[],
-                                                                                       *const PCMonteCarloSamplings[];
+extern const char *const PCMonteCarloTypes[];
+extern const char *const PCMonteCarloWeightings[];
+extern const char *const PCMonteCarloPrecisions[];
+extern const char *const PCMonteCarloSums[];
+extern const char *const PCMonteCarloSamplings[];

@@ -1,17 +1,35 @@
 #include "method/survey.h"
+#include "dist/transpose.h"
 #include "kernels/base/hash.h"
 #include "kernels/base/schedule.h"
 #include "method/symmetry.h"
 
-#define PARTS 64 /* of the rows, whatever the team, so that sums keep their order */
+#define PARTS   64    /* of the rows, whatever the team, so that sums keep their order */
+#define WILD    20    /* the most that one row adds to the breadth */
+#define SETTLED 4.999 /* times the rest of its row, from which a diagonal leaves a coarse grid nothing to do */
 
 /* Each is reduced by one MPI operation, as an array */
-enum { ENTRIES, COUPLED, SQUARES, POSITIVE, NEGATIVE, COMPLEX, TOTAL, SUMS };
+enum {
+  ENTRIES,
+  COUPLED,
+  SQUARES,
+  POSITIVE,
+  NEGATIVE,
+  COMPLEX,
+  TOTAL,
+  BREADTH,
+  DEFECT,
+  ROOT_DEFECT,
+  ENERGY,
+  MASS,
+  UNSETTLED,
+  SUMS
+};
 enum { RADIUS, MOST_DIAGONAL, MINUS_LEAST_DIAGONAL, LAST_NOT_FINITE, LAST_ZERO, MAXIMA }; /* rows count from 1 */
 
 typedef struct {
   double   sum[SUMS], most[MAXIMA];
-  uint64_t asymmetry;
+  uint64_t asymmetry, pattern;
 } Tally;
 
 /* The hash of an entry equals that of its mirror's conjugate, and is weighed by column minus row. So the sum over a
@@ -24,14 +42,15 @@ static inline uint64_t SignedHash(PetscInt i, PetscInt j, PetscScalar value)
 
   memcpy(bits, part, sizeof bits);
   if (PetscDefined(USE_COMPLEX)) bits[0] = MICMix(bits[0]) + bits[1];
-  const uint64_t product = ((bits[0] ^ bits[0] >> 32) + ((uint64_t)i + (uint64_t)j)) * 0x9e3779b97f4a7c15u;
-  return (product ^ product >> 29) * (uint64_t)(j - i);
+  const uint64_t place   = ((uint64_t)PetscMin(i, j) << 32) + (uint64_t)PetscMax(i, j);
+  const uint64_t product = ((bits[0] ^ bits[0] >> 32) + (place ^ place >> 21)) * 0x9e3779b97f4a7c15u;
+  return value == 0 ? 0 : (product ^ product >> 29) * (uint64_t)(j - i);
 }
 
 typedef struct {
   PetscScalar diagonal, total;
   PetscReal   size, squares;
-  uint64_t    asymmetry;
+  uint64_t    asymmetry, pattern;
 } Row;
 
 static inline void AddEntry(Row *row, PetscInt i, PetscInt j, PetscScalar value)
@@ -39,6 +58,7 @@ static inline void AddEntry(Row *row, PetscInt i, PetscInt j, PetscScalar value)
   row->total += value;
   row->size += PetscAbsScalar(value);
   row->asymmetry += SignedHash(i, j, value);
+  row->pattern += (uint64_t)j * (uint64_t)j;
   row->squares += PetscRealPart(value * PetscConj(value));
 }
 
@@ -95,6 +115,7 @@ static PetscErrorCode Conclude(PetscLayout layout, Tally *t, MCSurvey *s, MCFail
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, t->sum, SUMS, MPI_DOUBLE, MPI_SUM, comm));
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, t->most, MAXIMA, MPI_DOUBLE, MPI_MAX, comm));
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &t->asymmetry, 1, MPI_UINT64_T, MPI_SUM, comm));
+  PetscCallMPI(MPI_Allreduce(&t->pattern, &s->pattern, 1, MPI_UINT64_T, MPI_SUM, comm));
   if (t->most[LAST_NOT_FINITE] > 0)
     MCFail(failure, "row %.0f of the matrix holds a NaN or an Inf. Check its assembly, with -fp_trap for example",
            t->most[LAST_NOT_FINITE] - 1);
@@ -111,11 +132,18 @@ static PetscErrorCode Conclude(PetscLayout layout, Tally *t, MCSurvey *s, MCFail
   s->leastDiagonal = -t->most[MINUS_LEAST_DIAGONAL];
   s->mostDiagonal  = t->most[MOST_DIAGONAL];
   s->sign          = t->sum[NEGATIVE] > 0 ? -1 : 1;
+  s->defect = s->least = 1;
+  if (2 * t->sum[UNSETTLED] <= t->sum[COUPLED]) PetscFunctionReturn(PETSC_SUCCESS);
+  s->breadth = t->sum[BREADTH] / t->sum[UNSETTLED];
+  s->defect  = t->sum[DEFECT] / t->sum[UNSETTLED];
+  /* The first is right both for a shift of all rows, and for a boundary around rows that sum to zero. The second is
+     the constant's Rayleigh quotient, which sees heavy parts that float in light ones. */
+  s->least = PetscMin(PetscSqr(t->sum[ROOT_DEFECT] / t->sum[UNSETTLED]), t->sum[ENERGY] / t->sum[MASS]);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Turns the diagonal into the scale, once symmetry is settled */
-static void SetScale(MCSystem *system)
+/* Turns the diagonal into the scale, once symmetry is known */
+static void SetScale(MCSystem *system, PetscScalar ofZero)
 {
   const PetscBool hermitian = system->survey.hermitian;
   const PetscInt  n         = system->layout->n;
@@ -124,11 +152,13 @@ static void SetScale(MCSystem *system)
   if (!hermitian) system->survey.sign = 1;
 #pragma omp parallel for num_threads(MICThreadsFor(system->settings.threads, 10.0 * (double)n))
   for (PetscInt i = 0; i < n; i++)
-    d[i] = d[i] == 0 ? 1 : hermitian ? 1 / PetscSqrtReal(PetscAbsScalar(d[i])) : 1 / d[i];
+    d[i] = d[i] == 0 ? ofZero : hermitian ? 1 / PetscSqrtReal(PetscAbsScalar(d[i])) : 1 / d[i];
 }
 
-static Tally TallyRows(const MICRows *rows, PetscInt begin, PetscInt end, PetscScalar diagonal[])
+/* Leaves the diagonal in the scale */
+static Tally TallyRows(const MCSystem *system, PetscInt begin, PetscInt end)
 {
+  const MICRows *rows  = &system->rows;
   const PetscInt first = rows->rowLayout->rstart;
   Tally          t     = EmptyTally();
 
@@ -138,28 +168,42 @@ static Tally TallyRows(const MICRows *rows, PetscInt begin, PetscInt end, PetscS
     AddDiagonal(&t, first + i, row.diagonal, row.size);
     t.sum[ENTRIES] += (double)MICRowsCount(rows, i, i + 1);
     t.asymmetry += row.asymmetry;
-    diagonal[i] = row.diagonal;
+    system->scale[i]   = row.diagonal;
+    system->settled[i] = (1 + SETTLED) * PetscAbsScalar(row.diagonal) >= SETTLED * row.size;
+    t.pattern += MICMix(row.pattern + ((uint64_t)(first + i) << 33) + system->settled[i]);
     /* Fixed unknowns and inactive cells are solved at once, and would make the rest look easy */
     if (row.size == PetscAbsScalar(row.diagonal)) continue;
     const PetscReal squares = row.squares / PetscRealPart(row.diagonal * PetscConj(row.diagonal)) - 1;
     t.sum[COUPLED]++;
     t.sum[SQUARES] += squares < 1 ? squares : 1; /* so that a few wild rows do not speak for all */
-    t.sum[TOTAL] += row.diagonal != 0 ? PetscMin(1, PetscRealPart(row.total / row.diagonal)) : 0;
+    const PetscScalar total = row.diagonal != 0 ? row.total / row.diagonal : 0;
+    t.sum[TOTAL] += PetscMin(1, PetscRealPart(total));
+    if (system->settled[i]) continue;
+    const PetscReal mass = PetscAbsScalar(row.diagonal), defect = PetscMin(1, PetscAbsScalar(total));
+    t.sum[BREADTH] += PetscMin(WILD, row.size / mass - 1);
+    t.sum[DEFECT] += defect;
+    t.sum[ROOT_DEFECT] += PetscSqrtReal(defect);
+    t.sum[ENERGY] += defect * mass;
+    t.sum[MASS] += mass;
+    t.sum[UNSETTLED]++;
   }
   return t;
 }
 
-static Tally TallyAll(const MICRows *rows, int threads, PetscScalar diagonal[])
+static Tally TallyAll(const MCSystem *system)
 {
+  const MICRows *rows = &system->rows;
   const PetscInt n = rows->local.rows, each = n / PARTS + 1;
   Tally          part[PARTS], all           = EmptyTally();
 
-#pragma omp parallel for schedule(dynamic) num_threads(MICThreadsFor(threads, 5.0 * (double)rows->local.start[n]))
-  for (int p = 0; p < PARTS; p++) part[p] = TallyRows(rows, p * each, PetscMin((p + 1) * each, n), diagonal);
+#pragma omp parallel for schedule(dynamic)                                                                             \
+    num_threads(MICThreadsFor(system->settings.threads, 5.0 * (double)rows->local.start[n]))
+  for (int p = 0; p < PARTS; p++) part[p] = TallyRows(system, p * each, PetscMin((p + 1) * each, n));
   for (int p = 0; p < PARTS; p++) {
     for (int k = 0; k < SUMS; k++) all.sum[k] += part[p].sum[k];
     for (int k = 0; k < MAXIMA; k++) all.most[k] = PetscMax(all.most[k], part[p].most[k]);
     all.asymmetry += part[p].asymmetry;
+    all.pattern += part[p].pattern;
   }
   return all;
 }
@@ -171,11 +215,13 @@ static PetscErrorCode SurveyEntries(MCSystem *system, MCFailure *failure)
   PetscFunctionBegin;
   PetscCall(MICMatGetRows(system->mat, &system->rows));
   PetscCall(MICCheckSorted(&system->rows.local));
-  Tally all = TallyAll(&system->rows, system->settings.threads, system->scale);
+  Tally all = TallyAll(system);
   PetscCall(Conclude(system->layout, &all, s, failure));
   if (MCFailed(failure) || !OneSign(&all)) PetscFunctionReturn(PETSC_SUCCESS);
   s->hermitian = (PetscBool)(all.sum[COMPLEX] == 0 && !all.asymmetry);
-  if (!s->hermitian) PetscCall(MCSymmetrize(system->mat, system->scale, &system->rows, &s->hermitian));
+  if (s->hermitian) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(MCIsHermitianToRounding(system->mat, system->scale, &system->rows, &s->hermitian));
+  system->rounded = s->hermitian;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -184,6 +230,7 @@ static PetscErrorCode SurveyShell(MCSystem *system, MCFailure *failure)
 {
   /* The inner solves of a Schur complement blur its symmetry; here that decides no more than the weights */
   const PetscReal    tolerance = 1e-4;
+  PetscReal          skew      = 1;
   Tally              all       = EmptyTally();
   PetscBool          hasDiagonal;
   Vec                diagonal;
@@ -201,8 +248,18 @@ static PetscErrorCode SurveyShell(MCSystem *system, MCFailure *failure)
   PetscCall(VecDestroy(&diagonal));
   PetscCall(Conclude(system->layout, &all, &system->survey, failure));
   system->survey.radius = HUGE_VAL;
-  if (!MCFailed(failure) && OneSign(&all))
-    PetscCall(MCProbeSymmetry(system->mat, system->scale, tolerance, &system->survey.hermitian));
+  if (!MCFailed(failure) && OneSign(&all)) PetscCall(MCProbeSkew(system->mat, system->scale, &skew));
+  system->survey.hermitian = (PetscBool)(skew <= tolerance);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Allocate(PetscInt n, const MICSettings *settings, MCSystem *system)
+{
+  PetscFunctionBegin;
+  *system = (MCSystem){.settings = *settings,
+                       .settled  = MICAllocate((size_t)n, sizeof(bool)),
+                       .scale    = MICAllocate((size_t)n, sizeof(PetscScalar))};
+  MICCheckMemory(system->settled && system->scale);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -211,8 +268,8 @@ PetscErrorCode MCSystemCreate(Mat A, const MICSettings *settings, MCSystem *syst
   PetscBool aij, stored;
 
   PetscFunctionBegin;
-  *system = (MCSystem){.settings = *settings, .mat = A, .scale = MICAllocate((size_t)A->rmap->n, sizeof(PetscScalar))};
-  MICCheckMemory(system->scale);
+  PetscCall(Allocate(A->rmap->n, settings, system));
+  system->mat = A;
   PetscCall(MICMatIsAIJ(A, &aij));
   PetscCall(PetscObjectBaseTypeCompareAny((PetscObject)A, &stored, MATSEQBAIJ, MATMPIBAIJ, MATSEQSBAIJ, MATMPISBAIJ,
                                           MATSEQSELL, MATMPISELL, MATSEQDENSE, MATMPIDENSE, MATIS, MATHYPRE, ""));
@@ -221,7 +278,47 @@ PetscErrorCode MCSystemCreate(Mat A, const MICSettings *settings, MCSystem *syst
   system->layout            = system->mat->rmap;
   system->survey.hasEntries = (PetscBool)(aij || stored);
   PetscCall(system->survey.hasEntries ? SurveyEntries(system, failure) : SurveyShell(system, failure));
-  if (!MCFailed(failure)) SetScale(system);
+  if (!MCFailed(failure)) SetScale(system, 1);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static void ZeroRow(const MICSparse *A, PetscInt i)
+{
+  if (A->rows) memset((PetscScalar *)A->val + A->start[i], 0, (size_t)(A->start[i + 1] - A->start[i]) * sizeof *A->val);
+}
+
+PetscErrorCode MCSystemCreateLike(const MCSystem *fine, MICRows *rows, const PetscScalar mass[], MCSystem *system,
+                                  PetscBool *sound)
+{
+  MCSurvey *s       = &system->survey;
+  MCFailure failure = {{0}};
+
+  PetscFunctionBegin;
+  PetscCall(Allocate(rows->local.rows, &fine->settings, system));
+  system->layout = rows->rowLayout;
+  system->rows   = *rows;
+  for (PetscInt i = 0; i < rows->local.rows && mass; i++)
+    if (PetscAbsScalar(MICSparseEntry(&rows->local, i, i)) <= MC_NULL * PetscRealPart(mass[i])) {
+      ZeroRow(&rows->local, i);
+      ZeroRow(&rows->remote, i);
+    }
+  Tally all = TallyAll(system);
+  PetscCall(Conclude(system->layout, &all, s, &failure));
+  s->hasEntries = PETSC_TRUE;
+  s->hermitian  = fine->survey.hermitian;
+  s->sign       = fine->survey.sign;
+  *sound        = (PetscBool)(!MCFailed(&failure) && !(s->hermitian && all.sum[s->sign > 0 ? NEGATIVE : POSITIVE] > 0));
+  SetScale(system, mass ? 0 : 1);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MCSystemSymmetrize(MCSystem *system)
+{
+  const MICRows borrowed = system->rows;
+
+  PetscFunctionBegin;
+  if (system->rounded) PetscCall(MICRowsHermitianPart(&borrowed, &system->rows));
+  system->rounded = PETSC_FALSE;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -230,6 +327,7 @@ PetscErrorCode MCSystemDestroy(MCSystem *system)
   PetscFunctionBegin;
   MICRowsDestroy(&system->rows);
   MICFree(system->scale);
+  MICFree(system->settled);
   PetscCall(MatDestroy(&system->mat));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

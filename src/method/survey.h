@@ -5,30 +5,47 @@
 #include "kernels/base/settings.h"
 #include "method/failure.h"
 
+/* What rounding leaves of a null vector's energy, over its mass */
+#define MC_NULL (100 * PETSC_MACHINE_EPSILON)
+
+/* The defect up to which the constants nearly solve A x = 0. Boundary rows make up that much on a cube of 10^3. */
+#define MC_NEARLY_NULL 0.0999
+
 /* Nothing here depends on the partition, but for rounding in sums.
    Means are over the rows that hold more than their diagonal. */
 typedef struct {
   PetscBool hasEntries, hermitian; /* hermitian implies a diagonal of one sign */
+  PetscBool hasModes;              /* the program has given a near null space, or the coordinates for one */
   PetscReal sign;                  /* -1 if the matrix is Hermitian with a negative diagonal, else 1 */
   PetscReal rows, entries;
   PetscReal radius;   /* the largest row sum of |C|, which bounds the spectrum of C */
   PetscReal rowSum;   /* the mean row sum of D^-1 A, which is small if constants are near a null space */
+  PetscReal defect;   /* the same in modulus */
+  PetscReal least;    /* a guess from those sums at the least eigenvalue of D^-1 A */
+  PetscReal breadth;  /* the mean row sum of |C|: at most 1 under dominance */
   PetscReal coupling; /* the mean row sum of |C|^2: 1/6 on a plain 3-D grid, 1/2 along a line */
   PetscReal leastDiagonal, mostDiagonal; /* in modulus */
+  uint64_t  pattern;                     /* a hash of it, and of which rows are settled */
 } MCSurvey;
 
 /* A matrix as the methods see it during a set-up */
 typedef struct {
   PetscLayout  layout;
   MICSettings  settings;
-  Mat          mat;   /* multiplies by it */
-  MICRows      rows;  /* if it has entries; those of its Hermitian part, if that differs only by rounding */
-  PetscScalar *scale; /* |D|^-1/2 for a Hermitian matrix, else D^-1 */
+  Mat          mat;     /* multiplies by it */
+  MICRows      rows;    /* if it has entries */
+  PetscBool    rounded; /* they are Hermitian only to rounding */
+  bool        *settled; /* the rows whose diagonal outweighs the rest by so much that a walk all but ends there */
+  PetscScalar *scale;   /* |D|^-1/2 for a Hermitian matrix, else D^-1 */
   MCSurvey     survey;
 } MCSystem;
 
 /* Of a square matrix of any type. Destroy the system after a failure too. */
 PetscErrorCode MCSystemCreate(Mat, const MICSettings *, MCSystem *, MCFailure *);
+/* Takes over rows that have the form of another system's. A row whose diagonal is null beside its mass, if it has one,
+   gets a scale of zero. They are sound if the rest can be scaled, and have not changed their sign. */
+PetscErrorCode MCSystemCreateLike(const MCSystem *, MICRows *, const PetscScalar mass[], MCSystem *, PetscBool *sound);
+PetscErrorCode MCSystemSymmetrize(MCSystem *); /* replaces rounded rows by their Hermitian part */
 PetscErrorCode MCSystemDestroy(MCSystem *);
 
 /* Entry i of D^-1 */

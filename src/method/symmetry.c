@@ -11,7 +11,7 @@ static PetscReal InverseRoot(PetscScalar diagonal)
   return diagonal == 0 ? 1 : 1 / PetscSqrtReal(PetscAbsScalar(diagonal));
 }
 
-PetscErrorCode MCProbeSymmetry(Mat A, const PetscScalar diagonal[], PetscReal tolerance, PetscBool *symmetric)
+PetscErrorCode MCProbeSkew(Mat A, const PetscScalar diagonal[], PetscReal *relative)
 {
   PetscScalar sum[3] = {0}; /* the two forms, and the squared sizes of their terms */
   Vec         in, out;
@@ -40,8 +40,7 @@ PetscErrorCode MCProbeSymmetry(Mat A, const PetscScalar diagonal[], PetscReal to
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, sum, 3, MPIU_SCALAR, MPIU_SUM, PetscObjectComm((PetscObject)A)));
   PetscCall(VecDestroy(&in));
   PetscCall(VecDestroy(&out));
-  *symmetric =
-      (PetscBool)(PetscAbsScalar(sum[0] - PetscConj(sum[1])) <= tolerance * PetscSqrtReal(PetscRealPart(sum[2])));
+  *relative = sum[2] == 0 ? 0 : PetscAbsScalar(sum[0] - PetscConj(sum[1])) / PetscSqrtReal(PetscRealPart(sum[2]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -73,19 +72,19 @@ static PetscErrorCode LargestSkew(const MICRows *A, const MICRows *H, const Pets
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MCSymmetrize(Mat A, const PetscScalar diagonal[], MICRows *rows, PetscBool *hermitian)
+/* Two products tell most matrices, which are then spared the transposition */
+PetscErrorCode MCIsHermitianToRounding(Mat A, const PetscScalar diagonal[], const MICRows *rows, PetscBool *hermitian)
 {
   MICRows   part;
   PetscReal skew;
 
   PetscFunctionBegin;
-  /* Most nonsymmetric matrices are known by two products, and are spared the transposition */
-  PetscCall(MCProbeSymmetry(A, diagonal, PetscSqrtReal(ROUNDING), hermitian));
-  if (!*hermitian) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(MICRowsHermitianPart(rows, &part));
-  PetscCall(LargestSkew(rows, &part, diagonal, &skew));
+  PetscCall(MCProbeSkew(A, diagonal, &skew));
+  if (skew > ROUNDING && skew <= PetscSqrtReal(ROUNDING)) {
+    PetscCall(MICRowsHermitianPart(rows, &part));
+    PetscCall(LargestSkew(rows, &part, diagonal, &skew));
+    MICRowsDestroy(&part);
+  }
   *hermitian = (PetscBool)(skew <= ROUNDING);
-  if (*hermitian) *rows = part;
-  else MICRowsDestroy(&part);
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -4,6 +4,6 @@
 #include "dist/rows.h"
 
 /* With S = |D|^-1/2 A |D|^-1/2, compares u^H S v with (v^H S u)^* for two vectors hashed from the global indices */
-PetscErrorCode MCProbeSymmetry(Mat A, const PetscScalar diagonal[], PetscReal tolerance, PetscBool *);
-/* If S is Hermitian to rounding, replaces A's rows by those of (A + A^H) / 2, which is exactly so */
-PetscErrorCode MCSymmetrize(Mat A, const PetscScalar diagonal[], MICRows *, PetscBool *hermitian);
+PetscErrorCode MCProbeSkew(Mat A, const PetscScalar diagonal[], PetscReal *relative);
+/* Whether S, whose rows are given too, is Hermitian to rounding */
+PetscErrorCode MCIsHermitianToRounding(Mat A, const PetscScalar diagonal[], const MICRows *, PetscBool *);

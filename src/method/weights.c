@@ -12,6 +12,7 @@
 #define MOST_GROWTH 1e4
 #define ROUNDING    1e-7 /* of single precision, whichever is in use, so that the choice does not depend on it */
 #define MOST_COPIES 8
+#define MOST_AT_TOP 0.4999 /* of the residual, which a guarded polynomial may leave there */
 
 static void Chebyshev(PetscInt levels, PetscReal lower, PetscReal upper, MCLevel level[])
 {
@@ -117,12 +118,27 @@ static PetscInt GMRES(const MCSpectrum *s, MCLevel level[])
   return levels;
 }
 
+/* A few steps of GMRES can miss lone eigenvalues at the top, which its polynomial would then amplify */
+static void Guard(PetscReal upper, MCPolynomial *p)
+{
+  PetscScalar before = 1, residual = 1;
+
+  for (PetscInt k = 0; k < p->count; k++) {
+    const PetscScalar next =
+        residual + p->level[k].momentum * (residual - before) - p->level[k].gain * upper * residual;
+
+    before   = residual;
+    residual = next;
+  }
+  if (PetscAbsScalar(residual) > MOST_AT_TOP) p->level[p->count++] = (MCLevel){0, 1 / upper};
+}
+
 PetscErrorCode MCPolynomialSet(MCPolynomial *p, const MCWeighting *w, const MCSpectrum *spectrum)
 {
   PetscFunctionBegin;
   p->count = w->levels + 1;
   PetscCall(PetscFree(p->level));
-  PetscCall(PetscMalloc1(p->count * (w->weights == PC_MONTECARLO_WEIGHTS_GMRES ? MOST_COPIES : 1), &p->level));
+  PetscCall(PetscMalloc1(p->count * (w->weights == PC_MONTECARLO_WEIGHTS_GMRES ? MOST_COPIES + 1 : 1), &p->level));
   switch (w->weights) {
   case PC_MONTECARLO_WEIGHTS_CHEBYSHEV:
     Chebyshev(p->count, w->lower, w->upper, p->level);
@@ -132,6 +148,7 @@ PetscErrorCode MCPolynomialSet(MCPolynomial *p, const MCWeighting *w, const MCSp
     break;
   case PC_MONTECARLO_WEIGHTS_GMRES:
     p->count = GMRES(spectrum, p->level);
+    if (w->upper > 0) Guard(w->upper, p);
     break;
   default:
     for (PetscInt k = 0; k < p->count; k++) p->level[k] = (MCLevel){0, 1};

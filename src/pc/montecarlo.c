@@ -12,7 +12,22 @@ static PetscErrorCode PCReset_MonteCarlo(PC pc)
 
   PetscFunctionBegin;
   PetscCall(MCMethodDestroy(&mc->method));
-  mc->isSet = PETSC_FALSE;
+  PetscCall(PetscFree(mc->coordinates.xyz));
+  mc->coordinates = (MCCoordinates){0};
+  mc->isSet       = PETSC_FALSE;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode PCSetCoordinates_MonteCarlo(PC pc, PetscInt dimension, PetscInt points, PetscReal xyz[])
+{
+  MCCoordinates *c = &((PC_MonteCarlo *)pc->data)->coordinates;
+
+  PetscFunctionBegin;
+  PetscCall(PetscFree(c->xyz));
+  *c = (MCCoordinates){dimension, points, NULL};
+  PetscCall(PetscMalloc1(dimension * points, &c->xyz));
+  PetscCall(PetscArraycpy(c->xyz, xyz, dimension * points));
+  pc->setupcalled = PETSC_FALSE;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -32,7 +47,7 @@ static PetscErrorCode PCSetUp_MonteCarlo(PC pc)
              PCMONTECARLO " needs rows and columns that are shared among the ranks alike");
   pc->failedreason = PC_NOERROR;
   PetscCall(MatMICCSRGetSettings(P, &mc->settings));
-  PetscCall(MCMethodSet(&mc->method, P, &mc->options, &mc->settings));
+  PetscCall(MCMethodSet(&mc->method, P, &mc->coordinates, &mc->options, &mc->settings));
   mc->isSet = PETSC_TRUE;
   if (MCFailed(&mc->method.failure)) {
     pc->failedreason = PC_SETUP_ERROR;
@@ -40,6 +55,7 @@ static PetscErrorCode PCSetUp_MonteCarlo(PC pc)
     PetscCall(PetscFPrintf(comm, PETSC_STDERR, PCMONTECARLO " failed: %s\n", mc->method.failure.text));
     PetscFunctionReturn(PETSC_SUCCESS);
   }
+  if (mc->method.whyNoGrids) PetscCall(PetscInfo(pc, MC_NO_GRIDS, mc->method.whyNoGrids));
   if (choice->reason)
     PetscCall(PetscInfo(pc, "Type %s, because %s\n", PCMonteCarloTypes[choice->options.type], choice->reason));
   if (MCIgnoresOptions(&mc->options, choice->options.type)) PetscCall(PetscInfo(pc, MC_IGNORED));
@@ -95,7 +111,7 @@ static PetscErrorCode PCMatApply_MonteCarlo(PC pc, Mat B, Mat Y)
   const PetscScalar *b;
   PetscScalar       *y;
   PetscInt           ldb, ldy;
-  int width = MICOperatorDepth(mc->method.smoother.core.matrix) ? 1 : MIC_COLUMNS; /* a wavefront saves more traffic */
+  int                width = MCMethodColumns(&mc->method);
 
   PetscFunctionBegin;
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &width, 1, MPI_INT, MPI_MIN, PetscObjectComm((PetscObject)pc)));
@@ -160,6 +176,7 @@ static PetscErrorCode PCDestroy_MonteCarlo(PC pc)
   PetscFunctionBegin;
   PetscCall(PCPostSolve_MonteCarlo(pc, NULL, NULL, NULL)); /* an error may have cut a solve short */
   PetscCall(PCReset_MonteCarlo(pc));
+  PetscCall(PetscObjectComposeFunction((PetscObject)pc, "PCSetCoordinates_C", NULL));
   PetscCall(PetscFree(pc->data));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -168,7 +185,8 @@ static PetscErrorCode PCDestroy_MonteCarlo(PC pc)
   PCMONTECARLO - "montecarlo", a fixed preconditioner from the deterministic, task-based Monte Carlo method
 
   Options Database Keys:
-+ -pc_montecarlo_type <auto,uniform,pruned,random>                - how walks are taken
++ -pc_montecarlo_type <auto,uniform,pruned,random,multilevel>     - how walks are taken
+. -pc_montecarlo_grids <g>                                        - the most grids; 1 holds auto to one level
 . -pc_montecarlo_levels <m>                                       - products with the matrix in an application
 . -pc_montecarlo_weights <auto,neumann,chebyshev,gmres,smoother>  - the polynomial that combines the levels
 . -pc_montecarlo_precision <single,full>                          - of the stored values
@@ -177,7 +195,8 @@ static PetscErrorCode PCDestroy_MonteCarlo(PC pc)
 - -pc_montecarlo_walks <n>, _seed <s>, _sampling <optimal,uniform> - for type random
 
   Note:
-  With default options it is linear, and symmetric positive definite whenever the matrix is.
+  With default options it is linear, and symmetric positive definite whenever the matrix is. Type multilevel is
+  aggregation multigrid, and uses the matrix's block size and near null space, and `PCSetCoordinates()`.
 
   Reference:
   Fan Ye, PhD thesis, Universite de Lille 1, 2015, chapter 5.
@@ -205,5 +224,6 @@ PetscErrorCode PCCreate_MonteCarlo(PC pc)
   pc->ops->view            = PCView_MonteCarlo;
   pc->ops->reset           = PCReset_MonteCarlo;
   pc->ops->destroy         = PCDestroy_MonteCarlo;
+  PetscCall(PetscObjectComposeFunction((PetscObject)pc, "PCSetCoordinates_C", PCSetCoordinates_MonteCarlo));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -16,11 +16,12 @@ static PetscErrorCode Set(PC pc, const MCOptions *o)
   MPI_Comm   comm = PetscObjectComm((PetscObject)pc);
 
   PetscFunctionBegin;
-  PetscCheck((unsigned)o->type <= PC_MONTECARLO_RANDOM && (unsigned)o->weights <= PC_MONTECARLO_WEIGHTS_SMOOTHER &&
+  PetscCheck((unsigned)o->type <= PC_MONTECARLO_MULTILEVEL && (unsigned)o->weights <= PC_MONTECARLO_WEIGHTS_SMOOTHER &&
                  (unsigned)o->precision <= PC_MONTECARLO_PRECISION_FULL &&
                  (unsigned)o->sum <= PC_MONTECARLO_SUM_SERIES &&
                  (unsigned)o->sampling <= PC_MONTECARLO_SAMPLING_UNIFORM,
              comm, PETSC_ERR_ARG_OUTOFRANGE, "Not a value of the option's enum");
+  PetscCall(CheckCount(pc, "grids", o->grids, 1, PETSC_TRUE));
   PetscCall(CheckCount(pc, "levels", o->levels, 0, PETSC_TRUE));
   PetscCall(CheckCount(pc, "depth", o->depth, 0, PETSC_TRUE));
   PetscCall(CheckCount(pc, "fill", o->fill, 1, PETSC_TRUE));
@@ -30,8 +31,8 @@ static PetscErrorCode Set(PC pc, const MCOptions *o)
   PetscCheck((o->threshold >= 0 && o->threshold <= 1) || o->threshold == PETSC_DECIDE, comm, PETSC_ERR_ARG_OUTOFRANGE,
              "-pc_montecarlo_threshold must be between 0 and 1, not %g", (double)o->threshold);
   if (o->type != old->type || o->weights != old->weights || o->precision != old->precision || o->sum != old->sum ||
-      o->sampling != old->sampling || o->levels != old->levels || o->depth != old->depth || o->fill != old->fill ||
-      o->walks != old->walks || o->seed != old->seed || o->threshold != old->threshold)
+      o->sampling != old->sampling || o->grids != old->grids || o->levels != old->levels || o->depth != old->depth ||
+      o->fill != old->fill || o->walks != old->walks || o->seed != old->seed || o->threshold != old->threshold)
     pc->setupcalled = PETSC_FALSE;
   *old = *o;
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -58,6 +59,8 @@ PetscErrorCode PCSetFromOptions_MonteCarlo(PC pc, MICOptionItems PetscOptionsObj
   PetscOptionsHeadBegin(PetscOptionsObject, "Monte Carlo options");
   PetscCall(PetscOptionsEnum("-pc_montecarlo_type", "How walks are taken", "PCMonteCarloSetType", PCMonteCarloTypes,
                              (PetscEnum)o.type, (PetscEnum *)&o.type, NULL));
+  PetscCall(ReadCount(pc, PetscOptionsObject, "-pc_montecarlo_grids", "Most grids; 1 holds auto to one level",
+                      "PCMonteCarloSetGrids", &o.grids));
   PetscCall(ReadCount(pc, PetscOptionsObject, "-pc_montecarlo_levels", "Products with the matrix in an application",
                       "PCMonteCarloSetLevels", &o.levels));
   PetscCall(PetscOptionsEnum("-pc_montecarlo_weights", "Polynomial that combines the levels", "PCMonteCarloSetWeights",
@@ -120,6 +123,16 @@ PetscErrorCode PCMonteCarloSetType(PC pc, PCMonteCarloType type)
 PetscErrorCode PCMonteCarloGetType(PC pc, PCMonteCarloType *type)
 {
   return GetField(pc, offsetof(MCOptions, type), type, sizeof *type);
+}
+
+PetscErrorCode PCMonteCarloSetGrids(PC pc, PetscInt grids)
+{
+  return SetField(pc, offsetof(MCOptions, grids), &grids, sizeof grids);
+}
+
+PetscErrorCode PCMonteCarloGetGrids(PC pc, PetscInt *grids)
+{
+  return GetField(pc, offsetof(MCOptions, grids), grids, sizeof *grids);
 }
 
 PetscErrorCode PCMonteCarloSetLevels(PC pc, PetscInt levels)

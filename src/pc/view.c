@@ -52,12 +52,59 @@ static PetscErrorCode ViewLevels(PC pc, PetscViewer viewer)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode ViewGrid(const MCGrid *grid, int number, PetscViewer viewer)
+{
+  const MCWeighting *w             = &grid->weighting;
+  int                ranks         = 0;
+  char               smoother[128] = "solved exactly";
+
+  PetscFunctionBegin;
+  for (int rank = 0; rank < grid->layout->size; rank++)
+    ranks += grid->layout->range[rank + 1] > grid->layout->range[rank];
+  if (!grid->inverse)
+    PetscCall(PetscSNPrintf(smoother, sizeof smoother, "levels %" PetscInt_FMT ", weights %s%s",
+                            grid->smoother.polynomial.count - 1, PCMonteCarloWeightings[w->weights],
+                            grid->exact ? ", visited twice" : ""));
+  PetscCall(PetscViewerASCIIPrintf(viewer, "grid %d: rows %" PetscInt_FMT ", entries %.0f, ranks %d, %s\n", number,
+                                   grid->layout->N, (double)grid->entries, ranks, smoother));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ViewGrids(PC pc, PetscViewer viewer)
+{
+  const MCMethod    *method  = &((PC_MonteCarlo *)pc->data)->method;
+  const MCHierarchy *H       = &method->hierarchy;
+  const double       csr     = PetscMax(1, (double)method->survey.entries) * (sizeof(PetscInt) + sizeof(PetscScalar));
+  MICReport          report  = {0};
+  double             entries = 0, bytes;
+
+  PetscFunctionBegin;
+  PetscCall(PetscViewerASCIIPrintf(viewer, "grids: %d, modes: %d on nodes of %d, lumps: %s, precision: %s\n", H->grids,
+                                   PetscMax(1, H->origin.count), PetscMax(1, (int)H->origin.size),
+                                   H->keptLumps ? "kept" : "new",
+                                   PCMonteCarloPrecisions[method->outcome.choice.options.precision]));
+  if (H->rescaled)
+    PetscCall(PetscViewerASCIIPrintf(viewer, "the matrix is lumped with the scaling of its diagonal taken off\n"));
+  for (int g = 0; g < H->grids; g++) {
+    PetscCall(ViewGrid(&H->grid[g], g, viewer));
+    MCGridAddReport(&H->grid[g], &report);
+    MCGridAddReport(&method->transposedHierarchy.grid[g], &report);
+    entries += (double)H->grid[g].entries;
+  }
+  PetscCallMPI(MPI_Allreduce(&report.info.memory, &bytes, 1, MPI_DOUBLE, MPI_SUM, PetscObjectComm((PetscObject)pc)));
+  PetscCall(PetscViewerASCIIPrintf(viewer, "all grids: %.2f times the matrix's entries, %.2f times its bytes\n",
+                                   entries / PetscMax(1, (double)method->survey.entries), bytes / csr));
+  PetscCall(MICReportView(PetscObjectComm((PetscObject)pc), &report, viewer));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode PCView_MonteCarlo(PC pc, PetscViewer viewer)
 {
-  const PC_MonteCarlo *mc     = pc->data;
-  const MCSurvey      *s      = &mc->method.survey;
-  const MCChoice      *choice = &mc->method.outcome.choice;
-  PetscBool            ascii;
+  const PC_MonteCarlo   *mc     = pc->data;
+  const MCSurvey        *s      = &mc->method.survey;
+  const MCChoice        *choice = &mc->method.outcome.choice;
+  const PCMonteCarloType type   = choice->options.type;
+  PetscBool              ascii;
 
   PetscFunctionBegin;
   PetscCall(PetscObjectTypeCompare((PetscObject)viewer, PETSCVIEWERASCII, &ascii));
@@ -69,16 +116,18 @@ PetscErrorCode PCView_MonteCarlo(PC pc, PetscViewer viewer)
                                      PCMonteCarloTypes[mc->options.type], PCMonteCarloWeightings[mc->options.weights],
                                      PCMonteCarloPrecisions[mc->options.precision]));
   else {
-    PetscCall(PetscViewerASCIIPrintf(viewer, "method: %s%s%s\n", PCMonteCarloTypes[choice->options.type],
+    PetscCall(PetscViewerASCIIPrintf(viewer, "method: %s%s%s\n", PCMonteCarloTypes[type],
                                      choice->reason ? ", because " : "", choice->reason ? choice->reason : ""));
     PetscCall(PetscViewerASCIIPrintf(viewer, "form: %s%s\n", s->hermitian ? "symmetric" : "general",
                                      s->sign < 0 ? ", negated" : ""));
     if (s->hasEntries)
       PetscCall(PetscViewerASCIIPrintf(viewer, "largest row sum of |C|: %.3g, coupling: %.2f\n", (double)s->radius,
                                        (double)choice->coupling));
-    if (MCIgnoresOptions(&mc->options, choice->options.type)) PetscCall(PetscViewerASCIIPrintf(viewer, MC_IGNORED));
-    if (choice->options.type != PC_MONTECARLO_UNIFORM) PetscCall(ViewWalks(pc, viewer));
-    if (choice->options.type != PC_MONTECARLO_RANDOM) PetscCall(ViewLevels(pc, viewer));
+    if (MCIgnoresOptions(&mc->options, type)) PetscCall(PetscViewerASCIIPrintf(viewer, MC_IGNORED));
+    if (mc->method.whyNoGrids) PetscCall(PetscViewerASCIIPrintf(viewer, MC_NO_GRIDS, mc->method.whyNoGrids));
+    if (type == PC_MONTECARLO_PRUNED || type == PC_MONTECARLO_RANDOM) PetscCall(ViewWalks(pc, viewer));
+    if (type == PC_MONTECARLO_PRUNED || type == PC_MONTECARLO_UNIFORM) PetscCall(ViewLevels(pc, viewer));
+    if (type == PC_MONTECARLO_MULTILEVEL) PetscCall(ViewGrids(pc, viewer));
   }
   PetscCall(PetscViewerASCIIPopTab(viewer));
   PetscFunctionReturn(PETSC_SUCCESS);

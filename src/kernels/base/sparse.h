@@ -35,6 +35,15 @@ static inline PetscScalar MICSparseEntry(const MICSparse *A, PetscInt i, PetscIn
   return k < A->start[i + 1] && A->col[k] == j ? A->val[k] : 0;
 }
 
+/* For loops over short rows, or over rows out of order, which the processor's own prefetching follows badly */
+static inline void MICSparsePrefetchRow(const MICSparse *A, PetscInt i)
+{
+  const PetscInt first = A->start[i];
+
+  for (int line = 0; line < 2; line++) __builtin_prefetch((const char *)(A->col + first) + line * MIC_LINE);
+  for (int line = 0; line < 3; line++) __builtin_prefetch((const char *)(A->val + first) + line * MIC_LINE);
+}
+
 /* Whether rows i and i + 1 have one pattern, as the unknowns of a node do */
 static inline bool MICSparseRowsAlike(const MICSparse *A, PetscInt i)
 {

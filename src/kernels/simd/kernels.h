@@ -3,6 +3,7 @@
 
 #include "kernels/base/update.h"
 #include "kernels/formats/packed.h"
+#include "kernels/lumps/weights.h"
 
 /* The vector kernels are written for real double precision on x86-64 */
 #if defined(__x86_64__) && defined(PETSC_USE_REAL_DOUBLE) && !defined(PETSC_USE_COMPLEX)
@@ -26,6 +27,9 @@ typedef void   MICPanelFiller(MICPanel, PetscInt begin, PetscInt end, int count,
 typedef void        MICPanelKernel(const MICPacked *, const MICTile *, MICPanel, int count, const MICUpdate[]);
 typedef void        MICVectorUpdater(int threads, PetscInt n, const MICUpdate *);
 typedef PetscScalar MICDotKernel(PetscInt n, const PetscScalar v[], const PetscScalar w[]);
+/* y = alpha P^T x for some lumps, or y += alpha P x for some rows */
+typedef void MICTransferKernel(const MICWeights *, PetscInt first, PetscInt end, PetscScalar alpha,
+                               const PetscScalar x[], PetscScalar y[]);
 
 /*
   Takes S, of order n and with a unit diagonal unless it is Hermitian, by rows, and overwrites it. Sets g[k *
@@ -41,11 +45,12 @@ static inline int MICDenseStride(int n)
 }
 
 typedef struct MICKernels {
-  MICTileKernel    *multiply;
-  MICLoadTimer     *timeLoads;
-  MICPanelFiller   *fillPanel;
-  MICPanelKernel   *multiplyPanel;
-  MICVectorUpdater *updateVector;
-  MICDotKernel     *dot;
-  MICDenseSolver   *solveDense;
+  MICTileKernel     *multiply;
+  MICLoadTimer      *timeLoads;
+  MICPanelFiller    *fillPanel;
+  MICPanelKernel    *multiplyPanel;
+  MICVectorUpdater  *updateVector;
+  MICDotKernel      *dot;
+  MICDenseSolver    *solveDense;
+  MICTransferKernel *restriction, *prolongation;
 } MICKernels;
