@@ -92,7 +92,7 @@ $(BUILD)/examples/minimal: $(BUILD)/obj/examples/minimal.o $(LIBRARY)
 
 $(BUILD)/examples/%: $(BUILD)/obj/examples/%.o $(SUPPORT) $(LIBRARY)
 	@mkdir -p $(@D)
-	$(LINK) -larchive
+	$(LINK) -larchive -lz
 
 deps: ## install what is missing, by apt
 	@scripts/deps.sh '$(PETSC_ROOT)'

@@ -8,7 +8,7 @@ $(BUILD)/bench/spgemm: LDLIBS += -lgraphblas
 $(BUILD)/bench/reader: LDLIBS += -lcholmod
 $(BUILD)/bench/%: $(addprefix $(BUILD)/obj/bench/,%.o race.o mkl.o) $(SUPPORT) $(LIBRARY)
 	@mkdir -p $(@D)
-	$(LINK) -larchive
+	$(LINK) -larchive -lz
 
 .PHONY: bench-programs
 bench-programs: $(LIBRARY)

@@ -1,4 +1,5 @@
-/* The time and peak memory of packing, and of a set-up of type pruned, for a matrix and for ten times its rows */
+/* The time and peak memory of packing, and of set-ups of types pruned and multilevel, for a matrix and for ten times
+ * its rows */
 #include "race.h"
 
 static PetscErrorCode Pack(Runner *r)
@@ -10,14 +11,14 @@ static PetscErrorCode Pack(Runner *r)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Prune(Runner *r)
+static PetscErrorCode SetUp(Runner *r)
 {
   PC pc;
 
   PetscFunctionBeginUser;
   PetscCall(PCCreate(WORLD, &pc));
   PetscCall(PCSetType(pc, PCMONTECARLO));
-  PetscCall(PCMonteCarloSetType(pc, PC_MONTECARLO_PRUNED));
+  PetscCall(PCMonteCarloSetType(pc, strstr(r->name, "pruned") ? PC_MONTECARLO_PRUNED : PC_MONTECARLO_MULTILEVEL));
   PetscCall(PCSetOperators(pc, r->A, r->A));
   PetscCall(PCSetUp(pc));
   PetscCall(PCDestroy(&pc));
@@ -26,7 +27,8 @@ static PetscErrorCode Prune(Runner *r)
 
 int main(int argc, char **argv)
 {
-  Runner   runner[] = {{.name = "pack"}, {.name = "pack x 10"}, {.name = "pruned"}, {.name = "pruned x 10"}};
+  Runner   runner[] = {{.name = "pack"},        {.name = "pack x 10"},  {.name = "pruned"},
+                       {.name = "pruned x 10"}, {.name = "multilevel"}, {.name = "multilevel x 10"}};
   Mat      A[2];
   Vec      x[2], y[2];
   PetscInt rows;
@@ -41,7 +43,7 @@ int main(int argc, char **argv)
     PetscCall(VecSet(y[k], 1));
   }
   for (int k = 0; k < COUNT(runner); k++) {
-    runner[k]           = (Runner){runner[k].name, k < 2 ? Pack : Prune, A[k % 2], .x = x[k % 2], .y = y[k % 2]};
+    runner[k]           = (Runner){runner[k].name, k < 2 ? Pack : SetUp, A[k % 2], .x = x[k % 2], .y = y[k % 2]};
     const double before = ResidentBytes();
     PetscCall(runner[k].run(&runner[k]));
     PetscCall(Record(runner[k].name, "peak", PeakBytes() - before));

@@ -1,6 +1,15 @@
-/* The four smallest eigenvalues by LOBPCG, with our types against jacobi and icc on aij */
+/* The four smallest eigenvalues by LOBPCG, with our types against jacobi, icc and multigrid on aij */
 #include <slepceps.h>
 #include "race.h"
+
+static double deadline;
+
+/* A peer that is far behind another is stopped. This runs on one rank. */
+static PetscErrorCode StopsInTime(EPS eps, PetscInt iteration, PetscInt most, PetscInt found, PetscInt wanted,
+                                  EPSConvergedReason *reason, void *context)
+{
+  return EPSStoppingBasic(eps, iteration, MPI_Wtime() > deadline ? iteration : most, found, wanted, reason, context);
+}
 
 static PetscErrorCode Find(Mat aij, PCType type, double *seconds, PetscInt *iterations)
 {
@@ -20,6 +29,7 @@ static PetscErrorCode Find(Mat aij, PCType type, double *seconds, PetscInt *iter
   PetscCall(EPSSetWhichEigenpairs(eps, EPS_SMALLEST_REAL));
   PetscCall(EPSSetDimensions(eps, 4, PETSC_DEFAULT, PETSC_DEFAULT));
   PetscCall(EPSSetTolerances(eps, 1e-8, 10000));
+  PetscCall(EPSSetStoppingTestFunction(eps, StopsInTime, NULL, NULL));
   PetscCall(EPSGetST(eps, &st));
   PetscCall(STSetType(st, STPRECOND));
   PetscCall(STGetKSP(st, &ksp));
@@ -40,18 +50,34 @@ static PetscErrorCode Find(Mat aij, PCType type, double *seconds, PetscInt *iter
 
 int main(int argc, char **argv)
 {
-  static const PCType types[]                  = {PCMONTECARLO, PCICC, PCJACOBI};
-  double              seconds[]                = {HUGE_VAL, HUGE_VAL, HUGE_VAL};
-  PetscInt            iterations[COUNT(types)] = {0};
-  Mat                 A;
+  static const PCType types[] = {
+    PCMONTECARLO,
+#if defined(PETSC_HAVE_HYPRE)
+    PCHYPRE,
+#endif
+#if defined(PETSC_HAVE_ML)
+    PCML,
+#endif
+    PCGAMG,
+    PCICC,
+    PCJACOBI
+  };
+  double   seconds[COUNT(types)], best = HUGE_VAL;
+  PetscInt iterations[COUNT(types)] = {0};
+  Mat      A;
 
   PetscFunctionBeginUser;
   PetscCall(Begin(&argc, &argv, &A));
   PetscCall(SlepcInitialize(&argc, &argv, NULL, NULL));
+  PetscCall(PetscOptionsInsertString(NULL, BOOMER_OPTIONS("-st_")));
+  for (int k = 0; k < COUNT(types); k++) seconds[k] = HUGE_VAL;
   for (int round = 0; round < 2; round++)
-    for (int k = 0; k < COUNT(types); k++)
-      if (!round || !k || seconds[k] < 1.5 * PetscMin(seconds[1], seconds[2]))
-        PetscCall(Find(A, types[k], &seconds[k], &iterations[k]));
+    for (int k = 0; k < COUNT(types); k++) {
+      if (round && k && seconds[k] > 1.5 * best) continue;
+      deadline = MPI_Wtime() + 5 * best;
+      PetscCall(Find(A, types[k], &seconds[k], &iterations[k]));
+      if (k) best = PetscMin(best, seconds[k]);
+    }
   for (int k = 0; k < COUNT(types); k++) {
     PetscCall(Record(types[k], "seconds", seconds[k]));
     PetscCall(Record(types[k], "iterations", (double)iterations[k]));

@@ -34,3 +34,8 @@ PetscErrorCode MKLCreate(Mat sequential, bool symmetric, bool optimize, void **h
 PetscErrorCode MKLMultiply(void *handle, Vec x, PetscScalar beta, Vec y);
 PetscErrorCode MKLSquare(void *handle);
 void           MKLDestroy(void *handle);
+
+/* BoomerAMG as it is raced, under an options prefix */
+#define BOOMER_OPTIONS(prefix)                                                                                         \
+  prefix "pc_hypre_boomeramg_coarsen_type HMIS " prefix "pc_hypre_boomeramg_interp_type ext+i " prefix                 \
+         "pc_hypre_boomeramg_P_max 4 " prefix "pc_hypre_boomeramg_agg_nl 1"

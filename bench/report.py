@@ -10,7 +10,7 @@ from results import Results, Run, geometric_mean, select
 
 Column = Callable[[Run], float]
 PRODUCT_PEERS = ("aij", "sell", "mkl", "mkl symmetric")
-ONE_LEVEL, MULTIGRID = ("factor", "sor", "jacobi"), ("hypre", "gamg")
+ONE_LEVEL, MULTIGRID = ("factor", "sor", "jacobi"), ("ml", "hypre", "hypre-nodal", "gamg")
 FAILURE = 0.1  # what a solve of ours counts as if it does not converge
 
 
@@ -111,26 +111,41 @@ def solves(results: Results) -> Iterator[str]:
         return run.get("montecarlo", "memory") / (2 * run.get("matrix", "bytes") + 48 * run.get("matrix", "rows"))
 
     ours, runs = "montecarlo", select(results, "solve")
-    leads = {"best one-level peer": over(ours, *ONE_LEVEL), "best multigrid peer": over(ours, *MULTIGRID)}
-    columns = {**leads, "seconds": value(ours), "set-up": value(ours, "set-up")}
+    columns = {"best one-level peer": over(ours, *ONE_LEVEL), "our one level": over(ours, "one-level")}
+    columns |= {"seconds": value(ours), "set-up": value(ours, "set-up")}
     columns |= {"iterations": value(ours, "iterations"), "of icc or ilu": value("factor", "iterations")}
     columns["second set-up / first"] = ratio((ours, "again"), (ours, "set-up"))
     columns["memory / (2 CSR + 6 vectors)"] = allowance
     yield from table("Time to solution, one core", by_method(runs), columns)
     smoother: dict[str, Column] = {"first solve": lambda run: phase(run, "gamg") / phase(run, "gamg-montecarlo")}
-    smoother["later solves"] = ratio(("gamg", "again"), ("gamg-montecarlo", "again"))
+    smoother["later solves"] = ratio(("gamg", "later"), ("gamg-montecarlo", "later"))
     smoother |= {"with set-up": over("gamg-montecarlo", "gamg"), "iterations": value("gamg-montecarlo", "iterations")}
     smoother["of the defaults"] = value("gamg", "iterations")
-    yield from table("GAMG with our matrix and smoother", {"large": by_method(runs)["large"]}, smoother)
+    yield from table("GAMG with our matrix and smoother", {"large": select(results, "smoother")}, smoother)
     threads = select(results, "parallel", "2 threads") + select(results, "parallel", "2 threads alone")
     yield from table("Two threads", by_method(threads), {"our one thread": over(ours, "one-thread")})
-    yield from table("Two ranks", by_method(select(results, "parallel", "2 ranks")), leads)
-    sweep = {name: value(name) for name in (ours, "factor", "hypre", "gamg-montecarlo")}
+    sweep = {name: value(name) for name in (ours, "one-level", "factor", "hypre")}
     yield from table("Seconds by size", {"": select(results, "sweep")}, sweep)
-    eigen = {"best peer": over(ours, "icc", "jacobi"), "iterations": value(ours, "iterations")}
+    eigen = {"best one-level peer": over(ours, "icc", "jacobi"), "best multigrid peer": over(ours, *MULTIGRID)}
+    eigen["iterations"] = value(ours, "iterations")
     yield from table("LOBPCG", {"all": select(results, "lobpcg")}, eigen | {"of icc": value("icc", "iterations")})
     walks = {"random": over("tasks", "random"), "walks": value("random", "effort"), "levels": value("tasks", "effort")}
     yield from table("Tasks against random walks, to an error of 2%", {"all": select(results, "walks")}, walks)
+
+
+def meshes(results: Results) -> Iterator[str]:
+    def later(run: Run) -> float:
+        times = [run.get(peer, "later") for peer in MULTIGRID]
+        return min((time for time in times if time > 0), default=math.nan) / run.get("montecarlo", "later")
+
+    ours = "montecarlo"
+    columns: dict[str, Column] = {"best multigrid peer": over(ours, *MULTIGRID), "a later solve": later}
+    columns |= {"seconds": value(ours), "set-up": value(ours, "set-up"), "iterations": value(ours, "iterations")}
+    yield from table("Against multigrid, two ranks", {"all": select(results, "parallel", "2 ranks")}, columns)
+    columns |= {peer: over(ours, peer) for peer in (*MULTIGRID, "one-level")}
+    columns["second set-up / first"] = ratio((ours, "again"), (ours, "set-up"))
+    columns["peak memory / BoomerAMG's"] = ratio((ours, "peak"), ("hypre", "peak"))
+    yield from table("Against multigrid, one core; a dash has lost", {"all": select(results, "mesh")}, columns)
 
 
 def the_rest(results: Results) -> Iterator[str]:
@@ -151,7 +166,7 @@ def the_rest(results: Results) -> Iterator[str]:
     yield from table("Balancing two ranks", {"": select(results, "balance", "2 ranks")}, balance)
     growth = {
         f"{name}: {metric}": ratio((f"{name} x 10", metric), (name, metric))
-        for name in ("pack", "pruned")
+        for name in ("pack", "pruned", "multilevel")
         for metric in ("seconds", "peak")
     }
     yield from table("Growth with ten times the rows", {"": select(results, "growth")}, growth)
@@ -194,12 +209,13 @@ def chart_rows(groups: dict[str, list[Run]], columns: list[Column]) -> list[tupl
 
 
 def write(results: Results, peers: str, folder: Path) -> str:
-    text = "\n".join([peers + "\n", *products(results), *solves(results), *the_rest(results), *models(results)])
+    sections = (products, solves, meshes, the_rest, models)
+    text = "\n".join([peers + "\n", *(text for section in sections for text in section(results))])
     (folder / "report.md").write_text(text, encoding="utf-8", errors="replace")
     rows = chart_rows(by_kind(select(results, "product")), [over("miccsr", *PRODUCT_PEERS), over("miccsr", "aij")])
     series = ["over the best of aij, sell and MKL", "over aij"]
     (folder / "product.svg").write_text(chart.bars("Speed of MatMult on one core", series, rows), encoding="utf-8")
-    rows = chart_rows(by_method(select(results, "solve")), [over("montecarlo", *p) for p in (ONE_LEVEL, MULTIGRID)])
-    series = ["over the best one-level peer", "over the best multigrid peer"]
+    rows = chart_rows({"": select(results, "mesh")}, [over("montecarlo", *MULTIGRID)])
+    series = ["over the best of gamg, ml and BoomerAMG"]
     (folder / "solve.svg").write_text(chart.bars("Speed to solution on one core", series, rows), encoding="utf-8")
     return text

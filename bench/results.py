@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-OUT_OF_CACHE = 5e7  # bytes of CSR from which a matrix counts as large
+OUT_OF_CACHE = 3e7  # bytes of CSR from which a matrix counts as large
 FORMULA = ("=", "+", "-", "@", "\t", "\r", "'")  # a spreadsheet would run a cell that starts so
 
 

@@ -16,7 +16,7 @@ from pathlib import Path
 import report
 from results import OUT_OF_CACHE, Results, Run, load, save
 
-PARTS = "product cores solve parallel sweep lobpcg walks spgemm galerkin hpcg balance growth model reader".split()
+PARTS = "product cores solve mesh smoother parallel sweep lobpcg walks spgemm galerkin hpcg balance growth model reader".split()
 SUFFIX = re.compile(r"\.(petsc|mtx(\.gz|\.bz2|\.xz)?)$", re.I)
 NOT_SYSTEMS = ("powerlaw", "dense")  # of the large suite, which has no index to say so
 
@@ -80,12 +80,15 @@ def jobs_of(m: Matrix) -> Iterator[Job]:
         yield Job("spgemm", "1 core", m, "spgemm", "-gram")
         yield Job("spgemm", "2 threads", m, "spgemm")
     if m.solve and m.large:
-        yield Job("solve", "1 core", m, "solve", "-candidates montecarlo,factor,sor,jacobi,hypre,gamg,gamg-montecarlo")
+        multigrid = "ml,hypre,gamg" + (",hypre-nodal" if "-coordinates" in m.options else "")
+        yield Job("solve", "1 core", m, "solve")
+        yield Job("mesh", "1 core", m, "solve", f"-candidates montecarlo,one-level,{multigrid}")
+        yield Job("smoother", "1 core", m, "solve", "-candidates gamg,gamg-montecarlo")
         yield Job("parallel", "2 threads", m, "solve", "-candidates montecarlo,one-thread")
-        yield Job("parallel", "2 ranks", m, "solve", "-candidates montecarlo,factor,sor,jacobi,hypre")
+        yield Job("parallel", "2 ranks", m, "solve", f"-candidates montecarlo,{multigrid}")
         yield Job("galerkin", "1 core", m, "spgemm", "-galerkin")
     elif m.solve:
-        yield Job("solve", "1 core", m, "solve")
+        yield Job("solve", "1 core", m, "solve", "-candidates montecarlo,one-level,factor,sor,jacobi")
         if m.ksp != "gmres":
             yield Job("parallel", "2 threads alone", m, "solve", "-candidates montecarlo,one-thread")
         if not m.ksp:
@@ -97,12 +100,12 @@ def jobs_of(m: Matrix) -> Iterator[Job]:
 def own_jobs() -> Iterator[Job]:
     """The parts that bring their own problems."""
     for edge in (16, 32, 64, 160):
-        options = "-rounds 1 -candidates montecarlo,factor,hypre,gamg-montecarlo"
+        options = "-rounds 1 -candidates montecarlo,one-level,factor,hypre"
         yield Job("sweep", "1 core", generated("diffusion7", edge), "solve", options)
     for problem in ("diffusion7", "convection7", "hpcg27"):
         yield Job("walks", "1 core", generated(problem, 16), "walks", "-strengthen 0.5")
     yield Job("hpcg", "1 core", Matrix("97^3", ["-n", "97"], True), "hpcg")
-    yield Job("growth", "1 core", generated("diffusion7", 90), "growth")
+    yield Job("growth", "1 core", generated("diffusion7", 70), "growth")
     for setting in ("1 core", "2 threads", "2 ranks"):
         yield Job("model", setting, generated("diffusion7", 100), "iteration")
     yield Job("model", "1 core", generated("diffusion7", 128), "iteration")

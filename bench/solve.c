@@ -1,7 +1,7 @@
 /* Time to solution, with packing and set-up, of the candidates that -candidates lists */
 #include "race.h"
 
-typedef enum { OURS, ONE_LEVEL, MULTIGRID, APART } League;
+typedef enum { OURS, ONE_GRID, ONE_LEVEL, MULTIGRID, APART } League;
 
 typedef struct {
   const char *name, *type, *options;
@@ -12,36 +12,41 @@ typedef struct {
   " -mg_levels_ksp_type richardson -mg_levels_ksp_max_it 1 -mg_levels_pc_type montecarlo "                             \
   "-mg_levels_pc_montecarlo_weights smoother"
 
+#define BOOMER "-pc_type hypre " BOOMER_OPTIONS("-")
+
 /* The usual winner of a league comes first, so that the rest can be stopped once they have lost */
 static const Candidate candidates[] = {
     {"montecarlo", MATMICCSR, "-pc_type montecarlo", OURS},
+    {"one-level", MATMICCSR, "-pc_type montecarlo -pc_montecarlo_grids 1", ONE_GRID},
     {"one-thread", MATMICCSR, "-pc_type montecarlo -mat_miccsr_threads 1", OURS},
     {"factor", MATAIJ, NULL, ONE_LEVEL},
     {"sor", MATAIJ, "-pc_type sor", ONE_LEVEL},
     {"jacobi", MATAIJ, "-pc_type jacobi", ONE_LEVEL},
+#if defined(PETSC_HAVE_ML)
+    {"ml", MATAIJ, "-pc_type ml", MULTIGRID},
+#endif
 #if defined(PETSC_HAVE_HYPRE)
-    {"hypre", MATAIJ,
-     "-pc_type hypre -pc_hypre_boomeramg_coarsen_type HMIS -pc_hypre_boomeramg_interp_type ext+i "
-     "-pc_hypre_boomeramg_P_max 4 -pc_hypre_boomeramg_agg_nl 1",
+    {"hypre", MATAIJ, BOOMER, MULTIGRID},
+    {"hypre-nodal", MATAIJ, BOOMER " -pc_hypre_boomeramg_nodal_coarsen 6 -pc_hypre_boomeramg_vec_interp_variant 3",
      MULTIGRID},
 #endif
-    {"gamg", MATAIJ, "-pc_type gamg", APART},
+    {"gamg", MATAIJ, "-pc_type gamg", MULTIGRID},
     {"gamg-montecarlo", MATMICCSR, "-pc_type gamg" SMOOTHER, APART},
 };
 
 #define MOST_ROUNDS 7
-#define LONG_RUN    5 /* seconds from which a run of GAMG is not repeated */
+#define BEHIND      1.3 /* times the best of its league, from which a peer is not run again */
 
 typedef struct {
   Mat       aij;
   Vec       b;
   PetscBool cg;
-  double    best[APART + 1]; /* of each league */
+  double    best[APART + 1], bestLater; /* of each league, and of the multigrid peers' later solves */
 } Problem;
 
 typedef struct {
   Outcome outcome;
-  double  again, memory; /* again is a set-up for new values, or GAMG's second solve */
+  double  later, again, memory, peak; /* a second solve, and a set-up for new values */
   bool    ran, lost;
 } Result;
 
@@ -53,16 +58,16 @@ static double Total(const Outcome *o)
 extern int  openblas_get_num_threads(void) __attribute__((weak));
 extern void openblas_set_num_threads(int) __attribute__((weak));
 
-static double deadline;
+static double allowance, deadline; /* seconds for the iterations, and when they end */
 
 static PetscErrorCode ConvergedInTime(KSP ksp, PetscInt iteration, PetscReal norm, KSPConvergedReason *reason,
                                       void *context)
 {
-  int late = MPI_Wtime() > deadline;
-
   PetscFunctionBeginUser;
+  if (!iteration) deadline = MPI_Wtime() + allowance;
+  int late = MPI_Wtime() > deadline;
   PetscCall(KSPConvergedDefault(ksp, iteration, norm, reason, context));
-  if (*reason || iteration % 16) PetscFunctionReturn(PETSC_SUCCESS);
+  if (*reason || iteration % 4) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCallMPI(MPI_Bcast(&late, 1, MPI_INT, 0, WORLD));
   if (late) *reason = KSP_DIVERGED_NULL;
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -90,6 +95,14 @@ static void KeepLeast(double *least, double time)
   *least = *least > 0 ? PetscMin(*least, time) : time;
 }
 
+/* A candidate is stopped once its iterations alone have lost. One level has only to beat our grids, or to show that
+ * not. */
+static double Allowance(const Candidate *c, const Problem *p)
+{
+  if (c->league == ONE_GRID) return 1.5 * p->best[OURS];
+  return c->league == ONE_LEVEL || c->league == MULTIGRID ? 1.1 * p->best[c->league] : HUGE_VAL;
+}
+
 /* To weigh the preconditioner empties the heap, so it comes after all timing: the next run would pay for new pages */
 static PetscErrorCode Run(const Candidate *c, const Problem *p, bool weigh, Result *result)
 {
@@ -107,6 +120,7 @@ static PetscErrorCode Run(const Candidate *c, const Problem *p, bool weigh, Resu
   /* One thread means one of OpenBLAS's too, whose pool would slow it down */
   const int pool = openblas_get_num_threads && !strcmp(c->name, "one-thread") ? openblas_get_num_threads() : 0;
   if (pool) openblas_set_num_threads(1);
+  const double before = weigh ? ResidentBytes() : 0;
   PetscCall(MatConvert(p->aij, c->type, MAT_INITIAL_MATRIX, &A));
   PetscCall(MatGetNearNullSpace(p->aij, &modes));
   PetscCall(MatSetNearNullSpace(A, modes));
@@ -114,26 +128,28 @@ static PetscErrorCode Run(const Candidate *c, const Problem *p, bool weigh, Resu
   PetscCall(CreateSolver(A, NULL, p->cg ? KSPCG : KSPGMRES, PCNONE, &ksp));
   PetscCall(KSPConvergedDefaultCreate(&context));
   PetscCall(KSPSetConvergenceTest(ksp, ConvergedInTime, context, KSPConvergedDefaultDestroy));
-  deadline = MPI_Wtime() + (c->league == ONE_LEVEL ? 1.1 * p->best[ONE_LEVEL] : HUGE_VAL);
+  allowance = Allowance(c, p);
+  if (weigh) PetscCall(KSPSetTolerances(ksp, PETSC_DEFAULT, PETSC_DEFAULT, PETSC_DEFAULT, 1));
   PetscCall(TimeSolve(ksp, p->b, x, &outcome));
   PetscCall(KSPGetPC(ksp, &pc));
   if (weigh) {
+    result->peak   = PeakBytes() - before;
     result->memory = ResidentBytes();
     PetscCall(PCReset(pc));
     result->memory -= ResidentBytes();
   } else {
     if (!result->ran || Total(&outcome) < Total(&result->outcome)) result->outcome = outcome;
-    result->ran  = true;
-    result->lost = !result->outcome.converged;
+    result->ran        = true;
+    result->lost       = !result->outcome.converged;
+    const bool mayLead = c->league == MULTIGRID && outcome.solve < BEHIND * p->bestLater;
+    if (outcome.converged && (c == candidates || c->league == APART || mayLead))
+      PetscCall(TimeSolve(ksp, p->b, x, &outcome));
+    if (outcome.converged) KeepLeast(&result->later, outcome.solve);
     if (c == candidates) {
       PetscCall(MatScale(A, 1.5));
       const double begin = Now();
       PetscCall(PCSetUp(pc));
       KeepLeast(&result->again, Now() - begin);
-    }
-    for (int k = 0; c->league == APART && k < 2; k++) {
-      PetscCall(TimeSolve(ksp, p->b, x, &outcome));
-      KeepLeast(&result->again, outcome.solve);
     }
   }
   if (pool) openblas_set_num_threads(pool);
@@ -186,6 +202,8 @@ static PetscErrorCode Report(const char name[], const Result *r)
   PetscCall(Record(name, "seconds", Total(&r->outcome)));
   PetscCall(Record(name, "set-up", r->outcome.setUp));
   PetscCall(Record(name, "iterations", (double)r->outcome.iterations));
+  if (r->later > 0) PetscCall(Record(name, "later", r->later));
+  if (r->peak > 0) PetscCall(Record(name, "peak", r->peak));
   if (r->again > 0) PetscCall(Record(name, "again", r->again));
   if (r->memory > 0) PetscCall(Record(name, "memory", r->memory));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -193,8 +211,8 @@ static PetscErrorCode Report(const char name[], const Result *r)
 
 int main(int argc, char **argv)
 {
-  char      list[256]                 = "montecarlo,factor,sor,jacobi";
-  Problem   p                         = {.best = {HUGE_VAL, HUGE_VAL, HUGE_VAL, HUGE_VAL}};
+  char      list[256] = "montecarlo,factor,sor,jacobi";
+  Problem   p         = {.best = {HUGE_VAL, HUGE_VAL, HUGE_VAL, HUGE_VAL, HUGE_VAL}, .bestLater = HUGE_VAL};
   Result    result[COUNT(candidates)] = {0};
   PetscInt  rounds                    = 2;
   PetscBool listed;
@@ -216,13 +234,17 @@ int main(int argc, char **argv)
       const Candidate *c = &candidates[k];
 
       PetscCall(PetscStrInList(c->name, list, ',', &listed));
-      if (!listed || result[k].lost || (round && c->league == APART && Total(&result[k].outcome) > LONG_RUN)) continue;
+      const bool behind = round && c->league > ONE_GRID && Total(&result[k].outcome) > BEHIND * p.best[c->league];
+      if (!listed || result[k].lost || behind) continue;
       PetscCall(Run(c, &p, false, &result[k]));
       PetscCallMPI(MPI_Bcast(&result[k], sizeof result[k], MPI_BYTE, 0, WORLD));
       p.best[c->league] = PetscMin(p.best[c->league], Total(&result[k].outcome));
+      if (c->league == MULTIGRID && result[k].later > 0) p.bestLater = PetscMin(p.bestLater, result[k].later);
       spent += result[k].outcome.setUp + result[k].outcome.solve;
     }
-  if (result[0].ran && PetscGlobalSize == 1) PetscCall(Run(candidates, &p, true, result));
+  for (int k = 0; k < COUNT(candidates) && PetscGlobalSize == 1; k++)
+    if (result[k].ran && (!k || !strcmp(candidates[k].name, PCHYPRE)))
+      PetscCall(Run(&candidates[k], &p, true, &result[k]));
   for (int k = 0; k < COUNT(candidates); k++)
     if (result[k].ran) PetscCall(Report(candidates[k].name, &result[k]));
   PetscCall(VecDestroy(&x));

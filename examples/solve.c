@@ -4,9 +4,8 @@
 #include <libgen.h>
 #include "support/support.h"
 
-static const char help[] =
-    "Solves A x = b with miccsr and montecarlo, to a true relative residual of 1e-8.\n"
-    "  solve [-f MATRIX | -n EDGE] [-rhs FILE] [-o FILE] [-compare] [-balance] [PETSc options]\n\n";
+static const char help[] = "Solves A x = b with miccsr and montecarlo, to a true relative residual of 1e-8.\n"
+                           "  solve [MATRIX | -n EDGE] [-rhs FILE] [-o FILE] [-compare] [-balance] [PETSc options]\n\n";
 
 typedef struct {
   char    matrix[32], pc[32];
@@ -176,7 +175,8 @@ int main(int argc, char **argv)
   char      rhs[PETSC_MAX_PATH_LEN], output[PETSC_MAX_PATH_LEN];
   PetscBool compare = PETSC_FALSE, symmetric;
   Mat       A, aij = NULL;
-  Vec       x, b;
+  Vec       x, b, fixed;
+  PetscReal factor;
   KSP       ksp;
   KSPType   method;
   PetscInt  rows, cols;
@@ -188,15 +188,17 @@ int main(int argc, char **argv)
   PetscCall(PetscMICInitializePackage());
   PetscCall(GetFileOption("-rhs", rhs));
   PetscCall(GetFileOption("-o", output));
-  PetscCall(PetscOptionsGetBool(NULL, NULL, "-compare", &compare, NULL));
   if (output[0]) PetscCall(CheckWritable(output));
   PetscCall(MatrixFromOptions(64, &A));
+  PetscCall(PetscOptionsGetBool(NULL, NULL, "-compare", &compare, NULL));
   PetscCall(MatGetSize(A, &rows, &cols));
   if (rows != cols) Refuse("A solve needs a square matrix, not %" PetscInt_FMT " x %" PetscInt_FMT, rows, cols);
   PetscCall(MatCreateVecs(A, &x, &b));
   PetscCall(FillUniform(x, 1));
   PetscCall(rhs[0] ? ReadVector(rhs, b) : MatMult(A, x, b));
   PetscCall(VecZeroEntries(x));
+  PetscCall(VecDuplicate(x, &fixed));
+  PetscCall(LiftPenalties(A, b, fixed, &factor));
   PetscCall(SuitsCG(A, &symmetric));
   PetscCall(MatGetInfo(A, MAT_GLOBAL_SUM, &info));
   if (compare) PetscCall(MatDuplicate(A, MAT_COPY_VALUES, &aij));
@@ -206,6 +208,7 @@ int main(int argc, char **argv)
   PetscCall(PetscPrintf(PETSC_COMM_WORLD, "Solving %" PetscInt_FMT " rows with %.0f nonzeros by %s, ranks: %d\n", rows,
                         info.nz_used, method, PetscGlobalSize));
   PetscCall(Solve(ksp, b, x, &ours));
+  PetscCall(VecAYPX(x, 1 / factor, fixed));
   PetscCall(PetscPrintf(PETSC_COMM_WORLD, "%-13s %-11s %10s %13s %9s %9s %9s\n", "matrix", "pc", "iterations",
                         "true residual", "set-up s", "solve s", "total s"));
   PetscCall(PrintRun(&ours));
@@ -219,6 +222,7 @@ int main(int argc, char **argv)
   PetscCall(MatDestroy(&aij));
   PetscCall(VecDestroy(&x));
   PetscCall(VecDestroy(&b));
+  PetscCall(VecDestroy(&fixed));
   PetscCall(PetscFinalize());
   return ours.outcome.converged ? EXIT_SUCCESS : 2;
 }

@@ -5,7 +5,7 @@ set -eu
 
 petsc=$1
 shift
-packages="make gcc pkg-config libarchive-dev libsuitesparse-dev libgraphblas-dev python3-pytest python3-scipy $*"
+packages="make gcc pkg-config libarchive-dev zlib1g-dev libsuitesparse-dev libgraphblas-dev python3-pytest python3-scipy $*"
 case ${petsc:-${PETSC_DIR:-/usr/lib/}} in
   /usr/lib/*)
     packages="$packages petsc-dev libslepc-real-dev slepc-dev libopenblas-dev gfortran python3-petsc4py"
@@ -14,7 +14,7 @@ case ${petsc:-${PETSC_DIR:-/usr/lib/}} in
 esac
 
 if ! command -v apt-get >/dev/null; then
-  echo "There is no apt here. Install PETSc 3.18 or later, a C compiler with OpenMP, pkg-config and libarchive;"
+  echo "There is no apt here. Install PETSc 3.18 or later, a C compiler with OpenMP, pkg-config, libarchive and zlib;"
   echo "for the tests, pytest and SciPy; and, if you want them, SLEPc and SuiteSparse."
   exit 0
 fi

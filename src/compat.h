@@ -21,6 +21,11 @@ typedef PetscOptionItems *MICOptionItems;
 typedef PetscOptionItems MICOptionItems;
 #endif
 
+#define MIC_NEWEST_TESTED 26 /* minor version */
+
+/* KSPMatSolve() calls PCApplyRichardson(), and no PCPreSolve() */
+#define MIC_MATSOLVE_USES_RICHARDSON PETSC_VERSION_GE(3, 26, 0)
+
 /* Whether a matrix that was set up without preallocation still holds its entries in a hash table */
 static inline PetscBool MICMatIsHashing(Mat A)
 {

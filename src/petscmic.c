@@ -1,4 +1,5 @@
 /* Loading and registration */
+#include "host.h"
 #include "mat/miccsr.h"
 #include "mat/shims/names.h"
 #include "mat/shims/retype.h"
@@ -21,19 +22,19 @@ static PetscErrorCode PetscMICFinalizePackage(void)
 
 PetscErrorCode PetscMICInitializePackage(void)
 {
-  PetscInt major, minor, subminor;
+  PetscBool shims = PETSC_TRUE;
 
   PetscFunctionBegin;
   if (registered) PetscFunctionReturn(PETSC_SUCCESS);
-  /* The loader does not compare versions, and PETSc's private structures change with each minor release */
-  PetscCall(PetscGetVersionNumber(&major, &minor, &subminor, NULL));
-  PetscCheck(major == PETSC_VERSION_MAJOR && minor == PETSC_VERSION_MINOR, PETSC_COMM_SELF, PETSC_ERR_LIB,
-             "petscmic was built for PETSc %d.%d.%d, but this program runs PETSc %d.%d.%d. Rebuild petscmic against it",
-             PETSC_VERSION_MAJOR, PETSC_VERSION_MINOR, PETSC_VERSION_SUBMINOR, (int)major, (int)minor, (int)subminor);
+  PetscCall(MICCheckHost());
   registered = PETSC_TRUE;
   PetscCall(MatMICCSRRegister_Private());
-  PetscCall(MICShimRetype());
-  PetscCall(MICShimNames());
+  PetscCall(PetscOptionsGetBool(NULL, NULL, "-petscmic_shims", &shims, NULL));
+  if (shims) PetscCall(MICShimRetype());
+  if (shims) PetscCall(MICShimNames());
+  if (shims && PETSC_VERSION_MINOR > MIC_NEWEST_TESTED)
+    PetscCall(PetscInfo(NULL, "petscmic's shims were tested up to PETSc 3.%d; -petscmic_shims 0 turns them off\n",
+                        MIC_NEWEST_TESTED));
   PetscCall(PCRegister(PCMONTECARLO, PCCreate_MonteCarlo));
   PetscCall(PetscLogEventRegister("MICPack", MAT_CLASSID, &MIC_Pack));
   PetscCall(PetscLogEventRegister("MICWalks", PC_CLASSID, &MIC_Walks));

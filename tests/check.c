@@ -224,6 +224,7 @@ int main(int argc, char **argv)
                    {"choice", TestChoice},
                    {"parts", TestParts},
                    {"multilevel", TestMultilevel},
+                   {"answers", TestAnswers},
                    {"leak", Leak}};
   char name[64] = "";
 

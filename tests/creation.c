@@ -205,6 +205,49 @@ static PetscErrorCode CheckPrefixes(Mat aij)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Types that are not ours, set on AIJ, must not notice that AIJ's constructors are wrapped */
+static PetscErrorCode CheckOtherTypes(Mat aij)
+{
+  PetscLogDouble before, after;
+  PetscInt       local;
+  Mat            A;
+
+  PetscFunctionBeginUser;
+  Case("BAIJ after AIJ, where only rank 0 has set a value since the assembly");
+  PetscCall(MatDuplicate(aij, MAT_COPY_VALUES, &A));
+  if (!PetscGlobalRank) PetscCall(MatSetValue(A, 0, 0, 1, INSERT_VALUES));
+  PetscCall(MatSetType(A, MATBAIJ));
+  PetscCall(MatSetUp(A));
+  PetscCall(Fill(A, aij));
+  PetscCall(Assemble(A));
+  PetscCall(ExpectSameProducts(A, aij));
+  PetscCall(MatDestroy(&A));
+  Case("BAIJ after preallocated AIJ holds none of its memory");
+  PetscCall(PetscMallocGetCurrentUsage(&before));
+  PetscCall(MatCreateAIJ(WORLD, 20000, 20000, PETSC_DETERMINE, PETSC_DETERMINE, 30, NULL, 30, NULL, &A));
+  PetscCall(MatSetType(A, MATBAIJ));
+  PetscCall(PetscMallocGetCurrentUsage(&after));
+  if (before == 0) Skip("the count of memory, which needs -malloc_dump");
+  Expect(after - before < 1e5, "it holds %.0f bytes", after - before);
+  PetscCall(MatDestroy(&A));
+  Case("ours after preallocated AIJ has the same room");
+  PetscInt *room;
+  MatInfo   info[2];
+  PetscCall(MatGetLocalSize(aij, &local, NULL));
+  PetscCall(PetscMalloc1(local, &room));
+  for (PetscInt i = 0; i < local; i++) room[i] = 1 + i % 5;
+  PetscCall(MatCreateAIJ(WORLD, local, local, ROWS, ROWS, 0, room, 2, NULL, &A));
+  for (int k = 0; k < 2; k++) {
+    if (k) PetscCall(MatSetType(A, MATMICCSR));
+    PetscCall(MatGetInfo(A, MAT_LOCAL, &info[k]));
+  }
+  Expect(info[1].nz_allocated == info[0].nz_allocated, "room for %.0f became %.0f", info[0].nz_allocated,
+         info[1].nz_allocated);
+  PetscCall(PetscFree(room));
+  PetscCall(MatDestroy(&A));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode TestCreation(void)
 {
   Mat aij;
@@ -212,6 +255,7 @@ PetscErrorCode TestCreation(void)
   PetscFunctionBeginUser;
   PetscCall(CreateSquare(Elastic, ROWS, &aij));
   PetscCall(CheckScripts(aij));
+  PetscCall(CheckOtherTypes(aij));
   PetscCall(CheckConversions(aij));
   PetscCall(CheckAttachments());
   PetscCall(CheckPrefixes(aij));

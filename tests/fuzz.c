@@ -19,5 +19,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
   archive_read_open_memory(archive, data, size);
   if (MarketRead(archive, size % 8 ? MARKET_ANY_SHAPE : 2, &m) ? !WellFormed(&m) : !m.error[0]) abort();
   MarketFree(&m);
+  archive_read_free(archive);
   return 0;
 }

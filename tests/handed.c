@@ -242,8 +242,9 @@ static PetscErrorCode Solve(KSP ksp, Outcome *outcome)
 
 static PetscErrorCode Try(const Handed *h, int m, PetscInt *iterations)
 {
-  const char    *method  = methods[m];
-  const bool     blind   = h->twist >= SHELL && h->twist <= SCHUR;
+  const char    *method = methods[m];
+  const bool     blind  = h->twist >= SHELL && h->twist <= SCHUR;
+  const bool     mends  = !m && (h->twist == ZERO_DIAGONAL || h->shape.make == Graph); /* tests/answers.c judges that */
   const char    *failure = blind && (!strcmp(method, "pruned") || !strcmp(method, "multilevel"))
                                ? "Use -pc_montecarlo_type uniform"
                                : h->failure;
@@ -267,7 +268,8 @@ static PetscErrorCode Try(const Handed *h, int m, PetscInt *iterations)
   PetscCall(KSPGetPC(ksp, &pc));
   PetscCall(Solve(ksp, &outcome));
   PetscCall(PCGetFailedReason(pc, &reason));
-  if (failure) {
+  if (mends) PetscCall(ExpectInView((PetscObject)pc, "no diagonal, which walks divide by; -pc_type fieldsplit"));
+  else if (failure) {
     Expect(outcome.reason < 0 && reason != PC_NOERROR, "the solve ended with %s", KSPConvergedReasons[outcome.reason]);
     PetscCall(ExpectInView((PetscObject)pc, failure));
   } else
@@ -288,7 +290,7 @@ static PetscErrorCode CheckRecovery(void)
 
   PetscFunctionBeginUser;
   Case("a good matrix after a failed one, and one of another size after a reset");
-  PetscCall(UseOptions("%s", ""));
+  PetscCall(UseOptions("-pc_montecarlo_type uniform"));
   PetscCall(CreateSquare(ConstantStencil, 1000, &A));
   PetscCall(CreateSolver(A, NULL, KSPCG, PCMONTECARLO, &ksp));
   for (int step = 0; step < 4; step++) {

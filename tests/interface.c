@@ -33,6 +33,7 @@ static PetscErrorCode CheckAccessors(Mat A)
   Case("setters act at the next application, as their options do");
   PetscCall(CreatePC(A, "", &pc));
   ROUND_TRIP(Type, PCMonteCarloType, PC_MONTECARLO_PRUNED);
+  ROUND_TRIP(Grids, PetscInt, 2);
   ROUND_TRIP(Levels, PetscInt, 3);
   ROUND_TRIP(Weights, PCMonteCarloWeights, PC_MONTECARLO_WEIGHTS_GMRES);
   ROUND_TRIP(Precision, PCMonteCarloPrecision, PC_MONTECARLO_PRECISION_FULL);
@@ -165,6 +166,78 @@ static PetscErrorCode CheckMessages(Mat A)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode CheckRefusals(Mat A)
+{
+  Mat      empty;
+  PC       pc;
+  KSP      ksp;
+  Vec      x, b;
+  PetscInt n;
+
+  PetscFunctionBeginUser;
+  Case("a matrix that was never assembled");
+  PetscCall(MatGetLocalSize(A, &n, NULL));
+  PetscCall(MatCreateAIJ(WORLD, n, n, PETSC_DETERMINE, PETSC_DETERMINE, 3, NULL, 3, NULL, &empty));
+  ExpectError(CreatePC(empty, "", &pc), "unassembled");
+  PetscCall(PCDestroy(&pc));
+  PetscCall(MatDestroy(&empty));
+  Case("the symmetric side");
+  PetscCall(UseOptions("-ksp_pc_side symmetric"));
+  PetscCall(CreateSolver(A, NULL, KSPGMRES, PCMONTECARLO, &ksp));
+  PetscCall(MatCreateVecs(A, &x, &b));
+  ExpectError(KSPSolve(ksp, b, x), "-ksp_pc_side symmetric");
+  PetscCall(KSPDestroy(&ksp));
+  PetscCall(VecDestroy(&x));
+  PetscCall(VecDestroy(&b));
+  Case("a matrix with no rows");
+  PetscCall(CreateSquare(Diagonal, 0, &empty));
+  PetscCall(CreatePC(empty, "type multilevel", &pc));
+  PetscCall(ExpectInView((PetscObject)pc, "grid 0: rows 0"));
+  PetscCall(PCDestroy(&pc));
+  PetscCall(MatDestroy(&empty));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A product of matrices has no diagonal to give, and KSPMatSolve() does not tell the preconditioner of its norm */
+static PetscErrorCode CheckOtherCallers(Mat A)
+{
+  KSPConvergedReason reason;
+  Mat                product, B, X;
+  KSP                ksp;
+  Vec                x, b;
+  PetscInt           n;
+  Outcome            outcome;
+
+  PetscFunctionBeginUser;
+  Case("a multiplicative composite");
+  PetscCall(UseOptions("%s", ""));
+  PetscCall(MatCreateComposite(WORLD, 2, (Mat[]){A, A}, &product));
+  PetscCall(MatCompositeSetType(product, MAT_COMPOSITE_MULTIPLICATIVE));
+  PetscCall(MatCreateVecs(A, &x, &b));
+  PetscCall(FillUniform(b, 1));
+  PetscCall(CreateSolver(product, NULL, KSPCG, PCMONTECARLO, &ksp));
+  PetscCall(TimeSolve(ksp, b, x, &outcome));
+  Expect(outcome.converged, "it ended with %s", KSPConvergedReasons[outcome.reason]);
+  PetscCall(KSPDestroy(&ksp));
+  Case("Richardson on several vectors, with no norm");
+  PetscCall(MatGetLocalSize(A, &n, NULL));
+  PetscCall(MatCreateDense(WORLD, n, PETSC_DECIDE, PETSC_DETERMINE, 3, NULL, &B));
+  PetscCall(MatSetRandom(B, NULL));
+  PetscCall(MatDuplicate(B, MAT_DO_NOT_COPY_VALUES, &X));
+  PetscCall(UseOptions("-ksp_norm_type none -ksp_max_it 2"));
+  PetscCall(CreateSolver(A, NULL, KSPRICHARDSON, PCMONTECARLO, &ksp));
+  PetscCall(KSPMatSolve(ksp, B, X));
+  PetscCall(KSPGetConvergedReason(ksp, &reason));
+  Expect(reason == KSP_CONVERGED_ITS, "it ended with %s", KSPConvergedReasons[reason]);
+  PetscCall(KSPDestroy(&ksp));
+  PetscCall(MatDestroy(&product));
+  PetscCall(MatDestroy(&B));
+  PetscCall(MatDestroy(&X));
+  PetscCall(VecDestroy(&x));
+  PetscCall(VecDestroy(&b));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* A line of 1000 unknowns, and then fixed ones */
 static PetscInt LineAndFixed(PETSC_UNUSED PetscInt rows, PETSC_UNUSED PetscInt cols, PetscInt i, PetscInt col[],
                              PetscScalar val[])
@@ -211,6 +284,8 @@ PetscErrorCode TestInterface(void)
   PetscCall(CheckNewValues("type pruned"));
   for (int k = 0; k < COUNT(loops); k++) PetscCall(CheckRichardson(A, loops[k]));
   PetscCall(CheckMessages(A));
+  PetscCall(CheckRefusals(A));
+  PetscCall(CheckOtherCallers(A));
   PetscCall(CheckFixedUnknowns());
   PetscCall(MatDestroy(&A));
   PetscCall(MatDestroy(&aij));

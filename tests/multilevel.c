@@ -280,6 +280,26 @@ static PetscErrorCode CheckChanges(void)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* The lumps below the last grid belong to the first matrix, and must not serve the second */
+static PetscErrorCode CheckMoreGrids(void)
+{
+  Mat A;
+  KSP ksp = NULL;
+  PC  pc  = NULL;
+
+  PetscFunctionBeginUser;
+  Case("another matrix on two grids, and then on all");
+  for (int step = 0; step < 3; step++) {
+    PetscCall(Create(WORLD, step ? ALONG_Y : PLAIN, EDGE, AS_IS, &A));
+    PetscCall(step ? KSPSetOperators(ksp, A, A) : CreateKSP(A, KSPCG, "type multilevel", &ksp, &pc));
+    PetscCall(PCMonteCarloSetGrids(pc, step == 1 ? 2 : PETSC_DECIDE));
+    PetscCall(step == 1 ? KSPSetUp(ksp) : ExpectSolve(ksp, step ? 21 : 8, NULL));
+    PetscCall(MatDestroy(&A));
+  }
+  PetscCall(KSPDestroy(&ksp));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode CheckView(Variant kind, const char options[], const char words[])
 {
   Mat A;
@@ -322,6 +342,7 @@ PetscErrorCode TestMultilevel(void)
   for (int p = 0; p < COUNT(problems); p++) PetscCall(CheckProblem(&problems[p]));
   for (Hint hint = PATTERN; hint < HINTS; hint++) PetscCall(CheckModes(hint));
   PetscCall(CheckChanges());
+  PetscCall(CheckMoreGrids());
   PetscCall(CheckView(PLAIN, "grids 3", "grids: 3,"));
   PetscCall(CheckView(PLAIN, "grids 1", "method: uniform"));
   PetscCall(CheckView(PLAIN, "type multilevel levels 4", "ranks 1, levels 4"));

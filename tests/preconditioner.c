@@ -84,15 +84,38 @@ PetscErrorCode CheckLinear(PC pc, Mat A, PetscReal ofColumns)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* The last of three */
+static PetscErrorCode ApplyToColumns(PC pc, Mat A, Vec *last)
+{
+  PetscInt n;
+  Mat      B, Y;
+  Vec      column;
+
+  PetscFunctionBeginUser;
+  PetscCall(MatGetLocalSize(A, &n, NULL));
+  PetscCall(MatCreateDense(WORLD, n, PETSC_DECIDE, PETSC_DETERMINE, 3, NULL, &B));
+  PetscCall(Assemble(B));
+  PetscCall(MatDuplicate(B, MAT_DO_NOT_COPY_VALUES, &Y));
+  PetscCall(MatDenseGetColumnVec(B, 2, &column));
+  PetscCall(FillUniform(column, 1));
+  PetscCall(MatDenseRestoreColumnVec(B, 2, &column));
+  PetscCall(PCMatApply(pc, B, Y));
+  PetscCall(MatCreateVecs(A, last, NULL));
+  PetscCall(MatGetColumnVector(Y, *last, 2));
+  PetscCall(MatDestroy(&B));
+  PetscCall(MatDestroy(&Y));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* The second application of a large matrix times a wavefront, so three are compared */
 PetscErrorCode CheckThreads(Mat A, const char method[], Vec wanted, int mostThreads)
 {
   char options[128];
   PC   pc;
-  Vec  got;
+  Vec  got, column[2] = {NULL, NULL};
 
   PetscFunctionBeginUser;
-  for (int threads = 2; threads <= mostThreads; threads++) {
+  for (int threads = 1; threads <= mostThreads; threads++) {
     PetscCall(PetscSNPrintf(options, sizeof options, "%s -mat_miccsr_threads %d", method, threads));
     PetscCall(CreatePC(A, options, &pc));
     for (int k = 0; k < 3; k++) {
@@ -100,8 +123,12 @@ PetscErrorCode CheckThreads(Mat A, const char method[], Vec wanted, int mostThre
       PetscCall(ExpectSameBits(got, wanted, options));
       PetscCall(VecDestroy(&got));
     }
+    PetscCall(ApplyToColumns(pc, A, &column[threads > 1]));
+    if (threads > 1) PetscCall(ExpectSameBits(column[1], column[0], "a column of PCMatApply"));
+    PetscCall(VecDestroy(&column[1]));
     PetscCall(PCDestroy(&pc));
   }
+  PetscCall(VecDestroy(&column[0]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -47,7 +47,7 @@ static PetscErrorCode Apply(Mat A, Operation op, Vec *result)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Promise 1: a row is finite in our product exactly if it is in AIJ's */
+/* Promise 1: a row is finite, or a NaN, in our product exactly if it is in AIJ's */
 static PetscErrorCode CheckPoison(Mat A, Mat aij)
 {
   Vec                x, y[2];
@@ -68,7 +68,10 @@ static PetscErrorCode CheckPoison(Mat A, Mat aij)
     PetscCall(VecGetArrayRead(y[k], &out[k]));
   }
   PetscCall(VecGetLocalSize(y[0], &n));
-  for (PetscInt i = 0; i < n; i++) wrong += PetscIsInfOrNanScalar(out[0][i]) != PetscIsInfOrNanScalar(out[1][i]);
+  for (PetscInt i = 0; i < n; i++) {
+    wrong += PetscIsInfOrNanScalar(out[0][i]) != PetscIsInfOrNanScalar(out[1][i]);
+    if (!PetscDefined(USE_COMPLEX)) wrong += PetscIsNanScalar(out[0][i]) != PetscIsNanScalar(out[1][i]);
+  }
   Expect(!wrong, "%d rows differ from AIJ's in being finite", (int)wrong);
   for (int k = 0; k < 2; k++) {
     PetscCall(VecRestoreArrayRead(y[k], &out[k]));

@@ -85,7 +85,7 @@ def test_compare_ends_with_options_that_work():
 
 def test_compare_says_when_stock_petsc_wins():
     scipy.io.mmwrite("a.mtx", sp.coo_matrix([[0, 1.0], [2, 0]]))
-    output = run(SOLVE, "-f", "a.mtx", "-compare", ok=False)
+    output = run(SOLVE, "-f", "a.mtx", "-compare", "-pc_montecarlo_type", "uniform", ok=False)
     assert "Stock PETSc wins here" in output
     assert output.splitlines()[-1].split() == ["-ksp_type", "gmres", "-pc_type", "jacobi"]
 
@@ -149,7 +149,83 @@ def test_gmres_converges_as_often_as_with_ilu():
 
 @needs_data
 @pytest.mark.parametrize("name", ["bratu3d", "west0479"])
-def test_a_zero_diagonal_fails_with_advice(name):
-    output = run(SOLVE, "-f", real_matrix(name), ranks=2, ok=False)
+def test_walks_over_a_zero_diagonal_fail_with_advice(name):
+    output = run(SOLVE, "-f", real_matrix(name), "-pc_montecarlo_type", "pruned", ranks=2, ok=False)
     assert "the diagonal is zero or missing" in output
     assert "DIVERGED_PC" in output
+
+
+def line_of(below=-1, diagonal=2, above=-1, first=None):
+    matrix = sp.diags([below, diagonal, above], [-1, 0, 1], (100, 100), dtype=float).tolil()
+    matrix[0, 0] = first or diagonal
+    return matrix.tocsc()
+
+
+def solution_of(matrix, b, *options, ranks=1):
+    scipy.io.mmwrite("a.mtx", matrix, precision=17)
+    scipy.io.mmwrite("b.mtx", b.reshape(-1, 1), precision=17)
+    output = run(SOLVE, "a.mtx", "-rhs", "b.mtx", "-o", "x.mtx", *options, ranks=ranks)
+    return scipy.io.mmread("x.mtx").ravel(), output
+
+
+def eigenvalues_of(matrix, *options, ranks=1):
+    scipy.io.mmwrite("a.mtx", matrix, precision=17)
+    return [float(value) for value in re.findall(r"^ +(-?\d\S+)", run(EIGEN, "a.mtx", *options, ranks=ranks), re.M)]
+
+
+@pytest.mark.parametrize(("ranks", "penalty"), [(1, 1e30), (2, 3e12)])
+def test_a_penalty_does_not_hide_the_other_rows(ranks, penalty):
+    x, _ = solution_of(line_of(first=penalty), penalty * np.eye(100)[0], ranks=ranks)
+    assert x == pytest.approx(1 - np.arange(100) / 100, abs=1e-6)
+
+
+def test_a_penalty_does_not_hide_asymmetry():
+    matrix = line_of(-4, 5, -1, first=1e20)
+    x, output = solution_of(matrix, np.ones(100))
+    assert "by gmres" in output
+    assert x == pytest.approx(spsolve(matrix, np.ones(100)), abs=1e-5)
+
+
+@pytest.mark.parametrize(("of_matrix", "of_b"), [(1, 1e-170), (1, 1e170), (1e-170, 1e-170), (1e170, 1)])
+def test_solutions_of_any_size(of_matrix, of_b):
+    x, _ = solution_of(of_matrix * line_of(), np.full(100, of_b))
+    assert x * (of_matrix / of_b) == pytest.approx(spsolve(line_of(), np.ones(100)), rel=1e-6)
+
+
+@needs_slepc
+@pytest.mark.parametrize(("scale", "first", "points"), [(1, 1e15, 99), (1e-170, None, 100), (1e170, None, 100)])
+def test_eigenvalues_under_a_penalty_and_of_any_size(scale, first, points):
+    found = np.array(eigenvalues_of(scale * line_of(first=first))) / scale
+    assert found == pytest.approx(2 - 2 * np.cos(np.pi * np.arange(1, 5) / (points + 1)), rel=1e-6)
+
+
+@needs_slepc
+@pytest.mark.parametrize(("rows", "ranks"), [(1, 1), (3, 1), (3, 2), (8, 1), (9, 2)])
+def test_eigenvalues_of_tiny_matrices(rows, ranks):
+    wanted = 2 - 2 * np.cos(np.pi * np.arange(1, min(4, rows) + 1) / (rows + 1))
+    assert eigenvalues_of(line_of()[:rows, :rows], ranks=ranks) == pytest.approx(wanted)
+
+
+@needs_slepc
+@pytest.mark.parametrize(
+    ("driver", "options", "words"),
+    [
+        (EIGEN, "nan.mtx", "NaN"),
+        (EIGEN, "-n 5 -method best", "best"),
+        (EIGEN, "-n 5 -st_pc_montecarlo_type best", "best"),
+        (SOLVE, "-n 5 -pc_montecarlo_grids 0", "at least 1"),
+        (SOLVE, "-n 5 -mat_miccsr_isa best", "best"),
+        (SOLVE, "-n five", "five"),
+        (SOLVE, "nan.mtx nan.mtx", "named already"),
+    ],
+)
+def test_bad_input_gets_one_line_and_status_1(driver, options, words):
+    scipy.io.mmwrite("nan.mtx", line_of(first=np.nan))
+    done = run(driver, *options.split(), ok=None)
+    assert done.returncode == 1
+    assert [words in line for line in done.stdout.splitlines()] == [True]
+
+
+def test_a_file_may_follow_a_flag():
+    scipy.io.mmwrite("a.mtx", line_of())
+    assert re.search("Solving 100 rows.*wins here", run(SOLVE, "-compare", "a.mtx"), re.S)

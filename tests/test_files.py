@@ -110,6 +110,7 @@ REFUSED = {
     "no banner": (CLEAN.removeprefix(BANNER), ":1: expected a banner"),
     "utf-16": (CLEAN.encode("utf-16"), ":1: the file is not plain text"),
     "cut gzip": (gzip.compress(CLEAN.encode())[:-20], "damaged or truncated"),
+    "wrong checksum": (gzip.compress(CLEAN.encode())[:-8] + bytes(4) + len(CLEAN).to_bytes(4, "little"), "damaged"),
     "10^12 entries": (BANNER + "9 9 1000000000000\n", ":2: the number of entries 1000000000000 is out of range"),
     "beyond PetscInt": (BANNER + f"{10**20} 9 1\n", f":2: the number of rows {10**20} is out of range"),
     "empty rows": (BANNER + "2000000000 2000000000 1\n1 1 1\n", "past the limit of 10000000 empty rows"),
@@ -140,6 +141,50 @@ def test_binary_files_read_back_and_broken_ones_are_refused():
     far = good[:28] + (99).to_bytes(4, "big") + good[32:]
     for content, words in ((good[:-5], "truncated"), (far, "out of range"), (b"\0" * 64, "neither Matrix Market")):
         assert words in run(SOLVE, "-f", write("bad.petsc", content), ranks=2, ok=False)
+
+
+def binary(rows, cols, lengths, columns, values):
+    integers = np.array([1211216, rows, cols, len(columns), *lengths, *columns], ">i4")
+    return integers.tobytes() + np.array(values, SCALAR).tobytes()
+
+
+def binary_of(matrix):
+    return binary(*matrix.shape, np.diff(matrix.indptr), matrix.indices, matrix.data)
+
+
+def test_binary_files_as_people_save_them():
+    whole = sp.csr_matrix(np.kron([[4, -1, 0], [-1, 4, -2], [0, -2, 4]], [[3, 1], [1, 3]]))
+    blocks = sp.csr_matrix(whole.toarray() * np.kron(np.triu(np.ones((3, 3))), np.ones((2, 2))))
+    vector = np.array([1211214, 6], ">i4").tobytes() + np.arange(6).astype(SCALAR).tobytes()
+    same = {
+        "gzip": gzip.compress(binary_of(whole)),
+        "xz": lzma.compress(binary_of(whole)),
+        "sbaij": binary_of(sp.triu(whole, format="csr")),
+        "sbaij in blocks": binary_of(blocks),
+        "with a vector": binary_of(whole) + vector,
+        "after a vector": vector + binary_of(whole),
+    }
+    for name, got in zip(same, read_all([write(*item) for item in same.items()], ranks=2), strict=True):
+        assert (got != whole).nnz == 0, name
+    (twice,) = read_all([write("twice", binary(2, 2, [3, 2], [1, 0, 1, 0, 1], [1, 2, 4, 8, 16]))])
+    assert twice.toarray().tolist() == [[2, 5], [8, 16]]
+    for name, matrix, options in (("with a vector", whole, []), ("sbaij", sp.triu(whole), ["-triangular"])):
+        run(SOLVE, name, "-rhs", "with a vector", "-o", "x.mtx", *options)
+        assert matrix @ scipy.io.mmread("x.mtx").ravel() == pytest.approx(np.arange(6), abs=1e-6)
+    assert "is read as symmetric" in run(SOLVE, "sbaij")
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        (binary(1, 200_000_000, [1], [0], [1]), "past the limit of 10000000 empty"),
+        (np.array([1211216, 2 * 10**9, 2 * 10**9, 2 * 10**9], ">i4").tobytes(), "truncated"),
+        (gzip.compress(binary(1, 1, [1], [0], [1]))[:-8] + bytes(8), "damaged"),
+    ],
+    ids=["many columns", "many entries", "wrong checksum"],
+)
+def test_binary_files_that_claim_too_much(content, words):
+    assert words in run(SOLVE, write("bad.petsc", content), ranks=2, ok=False, timeout=60)
 
 
 @pytest.mark.core

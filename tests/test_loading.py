@@ -64,6 +64,47 @@ def test_another_version_of_petsc_is_refused():
     assert re.search(r"built for PETSc 3\.\d+\.\d+, but this program runs PETSc 3\.99\.1", output)
 
 
+@pytest.mark.parametrize(
+    ("source", "words"),
+    [
+        ("int PetscDataTypeGetSize(int t, unsigned long *s) { *s = 8; return 0; }", "and 64-bit indices. Rebuild"),
+        ("int PetscDataTypeFromString(char *n, int *t, int *f) { *t = *n == 's' ? 2 : 1; return 0; }", "runs complex"),
+        ("int PetscDataTypeFromString(char *n, int *t, int *f) { *t = 5; return 0; }", "scalars of 32-bit reals"),
+        ('int MPI_Get_library_version(char *s, int *n) { __builtin_strcpy(s, "MPICH 4"); return 0; }', "MPICH's"),
+    ],
+    ids=["indices", "scalars", "precision", "mpi"],
+)
+def test_another_build_of_petsc_is_refused(source, words):
+    Path("other.c").write_text(source)
+    run(shlex.split(os.environ["PLAIN_CC"])[0], "-shared", "-fPIC", "other.c", "-o", "other.so")
+    assert words in run(tutorial("ksp/ksp/tutorials/ex2.c"), *PLUGIN, env={"LD_PRELOAD": "./other.so"}, ok=False)
+
+
+def test_the_types_work_without_shims():
+    assert_ours_ran(run(tutorial("ksp/ksp/tutorials/ex2.c"), *PLUGIN, "-petscmic_shims", 0, *OURS, ranks=2))
+
+
+@pytest.mark.parametrize(
+    ("options", "env", "threads"),
+    [
+        (["-omp_num_threads", 3], {}, 3),
+        ([], {"SLURM_STEP_TASKS_PER_NODE": "512(x3),1", "SLURM_NODEID": "2"}, 1),
+        ([], {"SLURM_STEP_TASKS_PER_NODE": "512(x3),1", "SLURM_NODEID": "3"}, 0),
+    ],
+)
+def test_other_ways_to_give_the_threads(options, env, threads):
+    """0 stands for all cores. Open MPI's own count, which would come first, is taken away."""
+    alone = [*launcher(2), "--bind-to", "none", "env", "-u", "OMPI_COMM_WORLD_LOCAL_SIZE"]
+    variables = [f"{name}={value}" for name, value in env.items()]
+    output = run(*alone, *variables, SOLVE, "-n", 50, "-ksp_view", *options, env={"OMP_NUM_THREADS": None})
+    found = max(map(int, re.findall(r"threads: (\d+),", output)))
+    assert found == threads if threads else found >= min(2, len(os.sched_getaffinity(0)))
+
+
+def test_small_work_takes_one_thread():
+    assert set(re.findall(r"threads: (\d+),", run(SOLVE, "-n", 16, "-ksp_view", env={"OMP_NUM_THREADS": "4"}))) == {"1"}
+
+
 @pytest.mark.core
 def test_only_the_header_and_the_hook_are_exported():
     declared = set(re.findall(r"PETSC_EXTERN PetscErrorCode (\w+)", (ROOT / "include/petscmic.h").read_text()))

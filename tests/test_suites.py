@@ -2,10 +2,13 @@
 
 import re
 
+import numpy as np
 import pytest
-from harness import BUILD, run
+import scipy.io
+import scipy.sparse as sp
+from harness import BUILD, SOLVE, run
 
-SUITES = "twins creation consumers sparse_products relaxation upkeep method promises handed interface parts multilevel".split()
+SUITES = "twins creation consumers sparse_products relaxation upkeep method promises handed interface parts multilevel answers".split()
 RANKS = [1, pytest.param(2, marks=pytest.mark.core), 3]
 
 
@@ -61,3 +64,18 @@ def test_heap_is_intact(suite):
 @pytest.mark.parametrize("ranks", [1, 2, 3])
 def test_many_sequences_of_changes(ranks):
     check(ranks, "-suite", "twins", "-first", 1000 * ranks, "-sequences", 1000)
+
+
+def test_grids_raise_no_floating_point_exception():
+    check(1, "-suite", "multilevel", "-fp_trap")
+
+
+@pytest.mark.parametrize("sum_", ["closed", "series"])
+def test_a_dense_row_does_not_bring_the_whole_matrix(sum_):
+    line = sp.diags([-1, 3, -1], [-1, 0, 1], (6000, 6000))
+    border = np.full((6000, 1), -1e-2)
+    scipy.io.mmwrite("a.mtx", sp.bmat([[line, border], [border.T, [[100]]]]))
+    options = ["-ksp_type", "gmres", "-pc_montecarlo_type", "pruned", "-pc_montecarlo_sum", sum_, "-info"]
+    sizes = re.findall(r"neighbourhood has (\d+) rows", run(SOLVE, "a.mtx", *options, ranks=3))
+    assert len(sizes) == 3
+    assert max(map(int, sizes)) < 2100

@@ -11,7 +11,7 @@ $(BUILD)/tests/check: $(TEST_OBJECTS) $(filter $(addprefix $(BUILD)/obj/src/,ker
 $(BUILD)/tests/check: LDFLAGS += -Wl,--copy-dt-needed-entries # for the LAPACK behind PETSc
 $(BUILD)/tests/%: $(BUILD)/obj/tests/%.o $(SUPPORT) $(LIBRARY)
 	@mkdir -p $(@D)
-	$(LINK) -larchive
+	$(LINK) -larchive -lz
 
 run-test: all test-programs
 	MAKEFLAGS= BUILD='$(abspath $(BUILD))' SUITE=$(SUITE) MPIEXEC='$(MPIEXEC)' PETSC_PREFIX='$(call pkg,--variable=prefix PETSc)' \
@@ -22,6 +22,6 @@ FUZZ_SECONDS ?= 60
 fuzz: ## fuzz the Matrix Market reader for FUZZ_SECONDS, with clang
 	@mkdir -p $(BUILD)/fuzz/corpus
 	clang -g -O1 -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all $(PETSC_CFLAGS) $(MPI_CFLAGS) \
-	  -o $(BUILD)/fuzz/fuzz tests/fuzz.c examples/support/market.c -larchive
+	  -o $(BUILD)/fuzz/fuzz tests/fuzz.c $(addprefix examples/support/,market.c entries.c) -larchive
 	echo '%%MatrixMarket matrix coordinate real symmetric|2 2 2|1 1 1.5D+2|2 1 -3' | tr '|' '\n' > $(BUILD)/fuzz/corpus/seed
 	cd $(BUILD)/fuzz && ./fuzz -max_total_time=$(FUZZ_SECONDS) -max_len=512 -timeout=10 corpus

@@ -5,6 +5,7 @@
 #include <libgen.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <zlib.h>
 #include "market.h"
 #include "support.h"
 
@@ -23,6 +24,19 @@ void Refuse(const char format[], ...)
   exit(EXIT_FAILURE);
 }
 
+static PetscErrorCode RefuseError(PETSC_UNUSED MPI_Comm comm, PETSC_UNUSED int line, PETSC_UNUSED const char *function,
+                                  PETSC_UNUSED const char *file, PETSC_UNUSED PetscErrorCode code,
+                                  PETSC_UNUSED PetscErrorType type, const char *message, PETSC_UNUSED void *context)
+{
+  (void)PetscPopErrorHandler();
+  Refuse("%.*s", (int)strcspn(message, "\n"), message);
+}
+
+PetscErrorCode RefuseErrors(PetscBool refuse)
+{
+  return refuse ? PetscPushErrorHandler(RefuseError, NULL) : PetscPopErrorHandler();
+}
+
 static PetscErrorCode ShareRefusal(const char path[], Market *m)
 {
   PetscFunctionBeginUser;
@@ -38,64 +52,47 @@ static PetscErrorCode Note(Market *m, const char cause[])
   return PetscStrncpy(m->error, cause, sizeof m->error);
 }
 
-/* PETSc's loaders trust a file's sizes and indices, so its primitives are used instead, with checks */
-static PetscErrorCode ReadBinary(int file, off_t bytes, PetscInt length, Market *m)
+/* zlib passes on what is not gzip's, and checks the checksum of what is, as libarchive does not */
+static la_ssize_t Gunzip(struct archive *archive, void *file, const void **data)
 {
-  const PetscBool matrix = (PetscBool)(length == MARKET_ANY_SHAPE);
-  PetscInt        head[] = {0, 0, 1, 0}, got, next = MAT_FILE_CLASSID;
+  static char buffer[1 << 16];
+  const int   got = gzread(file, buffer, sizeof buffer);
+  int         code;
+  const char *cause = gzerror(file, &code);
 
-  PetscFunctionBeginUser;
-  PetscCall(PetscBinaryRead(file, head, matrix ? 4 : 2, &got, PETSC_INT));
-  if (head[0] != (matrix ? MAT_FILE_CLASSID : VEC_FILE_CLASSID))
-    PetscFunctionReturn(Note(m, matrix ? "neither Matrix Market text nor a binary matrix of this build of PETSc"
-                                       : "neither Matrix Market text nor a binary vector of this build of PETSc"));
-  if (!matrix && head[1] != length) PetscFunctionReturn(Note(m, "the vector's length is not the matrix's"));
-  const PetscInt rows = head[1], entries = matrix ? head[3] : rows;
-  if (rows < 0 || head[2] < 0 || entries < 0)
-    PetscFunctionReturn(Note(m, "the sizes are negative, so this is not a sparse matrix"));
-  if ((double)bytes <
-      (matrix ? 4 + (double)rows + (double)entries : 2) * sizeof(PetscInt) + (double)entries * sizeof(PetscScalar))
-    PetscFunctionReturn(Note(m, "the file is truncated, or was written by a PETSc with other scalars"));
-  *m = (Market){.rows  = rows,
-                .cols  = head[2],
-                .start = calloc((size_t)rows + 1, sizeof *m->start),
-                .col   = calloc((size_t)entries + 1, sizeof *m->col),
-                .val   = calloc((size_t)entries + 1, sizeof *m->val)};
-  if (!m->start || !m->col || !m->val) PetscFunctionReturn(Note(m, "there is no memory for the entries"));
-  if (matrix) PetscCall(PetscBinaryRead(file, m->start + 1, rows, NULL, PETSC_INT));
-  if (matrix) PetscCall(PetscBinaryRead(file, m->col, entries, NULL, PETSC_INT));
-  PetscCall(PetscBinaryRead(file, m->val, entries, NULL, PETSC_SCALAR));
-  PetscCall(PetscBinaryRead(file, &next, 1, &got, PETSC_INT));
-  if (next / 100 != MAT_FILE_CLASSID / 100)
-    PetscFunctionReturn(Note(m, "the file is too long: it may hold complex values"));
-  for (PetscInt i = 0; i < rows; i++) {
-    const PetscInt begin = m->start[i], count = matrix ? m->start[i + 1] : 1;
+  *data = buffer;
+  if (code == Z_OK) return got;
+  archive_set_error(archive, EIO, "%s", strrchr(cause, ':') ? strrchr(cause, ':') + 2 : cause); /* without the path */
+  return ARCHIVE_FATAL;
+}
 
-    if (count < 0 || count > entries - begin) PetscFunctionReturn(Note(m, "the rows' lengths do not add up"));
-    m->start[i + 1] = begin + count;
-    for (PetscInt k = begin; k < begin + count; k++)
-      if (m->col[k] < 0 || m->col[k] >= m->cols) PetscFunctionReturn(Note(m, "a column index is out of range"));
-  }
-  if (m->start[rows] != entries) PetscCall(Note(m, "the rows' lengths do not add up"));
-  PetscFunctionReturn(PETSC_SUCCESS);
+static bool ReadBy(bool (*read)(struct archive *, PetscInt, Market *), gzFile file, PetscInt length, Market *m)
+{
+  struct archive *archive = MarketArchive();
+
+  archive_read_open(archive, file, NULL, Gunzip, NULL);
+  const bool ok = read(archive, length, m);
+  archive_read_free(archive);
+  return ok;
 }
 
 static PetscErrorCode ReadHere(const char path[], PetscInt length, Market *m)
 {
+  PetscBool   triangular = PETSC_FALSE;
   struct stat status;
-  FILE       *file = fopen(path, "rb");
 
   PetscFunctionBeginUser;
+  PetscCall(PetscOptionsGetBool(NULL, NULL, "-triangular", &triangular, NULL));
+  if (!stat(path, &status) && S_ISDIR(status.st_mode)) PetscFunctionReturn(Note(m, strerror(EISDIR)));
+  gzFile file = gzopen(path, "rb");
   if (!file) PetscFunctionReturn(Note(m, strerror(errno)));
-  if (fstat(fileno(file), &status) || S_ISDIR(status.st_mode)) PetscCall(Note(m, strerror(EISDIR)));
-  else {
-    struct archive *archive = MarketArchive();
-
-    archive_read_open_fd(archive, fileno(file), 1 << 16);
-    if (!MarketRead(archive, length, m) && m->binary && !lseek(fileno(file), 0, SEEK_SET))
-      PetscCall(ReadBinary(fileno(file), status.st_size, length, m));
-  }
-  (void)fclose(file);
+  const bool binary =
+      !ReadBy(MarketRead, file, length, m) && m->binary && !gzrewind(file) && ReadBy(MarketReadBinary, file, length, m);
+  (void)gzclose(file);
+  if (binary && length == MARKET_ANY_SHAPE && !triangular && MarketCompleteTriangle(m))
+    (void)fprintf(stderr,
+                  "%s holds one triangle, as sbaij saves it, and is read as symmetric. If it is not, add -triangular\n",
+                  path);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -1,4 +1,5 @@
-/* The Matrix Market parser. It calls neither PETSc nor MPI. docs/files.md states what it reads and its limits. */
+/* The parsers of Matrix Market text and of PETSc's binary files. docs/files.md states what they read, and the limits.
+ */
 #pragma once
 
 #include <stdbool.h>
@@ -17,9 +18,12 @@ typedef struct {
 
 #define MARKET_ANY_SHAPE (-1)
 
-/* A reader of plain and compressed data, to be opened by the caller and released by MarketRead() */
+/* A reader of plain, bzip2 and xz data, to be opened and freed by the caller */
 struct archive *MarketArchive(void);
 
-/* Reads a matrix, or else a row or column of the given length */
+/* Each reads a matrix, or else a row or column of the given length */
 bool MarketRead(struct archive *, PetscInt length, Market *);
+bool MarketReadBinary(struct archive *, PetscInt length, Market *);
+/* If the matrix is one triangle, as SBAIJ saves it, adds the other. Returns whether it was. */
+bool MarketCompleteTriangle(Market *);
 void MarketFree(Market *);

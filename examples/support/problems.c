@@ -81,6 +81,29 @@ PetscErrorCode GenerateMatrix(const char name[], PetscInt edge, Mat *A)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* An argument that follows no option, or follows one that takes no value, names the matrix */
+static PetscErrorCode TakeBareFile(void)
+{
+  static const char flags[] = "-compare,-balance,-triangular";
+  int               argc;
+  char            **argv;
+  PetscBool         given, isFlag, isValue;
+
+  PetscFunctionBeginUser;
+  PetscCall(PetscGetArgs(&argc, &argv));
+  for (int k = 1; k < argc; k++) {
+    PetscCall(PetscStrInList(argv[k - 1], flags, ',', &isFlag));
+    PetscCall(PetscStrInList(argv[k], "0,1,true,false,yes,no,on,off", ',', &isValue));
+    PetscCall(PetscOptionsValidKey(argv[k - 1], &given));
+    if (argv[k][0] == '-' || (k > 1 && given && (!isFlag || isValue))) continue;
+    PetscCall(PetscOptionsHasName(NULL, NULL, "-f", &given));
+    if (given) Refuse("%s: the matrix is named already", argv[k]);
+    PetscCall(PetscOptionsSetValue(NULL, "-f", argv[k]));
+    if (isFlag) PetscCall(PetscOptionsSetValue(NULL, argv[k - 1], NULL));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode MatrixFromOptions(PetscInt edge, Mat *A)
 {
   char      path[PETSC_MAX_PATH_LEN] = "", problem[64] = "diffusion7";
@@ -88,6 +111,8 @@ PetscErrorCode MatrixFromOptions(PetscInt edge, Mat *A)
   Mat       balanced;
 
   PetscFunctionBeginUser;
+  PetscCall(RefuseErrors(PETSC_TRUE));
+  PetscCall(TakeBareFile());
   PetscOptionsBegin(PETSC_COMM_WORLD, NULL, "The matrix", NULL);
   PetscCall(PetscOptionsString("-f", "Matrix Market or PETSc binary file", NULL, path, path, sizeof path, &fromFile));
   PetscCall(PetscOptionsString("-problem", "Without a file: diffusion7, convection7, poisson7 or hpcg27", NULL, problem,
@@ -95,6 +120,7 @@ PetscErrorCode MatrixFromOptions(PetscInt edge, Mat *A)
   PetscCall(PetscOptionsInt("-n", "Without a file: points along each edge of the cube", NULL, edge, &edge, NULL));
   PetscCall(PetscOptionsBool("-balance", "Share the rows among the ranks by nonzeros", NULL, balance, &balance, NULL));
   PetscOptionsEnd();
+  PetscCall(RefuseErrors(PETSC_FALSE));
   PetscCall(PetscOptionsHasName(NULL, NULL, "-f", &fromFile));
   if (fromFile && !path[0]) Refuse("-f needs the name of a file");
   PetscCall(fromFile ? ReadMatrix(path, A) : GenerateMatrix(problem, edge, A));
@@ -112,33 +138,9 @@ PetscErrorCode TypeFromOptions(Mat *A)
 
   PetscFunctionBeginUser;
   PetscCall(PetscOptionsGetString(NULL, NULL, "-mat_type", type, sizeof type, NULL));
+  PetscCall(RefuseErrors(PETSC_TRUE));
   PetscCall(MatConvert(*A, type, MAT_INPLACE_MATRIX, A));
   PetscCall(MatSetFromOptions(*A));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* Whether a square matrix is Hermitian, by a probe, with a diagonal of one sign. Marks it if it is Hermitian. */
-PetscErrorCode SuitsCG(Mat A, PetscBool *suits)
-{
-  Vec       x, y, z;
-  PetscReal size, gap, least, most;
-
-  PetscFunctionBeginUser;
-  PetscCall(MatCreateVecs(A, &x, &y));
-  PetscCall(VecDuplicate(y, &z));
-  PetscCall(FillUniform(x, 2));
-  PetscCall(MatMult(A, x, y));
-  PetscCall(MatMultHermitianTranspose(A, x, z));
-  PetscCall(VecAXPY(z, -1, y));
-  PetscCall(VecNorm(y, NORM_2, &size));
-  PetscCall(VecNorm(z, NORM_2, &gap));
-  if (gap <= 1e3 * PETSC_MACHINE_EPSILON * size) PetscCall(MatSetOption(A, MAT_HERMITIAN, PETSC_TRUE));
-  PetscCall(MatGetDiagonal(A, y));
-  PetscCall(VecMin(y, NULL, &least));
-  PetscCall(VecMax(y, NULL, &most));
-  *suits = (PetscBool)(gap <= 1e3 * PETSC_MACHINE_EPSILON * size && (least > 0 || most < 0));
-  PetscCall(VecDestroy(&x));
-  PetscCall(VecDestroy(&y));
-  PetscCall(VecDestroy(&z));
+  PetscCall(RefuseErrors(PETSC_FALSE));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -1,6 +1,7 @@
 /* What the drivers, the tests and the benchmark share. All is collective on PETSC_COMM_WORLD. */
 #pragma once
 
+#include <stdbool.h>
 #include <petscmic.h>
 
 #if PETSC_VERSION_LT(3, 19, 0)
@@ -9,6 +10,7 @@
 
 /* files.c. Bad input is the user's to mend, so it ends the program with a line and status 1, and no stack trace. */
 void           Refuse(const char format[], ...) __attribute__((noreturn, format(printf, 1, 2)));
+PetscErrorCode RefuseErrors(PetscBool); /* while options are read, when every rank meets the same errors */
 PetscErrorCode ReadMatrix(const char path[], Mat *aij);
 PetscErrorCode ReadVector(const char path[], Vec);
 PetscErrorCode CheckWritable(const char path[]);
@@ -19,7 +21,13 @@ PetscErrorCode GenerateMatrix(const char name[], PetscInt edge, Mat *aij);
 PetscErrorCode MatrixFromOptions(PetscInt edge, Mat *aij);
 PetscErrorCode TypeFromOptions(Mat *);
 PetscErrorCode FillUniform(Vec, uint64_t seed);
+
+/* scales.c. A few huge entries, as penalties make, must not set the scale of the whole problem. */
 PetscErrorCode SuitsCG(Mat, PetscBool *);
+PetscErrorCode UsualRowNorm(Mat, PetscReal *); /* to a power of two; NaN if an entry is not finite */
+/* Sets x on the penalty rows and zeros the rest of it. Replaces b by its residual times a power of two. */
+PetscErrorCode LiftPenalties(Mat, Vec b, Vec x, PetscReal *factor);
+PetscReal      SafeFactor(PetscReal size); /* 1, or a power of two that keeps the size's square in range */
 
 /* timed.c */
 typedef struct {

@@ -24,7 +24,9 @@ PetscErrorCode CreateSolver(Mat A, const char prefix[], KSPType type, PCType pcT
   PetscCall(KSPSetTolerances(*ksp, 1e-8, 0, PETSC_DEFAULT, 10000));
   PetscCall(KSPGetPC(*ksp, &pc));
   PetscCall(PCSetType(pc, pcType));
+  PetscCall(RefuseErrors(PETSC_TRUE));
   PetscCall(KSPSetFromOptions(*ksp));
+  PetscCall(RefuseErrors(PETSC_FALSE));
   PetscCall(PetscObjectTypeCompareAny((PetscObject)*ksp, &able, KSPCG, KSPGMRES, KSPBCGS, KSPFCG, KSPBICG,
                                       KSPRICHARDSON, ""));
   PetscCall(PetscOptionsHasName(NULL, prefix, "-ksp_norm_type", &norm));

@@ -25,6 +25,7 @@ PetscErrorCode MICNeighbourhoodCreate(const MICRows *rows, PetscInt steps, MICNe
   if (!rows->mat) PetscCall(MatDestroy(&A));
   PetscCall(ISGetIndices(near->is, &near->global));
   PetscCall(MICMatGetRows(near->submatrix[0], &fetched));
+  PetscCall(PetscInfo(NULL, "The neighbourhood has %" PetscInt_FMT " rows\n", fetched.local.rows));
   near->csr   = fetched.local;
   near->first = MICLowerBound(near->global, 0, near->csr.rows, map->rstart);
   PetscFunctionReturn(PETSC_SUCCESS);

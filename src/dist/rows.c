@@ -5,7 +5,24 @@ PetscErrorCode MICMatIsAIJ(Mat A, PetscBool *aij)
   return PetscObjectBaseTypeCompareAny((PetscObject)A, aij, MATSEQAIJ, MATMPIAIJ, "");
 }
 
-/* Raises no state, and ignores inodes, unlike MatSeqAIJGetArray() and MatGetRowIJ() */
+/* A subclass for a GPU keeps the pattern on the host too. Unshifted and uncompressed, this gives AIJ's own arrays. */
+static PetscErrorCode GetHostPattern(Mat A, MICSparse *csr)
+{
+  const PetscInt *start, *col;
+  PetscInt        n;
+  PetscBool       done;
+
+  PetscFunctionBegin;
+  PetscCall(MatGetRowIJ(A, 0, PETSC_FALSE, PETSC_FALSE, &n, &start, &col, &done));
+  PetscCheck(done, PETSC_COMM_SELF, PETSC_ERR_SUP, "Type %s does not give its rows on the host",
+             ((PetscObject)A)->type_name);
+  csr->start = start;
+  csr->col   = col;
+  PetscCall(MatRestoreRowIJ(A, 0, PETSC_FALSE, PETSC_FALSE, &n, &start, &col, &done));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Raises no state, unlike MatSeqAIJGetArray() */
 static PetscErrorCode GetCSR(Mat A, MICSparse *csr)
 {
   static const PetscInt    none = 0;
@@ -13,7 +30,9 @@ static PetscErrorCode GetCSR(Mat A, MICSparse *csr)
 
   PetscFunctionBegin;
   *csr = (MICSparse){A->rmap->n, A->cmap->n, NULL, NULL, NULL};
-  PetscCall(MatSeqAIJGetCSRAndMemType(A, &csr->start, &csr->col, NULL, NULL));
+  PetscMemType where;
+  PetscCall(MatSeqAIJGetCSRAndMemType(A, &csr->start, &csr->col, NULL, &where));
+  if (!PetscMemTypeHost(where)) PetscCall(GetHostPattern(A, csr));
   const PetscScalar *values;
   PetscCall(MatSeqAIJGetArrayRead(A, &values));
   csr->val = values ? values : &zero;

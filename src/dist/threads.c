@@ -4,18 +4,34 @@
 #include <unistd.h>
 #include "dist/threads.h"
 
+/* Slurm lists the nodes' counts as in 2(x3),1 */
+static long SlurmRanks(const char list[])
+{
+  const char *id   = getenv("SLURM_NODEID");
+  long        node = id ? strtol(id, NULL, 10) : 0;
+
+  for (char *rest;; list = rest + 1) {
+    const long ranks = strtol(list, &rest, 10);
+
+    node -= strncmp(rest, "(x", 2) ? 1 : strtol(rest + 2, &rest, 10);
+    rest += *rest == ')';
+    if (node < 0 || *rest != ',') return ranks;
+  }
+}
+
 /* The ranks on this node as the launcher states them, or 0. Asking MPI would be collective. */
 static long LocalRanks(void)
 {
   static const char *const names[] = {"OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS", "MV2_COMM_WORLD_LOCAL_SIZE",
-                                      "PALS_LOCAL_SIZE", "SLURM_STEP_TASKS_PER_NODE"};
+                                      "PALS_LOCAL_SIZE"};
+  const char              *slurm   = getenv("SLURM_STEP_TASKS_PER_NODE");
 
   for (size_t n = 0; n < PETSC_STATIC_ARRAY_LENGTH(names); n++) {
     const char *value = getenv(names[n]);
 
     if (value) return strtol(value, NULL, 10);
   }
-  return 0;
+  return slurm ? SlurmRanks(slurm) : 0;
 }
 
 /* The cores that the launcher has to share out. A rank's own mask does not tell: several may be bound to a socket. */
@@ -33,8 +49,12 @@ int MICDefaultThreads(void)
 {
   const int   cores = omp_get_num_procs();
   PetscMPIInt ranks = 1;
+  PetscInt    asked = 0;
 
-  if (getenv("OMP_NUM_THREADS")) return omp_get_max_threads();
+  if (!PetscOptionsGetInt(NULL, NULL, "-omp_num_threads", &asked, NULL) && asked > 0)
+    return (int)PetscMin(asked, MIC_MOST_THREADS);
+  /* OpenMP starts with a thread for each core, so any other number was asked for, by omp_set_num_threads() too */
+  if (getenv("OMP_NUM_THREADS") || omp_get_max_threads() != cores) return omp_get_max_threads();
   MPI_Comm_size(MPI_COMM_WORLD, &ranks);
   if (ranks == 1) return cores;
   const long local = LocalRanks();

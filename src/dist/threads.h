@@ -3,5 +3,7 @@
 
 #include "compat.h"
 
+#define MIC_MOST_THREADS 1024
+
 int            MICDefaultThreads(void);
 PetscErrorCode MICBLASSerialize(PetscBool);

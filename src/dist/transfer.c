@@ -46,7 +46,7 @@ PetscErrorCode MICTransferCreate(const MICLumps *lumps, const MICSettings *setti
   PetscCall(PetscMalloc1(lumps->members.rows * width + 1, &scale));
   PetscCall(PetscArraycpy(scale, coarse, own));
   PetscCall(MICHaloFetch(lumps->halo, t->unit, scale, scale + own));
-#pragma omp parallel for schedule(static) num_threads(Threads(t))
+#pragma omp parallel for schedule(static) num_threads(MICTeam(Threads(t)))
   for (PetscInt i = 0; i < n; i++) FillRow(t, i, modes, fine[i], scale, adjoint);
   PetscCall(PetscFree(scale));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -74,7 +74,7 @@ double MICTransferBytes(const MICTransfer *t)
 static PetscErrorCode Run(const MICTransfer *t, MICTransferKernel *kernel, const MICWeights *P, PetscInt n,
                           PetscScalar alpha, const PetscScalar x[], PetscScalar y[])
 {
-#pragma omp parallel for schedule(static) num_threads(Threads(t))
+#pragma omp parallel for schedule(static) num_threads(MICTeam(Threads(t)))
   for (PetscInt first = 0; first < n; first += CHUNK) kernel(P, first, PetscMin(first + CHUNK, n), alpha, x, y);
   return PetscLogFlops(2.0 * (double)P->members.cols * P->width);
 }

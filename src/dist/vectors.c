@@ -18,7 +18,7 @@ static void LocalDots(const MICSettings *settings, PetscInt n, int count, const 
   const PetscInt each               = (n / PARTS / CHUNK + 1) * CHUNK;
   PetscScalar    part[PARTS][GROUP] = {{0}};
 
-#pragma omp parallel for schedule(static) num_threads(MICThreadsFor(settings->threads, (double)n))
+#pragma omp parallel for schedule(static) num_threads(MICTeam(MICThreadsFor(settings->threads, (double)n)))
   for (PetscInt p = 0; p < (n + each - 1) / each; p++)
     for (PetscInt first = p * each, end = PetscMin(first + each, n); first < end; first += CHUNK)
       for (int k = 0; k < count; k++) part[p][k] += kernel(PetscMin(CHUNK, end - first), v[k] + first, w + first);
@@ -38,9 +38,10 @@ PetscErrorCode MICVectorDots(const MICSettings *settings, PetscLayout layout, Pe
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-void MICVectorHash(PetscLayout layout, PetscScalar v[])
+void MICVectorHash(PetscLayout layout, PetscInt seed, PetscScalar v[])
 {
-  for (PetscInt i = 0; i < layout->n; i++) v[i] = MICUniform((uint64_t)(layout->rstart + i)) - 0.5;
+  for (PetscInt i = 0; i < layout->n; i++)
+    v[i] = MICUniform(((uint64_t)seed << 48) + (uint64_t)(layout->rstart + i)) - 0.5;
 }
 
 PetscErrorCode MICWorkReserve(MICWork *work, PetscInt n, size_t vectors)

@@ -10,8 +10,8 @@ void MICVectorUpdate(const MICSettings *, PetscInt n, const MICUpdate *);
 /* dot[k] = v[k]^H w. Collective. */
 PetscErrorCode MICVectorDots(const MICSettings *, PetscLayout, PetscInt count, const PetscScalar *const v[],
                              const PetscScalar w[], PetscScalar dot[]);
-/* Entries in [-1/2, 1/2) that depend on the global index alone */
-void MICVectorHash(PetscLayout, PetscScalar v[]);
+/* Entries in [-1/2, 1/2) that depend on the seed and the global index alone */
+void MICVectorHash(PetscLayout, PetscInt seed, PetscScalar v[]);
 
 /* Vectors that start on cache lines, and not all in one cache set. Those that are never touched cost nothing. */
 typedef struct {

@@ -7,4 +7,4 @@ PetscErrorCode MatMICCSRFindAIJ(void); /* its constructors, before any shim repl
 /* AIJ's constructor, which takes back a body that the same MatSetType() has set aside */
 PetscErrorCode MatMICCSRCreateAIJ(Mat, PetscBool parallel);
 /* AIJ's destructor. The caller says whether an assembled body is worth keeping. */
-PetscErrorCode MatMICCSRDestroyAIJ(Mat, PetscBool parallel, PetscBool keepAssembled);
+PetscErrorCode MatMICCSRDestroyAIJ(Mat, PetscBool parallel, PetscBool ours);

@@ -12,8 +12,6 @@ static const char *const MatMICCSRSORs[]     = {"aij", "multicolor", "MatMICCSRS
 
 const MICOptions MICDefaults = {.threads = PETSC_DECIDE, .expectedProducts = PETSC_DECIDE};
 
-#define MOST_THREADS 1024
-
 /* Packing costs about as much as this many AIJ products, and saves about half of each */
 #define PRODUCTS_TO_PAY 16
 
@@ -30,9 +28,9 @@ PetscErrorCode MICOptionsCheck(Mat A, const MICOptions *o)
       MICISASupported(o->isa), PETSC_COMM_SELF, PETSC_ERR_SUP,
       "-mat_miccsr_isa %s: this processor lacks the instruction set, or PETSc's scalars are not real doubles. Use auto",
       MatMICCSRISAs[o->isa]);
-  PetscCheck(o->threads == PETSC_DECIDE || (o->threads > 0 && o->threads <= MOST_THREADS), comm,
-             PETSC_ERR_ARG_OUTOFRANGE, "-mat_miccsr_threads must be between 1 and %d, not %" PetscInt_FMT, MOST_THREADS,
-             o->threads);
+  PetscCheck(o->threads == PETSC_DECIDE || (o->threads > 0 && o->threads <= MIC_MOST_THREADS), comm,
+             PETSC_ERR_ARG_OUTOFRANGE, "-mat_miccsr_threads must be between 1 and %d, not %" PetscInt_FMT,
+             MIC_MOST_THREADS, o->threads);
   PetscCheck(o->expectedProducts >= PETSC_DECIDE, comm, PETSC_ERR_ARG_OUTOFRANGE,
              "-mat_miccsr_expected_products cannot be negative: %" PetscInt_FMT, o->expectedProducts);
   PetscFunctionReturn(PETSC_SUCCESS);

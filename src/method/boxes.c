@@ -91,12 +91,12 @@ enum { TIE, LOW_MASS, HIGH_MASS, WEIGHTS };
 /* Adds a row's part to what is known of the cut through its box along each axis */
 static void WeighRow(const MCSystem *system, const Lattice *g, PetscInt i, PetscReal cut[AXES][WEIGHTS])
 {
-  const PetscInt  row = system->layout->rstart + i, box = BoxOf(g, row);
-  const PetscReal mass = PetscRealPart(1 / MCInverseDiagonal(system, i));
-  PetscInt        col[2 * MOST_OFFSETS], length = 0;
-  PetscScalar     val[2 * MOST_OFFSETS];
+  const PetscInt row = system->layout->rstart + i, box = BoxOf(g, row);
+  PetscInt       col[2 * MOST_OFFSETS], length         = 0;
+  PetscScalar    val[2 * MOST_OFFSETS];
 
   if (system->settled[i]) return;
+  const PetscReal mass = PetscRealPart(1 / MCInverseDiagonal(system, i));
   if (MICRowsCount(&system->rows, i, i + 1) <= 2 * MOST_OFFSETS) length = MICRowsGet(&system->rows, i, col, val);
   for (int axis = 0; axis < g->axes; axis++) {
     const PetscInt high = Coordinate(g, row, axis) % 2;

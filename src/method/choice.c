@@ -32,6 +32,8 @@
 #define SMALL_RESIDUAL 0.1
 /* The most that Chebyshev weights may leave of a nonsymmetric matrix's; a real spectrum leaves about 0.1 */
 #define WORST_RESIDUAL 0.25
+/* The most that a positive polynomial may grow over the negative eigenvalues */
+#define MOST_GROWTH 30.0
 /* From this mean length of a row on, two steps reach several times the states that a factor keeps */
 #define LONG_ROW 12
 /* Entries up to which a product in full precision costs little more than a level */
@@ -99,12 +101,17 @@ static MCChoice Because(MCChoice c, PCMonteCarloType type, const char reason[])
   return c;
 }
 
+PetscBool MCIsAutomatic(const MCOptions *o)
+{
+  return (PetscBool)(o->type == PC_MONTECARLO_AUTO && !HasPrunedOptions(o) &&
+                     o->weights == PC_MONTECARLO_WEIGHTS_AUTO && o->levels == PETSC_DECIDE);
+}
+
 PetscBool MCMayUseGrids(const MCSurvey *s, const MCOptions *o)
 {
-  if (!s->hasEntries || o->type != PC_MONTECARLO_AUTO)
-    return (PetscBool)(s->hasEntries && o->type == PC_MONTECARLO_MULTILEVEL);
-  if (HasPrunedOptions(o) || o->weights != PC_MONTECARLO_WEIGHTS_AUTO || o->levels != PETSC_DECIDE) return PETSC_FALSE;
-  return (PetscBool)(o->grids != 1 && s->rows >= FEW_ROWS && !IsTrivial(s));
+  const bool worthwhile = MCIsAutomatic(o) && o->grids != 1 && s->rows >= FEW_ROWS && !IsTrivial(s);
+
+  return (PetscBool)(s->hasEntries && (o->type == PC_MONTECARLO_MULTILEVEL || worthwhile));
 }
 
 static MCChoice ChooseType(const MCSurvey *s, const MCSpectrum *e, MCChoice c)
@@ -209,6 +216,17 @@ static void SetInterval(const MCSurvey *s, PetscReal radius, const MCSpectrum *e
   if (IsEasy(e)) w->lower = PetscMax(w->lower, PetscMin(e->least, w->upper));
 }
 
+/* On an indefinite matrix GMRES's polynomial has a zero inside the spectrum, to which a norm of M r is blind. One of
+   Chebyshev's of even degree has none, but grows to the left of its interval, so the degree must be low. */
+static void KeepPositive(const MCSpectrum *e, const MCOptions *given, MCWeighting *w)
+{
+  const PetscReal degree = acosh(MOST_GROWTH) / acosh(1 - 2 * e->least / e->most);
+
+  w->weights = PC_MONTECARLO_WEIGHTS_CHEBYSHEV;
+  if (given->levels == PETSC_DECIDE)
+    w->levels = (PetscInt)PetscMin(PetscMax(degree - 1, 0), (PetscReal)w->levels) / 2 * 2;
+}
+
 MCWeightsChoice MCChooseWeights(const MCSurvey *s, const MCSpectrum *e, const MCOptions *given, const MCOptions *chosen,
                                 PetscReal trialResidual)
 {
@@ -220,6 +238,7 @@ MCWeightsChoice MCChooseWeights(const MCSurvey *s, const MCSpectrum *e, const MC
 
   if (w->weights == PC_MONTECARLO_WEIGHTS_AUTO) {
     if (!w->levels && s->hasEntries) w->weights = PC_MONTECARLO_WEIGHTS_NEUMANN;
+    else if (s->hermitian && IsIndefinite(e) && given->needs != MC_NEEDS_NOTHING) KeepPositive(e, given, w);
     else if (s->hermitian)
       w->weights = IsIndefinite(e) || e->asked.roots ? PC_MONTECARLO_WEIGHTS_GMRES : PC_MONTECARLO_WEIGHTS_CHEBYSHEV;
     /* Chebyshev weights beat GMRES's on a dominant matrix, if its spectrum is nearly real */

@@ -23,5 +23,6 @@ MCChoice        MCChoose(const MCSurvey *, const MCSpectrum *, const MCOptions *
 MCWeightsChoice MCChooseWeights(const MCSurvey *, const MCSpectrum *, const MCOptions *given, const MCOptions *chosen,
                                 PetscReal trialResidual);
 MCWeightsChoice MCChooseSmoother(const MCSurvey *, const MCSpectrum *, const MCOptions *given, PetscBool finest);
+PetscBool       MCIsAutomatic(const MCOptions *given); /* nothing that is given names a method */
 PetscBool       MCMayUseGrids(const MCSurvey *, const MCOptions *given);
 PetscBool       MCIgnoresOptions(const MCOptions *given, PCMonteCarloType);

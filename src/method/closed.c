@@ -15,6 +15,8 @@
 
 #define MOST_FILL  512
 #define MOST_DEPTH 64
+#define HUB        50   /* times the mean length, from which a row is dense, */
+#define LEAST_HUB  1000 /* if it is at least so long */
 
 /* One thread's dense system. place[i] is 1 + the position of state i, and 0 between roots. */
 typedef struct {
@@ -132,10 +134,37 @@ static void SetScales(const MCSurvey *survey, const MICSparse *A, PetscInt diago
   }
 }
 
+/* A dense row would bring the whole matrix within two steps of every rank, so walks end there: the copy keeps only its
+   diagonal. It is left zero if there is no such row. */
+static PetscErrorCode CutHubs(const MCSystem *system, MICRows *cut)
+{
+  const PetscInt n = system->layout->n, first = system->layout->rstart;
+  const double   hub = PetscMax(LEAST_HUB, HUB * system->survey.entries / PetscMax(1, system->survey.rows));
+  int            any = 0;
+  MICSparse      A;
+
+  PetscFunctionBegin;
+  for (PetscInt i = 0; i < n; i++) any |= (double)MICRowsCount(&system->rows, i, i + 1) > hub;
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &any, 1, MPI_INT, MPI_LOR, system->layout->comm));
+  if (!any) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(MICRowsJoin(&system->rows, &A));
+  for (PetscInt i = 0, k = 0, kept = 0; i < n; i++) {
+    for (const bool isHub = (double)(A.start[i + 1] - k) > hub; k < A.start[i + 1]; k++) {
+      if (isHub && A.col[k] != first + i) continue;
+      ((PetscInt *)A.col)[kept]      = A.col[k];
+      ((PetscScalar *)A.val)[kept++] = A.val[k];
+    }
+    ((PetscInt *)A.start)[i + 1] = kept;
+  }
+  PetscCall(MICRowsCreate(system->layout, system->layout, &A, cut));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode MCClosedSum(const MCSystem *system, const MCOptions *o, MICSparse *factor, MCFailure *failure)
 {
   static const char cure[] = "Lower -pc_montecarlo_fill";
   MICNeighbourhood  near;
+  MICRows           cut = {0};
   MICStates         s;
   PetscScalar      *left, *right;
   PetscInt         *diagonal;
@@ -156,8 +185,9 @@ PetscErrorCode MCClosedSum(const MCSystem *system, const MCOptions *o, MICSparse
     MCFail(failure,
            "the closed sum's work of %.1e is past the limit of %.1e. Lower -pc_montecarlo_fill or -pc_montecarlo_depth",
            work, limit);
+  PetscCall(CutHubs(system, &cut));
   /* One more step gives the whole rows of the last states, and another those of the rest of their nodes */
-  PetscCall(MICNeighbourhoodCreate(&system->rows, o->depth + 2, &near));
+  PetscCall(MICNeighbourhoodCreate(cut.rowLayout ? &cut : &system->rows, o->depth + 2, &near));
   PetscCheck(near.csr.rows < INT32_MAX, PETSC_COMM_SELF, PETSC_ERR_SUP,
              "Type pruned takes fewer than 2^31 rows on a rank");
   PetscCall(PetscMalloc3(near.csr.rows, &diagonal, near.csr.rows, &left, near.csr.rows, &right));
@@ -192,5 +222,6 @@ PetscErrorCode MCClosedSum(const MCSystem *system, const MCOptions *o, MICSparse
   MICStatesDestroy(&s);
   PetscCall(PetscFree3(diagonal, left, right));
   PetscCall(MICNeighbourhoodDestroy(&near));
+  MICRowsDestroy(&cut);
   PetscFunctionReturn(PETSC_SUCCESS);
 }

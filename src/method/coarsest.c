@@ -7,11 +7,11 @@
 #include <petscblaslapack.h>
 #include "dist/threads.h"
 
-/* Every rank gets all of B, by columns, and after it W and the system's scale */
+/* Every rank gets all of B, by columns, and after it W and W over the system's scale */
 static PetscErrorCode Gather(const MCSystem *system, const PetscScalar mass[], PetscScalar B[])
 {
   const PetscInt n = system->layout->N, first = system->layout->rstart;
-  PetscScalar   *weight = B + n * n, *scale = weight + n, *val;
+  PetscScalar   *weight = B + n * n, *unscaled = weight + n, *val;
   PetscInt      *col;
 
   PetscFunctionBegin;
@@ -20,8 +20,9 @@ static PetscErrorCode Gather(const MCSystem *system, const PetscScalar mass[], P
     const PetscInt length = MICRowsGet(&system->rows, i, col, val);
 
     for (PetscInt k = 0; k < length; k++) B[col[k] * n + first + i] = val[k];
-    scale[first + i]  = system->scale[i];
-    weight[first + i] = system->scale[i] == 0 ? 0 : 1 / PetscSqrtReal(PetscRealPart(mass[i]));
+    if (system->scale[i] == 0) continue;
+    weight[first + i]   = 1 / PetscSqrtReal(PetscRealPart(mass[i]));
+    unscaled[first + i] = weight[first + i] / system->scale[i];
   }
   PetscCall(PetscFree2(col, val));
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, B, (PetscMPIInt)(n * (n + 2)), MPIU_SCALAR, MPIU_SUM, system->layout->comm));
@@ -69,7 +70,7 @@ PetscErrorCode MCInvert(const MCSystem *system, const PetscScalar mass[], MICOpe
   for (PetscInt i = 0; i <= own; i++) start[i] = i * n;
   MICCheckMemory(MICSparseAllocateEntries(&dense));
   PetscCall(PetscCalloc3(n * (n + 2) + 1, &U, n * n, &VH, n, &S));
-  const PetscScalar *weight = U + n * n, *scale = weight + n;
+  const PetscScalar *weight = U + n * n, *unscaled = weight + n;
   PetscCall(Gather(system, mass, U));
   if (n) PetscCall(Decompose((PetscBLASInt)n, U, S, VH));
   for (PetscInt k = 0; k < n; k++) S[k] = S[k] > MC_NULL ? 1 / S[k] : hermitian;
@@ -79,9 +80,9 @@ PetscErrorCode MCInvert(const MCSystem *system, const PetscScalar mass[], MICOpe
 
       for (PetscInt k = 0; k < n; k++)
         sum += PetscConj(VH[i * n + k]) * (hermitian ? VH[j * n + k] : PetscConj(U[k * n + j])) * S[k];
-      const PetscScalar left = hermitian ? weight[i] / scale[i] : weight[i], right = weight[j] / scale[j];
+      const PetscScalar left                          = hermitian ? unscaled[i] : weight[i];
       ((PetscInt *)dense.col)[(i - first) * n + j]    = j;
-      ((PetscScalar *)dense.val)[(i - first) * n + j] = scale[i] == 0 || scale[j] == 0 ? 0 : sum * (left * right);
+      ((PetscScalar *)dense.val)[(i - first) * n + j] = sum * (left * unscaled[j]);
     }
   PetscCall(PetscFree3(U, VH, S));
   PetscCall(MICRowsCreate(system->layout, system->layout, &dense, &rows));

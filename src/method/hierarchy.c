@@ -42,7 +42,7 @@ static PetscErrorCode KeepsLumps(MCHierarchy *H, const MCSurvey *survey, const M
   PetscFunctionBegin;
   PetscCall(MICWorkReserve(&grid->work, n, MC_CYCLE_VECTORS));
   PetscScalar *x = MICWorkVector(&grid->work, 0), *y = MICWorkVector(&grid->work, 1);
-  MICVectorHash(grid->layout, x);
+  MICVectorHash(grid->layout, 0, x);
   PetscCall(MCCoreApply(&grid->smoother.core, 1, &(MICUpdate){.x = x, .y = y, .alpha = 1, .beta = {-1}, .term = {x}}));
   *keeps = (PetscBool)(origin->image && origin->pattern == survey->pattern && origin->size == modes->size &&
                        origin->count == modes->count);
@@ -94,6 +94,7 @@ static PetscErrorCode AddGrid(MCHierarchy *H, Stage *stage, const MCOptions *opt
   PetscFunctionBegin;
   grid->entries = system->survey.entries;
   PetscCall(MICTransferDestroy(&grid->transfer));
+  if (grid > H->grid && !H->keptLumps) PetscCall(MICLumpsDestroy(&grid->lumps));
   if (grid->layout->N <= MC_DENSE_ROWS) {
     PetscCall(MCSmootherDestroy(&grid->smoother));
     PetscCall(MICOperatorDestroy(&grid->exact));
@@ -109,7 +110,8 @@ static PetscErrorCode AddGrid(MCHierarchy *H, Stage *stage, const MCOptions *opt
   if (!H->keptLumps) PetscCall(MICLumpsDestroy(&grid->lumps));
   if (!grid->lumps.layout) PetscCall(MCLump(system, &stage->modes, &grid->lumps));
   const double rows = (double)grid->lumps.layout->N * stage->modes.count;
-  if (rows == 0 || rows > STALLED * (double)grid->layout->N) PetscFunctionReturn(PETSC_SUCCESS);
+  if (rows == 0 || rows > STALLED * (double)grid->layout->N)
+    PetscFunctionReturn(MICLumpsDestroy(&grid->lumps)); /* new values may do better */
   PetscCall(Coarsen(&grid->lumps, stage, &grid[1].layout, next, &sound));
   if (sound)
     PetscCall(MICTransferCreate(&grid->lumps, &H->settings, stage->modes.count, stage->modes.value, system->scale,
@@ -136,8 +138,8 @@ static PetscErrorCode CopyScale(const PetscScalar scale[], PetscInt n, PetscScal
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MCHierarchySet(MCHierarchy *H, const MCSystem *system, const MCRescaled *rescaled, MCModes *modes,
-                              const MCOptions *options, MCFailure *failure)
+PetscErrorCode MCHierarchySet(MCHierarchy *H, const MCSystem *system, MCModes *modes, const MCOptions *options,
+                              MCFailure *failure)
 {
   const PetscInt n      = system->layout->n;
   Stage          finest = {*system, *modes, MICAllocate((size_t)n, sizeof(PetscScalar))}, stage = {0}, next = {0};
@@ -151,12 +153,10 @@ PetscErrorCode MCHierarchySet(MCHierarchy *H, const MCSystem *system, const MCRe
   H->settings   = system->settings;
   H->hermitian  = system->survey.hermitian;
   H->sign       = system->survey.sign;
-  H->rescaled   = (PetscBool)(rescaled->left != NULL);
   H->indefinite = H->keptLumps = PETSC_FALSE;
   FreeScales(H);
-  PetscCall(CopyScale(rescaled->left ? rescaled->left : system->scale, n, &H->in));
+  PetscCall(CopyScale(system->scale, n, &H->in));
   if (H->hermitian) H->out = H->in;
-  else PetscCall(CopyScale(rescaled->right, n, &H->out));
   MICCheckMemory(finest.mass);
   for (PetscInt i = 0; i < n; i++) finest.mass[i] = 1 / PetscAbsScalar(MCInverseDiagonal(system, i));
   PetscCall(AddGrid(H, &finest, options, &next, failure));

@@ -3,7 +3,6 @@
 
 #include "method/grid.h"
 #include "method/modes.h"
-#include "method/scaling.h"
 
 extern PetscLogEvent MIC_Sums;
 
@@ -25,13 +24,12 @@ typedef struct MCHierarchy {
   PetscReal                 sign;
   PetscScalar              *in, *out; /* either may be NULL, and they may be one array */
   MCOrigin                  origin;
-  PetscBool                 keptLumps, rescaled;
+  PetscBool                 keptLumps;
   PetscBool                 indefinite; /* a coarse diagonal had the wrong sign, which ended the grids */
 } MCHierarchy;
 
-/* Takes a hierarchy that is zero or was set before. The system is the rescaled one, if there is one. It overwrites the
+/* Takes a hierarchy that is zero or was set before. It overwrites the
  * modes. */
-PetscErrorCode MCHierarchySet(MCHierarchy *, const MCSystem *, const MCRescaled *, MCModes *, const MCOptions *,
-                              MCFailure *);
+PetscErrorCode MCHierarchySet(MCHierarchy *, const MCSystem *, MCModes *, const MCOptions *, MCFailure *);
 PetscErrorCode MCHierarchySetTranspose(MCHierarchy *, const MCHierarchy *general);
 PetscErrorCode MCHierarchyDestroy(MCHierarchy *);

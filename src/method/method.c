@@ -1,19 +1,30 @@
 /* The order of a set-up: survey the matrix, choose a method, and build it */
 #include "method/method.h"
+#include "method/diagonal.h"
+
+/* The most that trusted levels make of a hashed vector. A polynomial of degree m that is small on the spectrum makes at
+   most about m^2; with more, one direction would swamp the norm of M r. */
+#define MOST_GAIN 999.0
+/* They may leave so many times more of it than of the vector that they were fitted to, or of 1% */
+#define OVERFITTED 9.99
+/* With more repeated roots than this, a polynomial is checked for the rounding that it puts in its residual */
+#define FEW_COPIES    2
+#define MOST_ROUNDING (1e6 * PETSC_MACHINE_EPSILON)
+#define LONGEST_WAIT  64 /* set-ups, before grids are tried again */
 
 /* Answers the choice's questions with the matrix's own products. The spectrum holds any answer that is known. */
-static PetscErrorCode Choose(const MCSystem *system, const MCSurvey *survey, const MCOptions *given, MCChoice *choice,
-                             MCSpectrum *spectrum, MCFailure *failure)
+static PetscErrorCode Choose(const MCSystem *system, const MCOptions *given, MCChoice *choice, MCSpectrum *spectrum,
+                             MCFailure *failure)
 {
   MCCore live = {0};
 
   PetscFunctionBegin;
-  *choice = MCChoose(survey, spectrum, given);
+  *choice = MCChoose(&system->survey, spectrum, given);
   if (!choice->question.steps) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(MCCoreSetLive(&live, system));
   PetscCall(MCEstimate(&live, choice->question, spectrum, failure));
   PetscCall(MCCoreDestroy(&live));
-  *choice = MCChoose(survey, spectrum, given);
+  *choice = MCChoose(&system->survey, spectrum, given);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -40,31 +51,26 @@ static PetscErrorCode Doubt(MCHierarchy *H, const char **why)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Builds grids if the choice falls on them, with what is known of the modes and the scaling */
-static PetscErrorCode TryGrids(MCMethod *method, Mat A, const MCCoordinates *coordinates, MCSystem *system,
-                               const MCOptions *given, MCSpectrum *spectrum)
+/* Builds grids if the choice falls on them */
+static PetscErrorCode TryGrids(MCMethod *method, MCSystem *system, MCModes *modes, const MCOptions *given,
+                               MCSpectrum *spectrum)
 {
-  MCChoice  *choice   = &method->outcome.choice;
-  MCRescaled rescaled = {0};
-  MCModes    modes;
+  MCChoice  *choice  = &method->outcome.choice;
+  MCSetback *setback = &method->setback;
 
   PetscFunctionBegin;
-  PetscCall(MCModesCreate(A, coordinates, system, &modes));
-  if (!modes.given) PetscCall(MCRescaledCreate(system, &rescaled));
-  MCSystem *lumped        = rescaled.left ? &rescaled.system : system;
-  lumped->survey.hasModes = modes.given;
-  PetscCall(Choose(system, &lumped->survey, given, choice, spectrum, &method->failure));
-  if (!MCFailed(&method->failure) && choice->options.type == PC_MONTECARLO_MULTILEVEL) {
-    PetscCall(MCSmootherDestroy(&method->smoother));
-    PetscCall(SetPrecision(given, choice, lumped));
-    PetscCall(MCHierarchySet(&method->hierarchy, lumped, &rescaled, &modes, given, &method->failure));
-  }
-  if (!MCFailed(&method->failure) && choice->options.type == PC_MONTECARLO_MULTILEVEL) {
-    PetscCall(MCCycleSecure(&method->hierarchy));
-    if (given->type == PC_MONTECARLO_AUTO) PetscCall(Doubt(&method->hierarchy, &method->whyNoGrids));
-  }
-  PetscCall(MCRescaledDestroy(&rescaled));
-  MICFree(modes.value);
+  system->survey.hasModes = modes->given;
+  setback->why            = NULL;
+  PetscCall(Choose(system, given, choice, spectrum, &method->failure));
+  if (MCFailed(&method->failure) || choice->options.type != PC_MONTECARLO_MULTILEVEL)
+    PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(MCSmootherDestroy(&method->smoother));
+  PetscCall(SetPrecision(given, choice, system));
+  PetscCall(MCHierarchySet(&method->hierarchy, system, modes, given, &method->failure));
+  if (MCFailed(&method->failure)) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(MCCycleSecure(&method->hierarchy));
+  if (given->type == PC_MONTECARLO_AUTO) PetscCall(Doubt(&method->hierarchy, &setback->why));
+  *setback = (MCSetback){setback->why, setback->why ? PetscMin(2 * setback->wait + 1, LONGEST_WAIT) : 0, 0};
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -76,7 +82,7 @@ static PetscErrorCode BuildOneLevel(MCMethod *method, MCSystem *system, MCOption
   PetscFunctionBegin;
   given.grids = 1;
   PetscCall(MCHierarchyDestroy(&method->hierarchy));
-  PetscCall(Choose(system, &system->survey, &given, &choice, spectrum, failure));
+  PetscCall(Choose(system, &given, &choice, spectrum, failure));
   if (MCFailed(failure)) PetscFunctionReturn(PETSC_SUCCESS);
   if (!system->survey.hasEntries && choice.options.type != PC_MONTECARLO_UNIFORM)
     MCFail(failure,
@@ -96,31 +102,136 @@ static PetscErrorCode BuildOneLevel(MCMethod *method, MCSystem *system, MCOption
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Jacobi, with a sound scale for each row */
+static PetscErrorCode BuildDiagonal(MCMethod *method, MCSystem *system, const char reason[])
+{
+  MCOutcome *outcome = &method->outcome;
+
+  PetscFunctionBegin;
+  PetscCall(MCHierarchyDestroy(&method->hierarchy));
+  PetscCall(MCMendDiagonal(system, (PetscBool)(method->needs == MC_NEEDS_DEFINITE)));
+  outcome->choice.options.type = PC_MONTECARLO_UNIFORM;
+  outcome->choice.reason       = reason;
+  outcome->weighting           = (MCWeighting){.weights = PC_MONTECARLO_WEIGHTS_NEUMANN};
+  method->survey               = system->survey;
+  PetscCall(MCCoreSetDiagonal(&method->smoother.core, system));
+  PetscCall(MCPolynomialSet(&method->smoother.polynomial, &outcome->weighting, NULL));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Why the Krylov method cannot trust what auto would build for this matrix, or NULL */
+static const char *DistrustMatrix(const MCSurvey *s, MCNeeds needs)
+{
+  if (needs == MC_NEEDS_NOTHING || s->hermitian) return NULL;
+  if (needs == MC_NEEDS_DEFINITE) return "the solver needs a definite operator, and the matrix is not definite";
+  return s->hasEntries && s->radius > MC_NEGLIGIBLE ? "the diagonal of some rows is negligible" : NULL;
+}
+
+/* The same for what has been built. Only GMRES's polynomial is fitted to a vector, with no bound on its values. */
+static PetscErrorCode DistrustLevels(MCMethod *method, MCNeeds needs, const char **why)
+{
+  const MCWeighting *w           = &method->outcome.weighting;
+  const PetscInt     levels      = method->smoother.polynomial.count - 1;
+  const bool         steep       = levels > w->levels + FEW_COPIES;
+  PetscReal          residual[2] = {0}, gain = 0;
+
+  PetscFunctionBegin;
+  *why = NULL;
+  if (w->weights != PC_MONTECARLO_WEIGHTS_GMRES || levels < 1) PetscFunctionReturn(PETSC_SUCCESS);
+  for (int k = 0; k < (steep ? 2 : needs != MC_NEEDS_NOTHING); k++)
+    PetscCall(MCSmootherProbe(&method->smoother, 1, k ? 3 : 1, &residual[k], &gain));
+  const bool fair = gain < MOST_GAIN && residual[0] < OVERFITTED * PetscMax(0.01, method->outcome.fitted);
+  if (steep && !(PetscAbsReal(residual[1] - residual[0]) < MOST_ROUNDING))
+    *why = "levels would magnify rounding errors";
+  else if (needs != MC_NEEDS_NOTHING && (method->survey.hermitian || !fair))
+    *why = "levels would distort the norm that the solver stops on";
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The matrix is the program's own, with what it has attached */
+static PetscErrorCode Build(MCMethod *method, Mat A, const MCCoordinates *coordinates, MCSystem *system,
+                            const MCOptions *given)
+{
+  const PetscBool automatic = MCIsAutomatic(given), grids = MCMayUseGrids(&system->survey, given);
+  const bool      symmetric = method->needs != MC_NEEDS_DEFINITE || system->survey.hermitian;
+  MCFailure      *failure   = &method->failure;
+  MCSpectrum      spectrum  = {0};
+  MCModes         modes     = {0};
+
+  PetscFunctionBegin;
+  if (grids) PetscCall(MCModesCreate(A, coordinates, system, &modes));
+  if ((automatic || grids) && system->survey.hasEntries && symmetric && !modes.given)
+    PetscCall(MCRescale(system, grids, &method->scaling, failure));
+  method->survey  = system->survey;
+  const char *why = automatic ? DistrustMatrix(&system->survey, method->needs) : NULL;
+  const bool  due = !method->setback.why || ++method->setback.waited > method->setback.wait;
+  if (!MCFailed(failure) && !why && grids && due) PetscCall(TryGrids(method, system, &modes, given, &spectrum));
+  MICFree(modes.value);
+  if (MCFailed(failure) || (grids && !method->setback.why && MCMethodType(method) == PC_MONTECARLO_MULTILEVEL))
+    PetscFunctionReturn(PETSC_SUCCESS);
+  if (!why) PetscCall(BuildOneLevel(method, system, *given, &spectrum));
+  if (!why && automatic && !MCFailed(failure)) PetscCall(DistrustLevels(method, method->needs, &why));
+  if (why) PetscCall(BuildDiagonal(method, system, why));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode BuildWithoutDiagonal(MCMethod *method, MCSystem *system, const MCOptions *given)
+{
+  PetscFunctionBegin;
+  if (!MCIsAutomatic(given))
+    MCFail(&method->failure,
+           "the diagonal is zero or missing in row %" PetscInt_FMT
+           ", and walks divide by it. Leave the method to auto, or use "
+           "-pc_type fieldsplit for a saddle point",
+           system->survey.lastZero);
+  PetscCall(BuildDiagonal(
+      method, system,
+      "some rows have no diagonal, which walks divide by; -pc_type fieldsplit suits a saddle point better"));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode MCMethodSet(MCMethod *method, Mat A, const MCCoordinates *coordinates, const MCOptions *given,
                            const MICSettings *settings)
 {
-  MCFailure *failure  = &method->failure;
-  MCSpectrum spectrum = {0};
+  MCFailure *failure = &method->failure;
   MCSystem   system;
 
   PetscFunctionBegin;
   PetscCall(MCSmootherDestroy(&method->transpose));
   PetscCall(MCHierarchyDestroy(&method->transposedHierarchy));
   PetscCall(MCRandomDestroy(&method->random));
-  *failure        = (MCFailure){{0}};
-  method->outcome = (MCOutcome){.choice.options = *given};
+  PetscCall(PetscLayoutReference(A->rmap, &method->layout));
+  MCScalingFree(&method->scaling);
+  *failure         = (MCFailure){{0}};
+  method->outcome  = (MCOutcome){.choice.options = *given};
+  method->settings = *settings;
+  method->needs    = given->needs;
   PetscCall(MCSystemCreate(A, settings, &system, failure));
-  if (system.survey.pattern != method->survey.pattern || given->type != PC_MONTECARLO_AUTO) method->whyNoGrids = NULL;
+  if (system.survey.entries != method->survey.entries || !MCIsAutomatic(given)) method->setback = (MCSetback){0};
   method->survey = system.survey;
-  if (!MCFailed(failure) && !method->whyNoGrids && MCMayUseGrids(&system.survey, given))
-    PetscCall(TryGrids(method, A, coordinates, &system, given, &spectrum));
-  if (!MCFailed(failure) &&
-      (method->whyNoGrids || !system.survey.hasEntries || MCMethodType(method) != PC_MONTECARLO_MULTILEVEL))
-    PetscCall(BuildOneLevel(method, &system, *given, &spectrum));
+  if (!MCFailed(failure))
+    PetscCall(system.survey.lastZero < 0 ? Build(method, A, coordinates, &system, given)
+                                         : BuildWithoutDiagonal(method, &system, given));
   PetscCall(MCSystemDestroy(&system));
   if (!MCFailed(failure)) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(MCSmootherDestroy(&method->smoother));
   PetscCall(MCHierarchyDestroy(&method->hierarchy));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Fewer needs than before may allow a better method */
+PetscErrorCode MCMethodMeets(MCMethod *method, const MCOptions *given, PetscBool *meets)
+{
+  const MCNeeds needs = given->needs;
+  const char   *why   = NULL;
+
+  PetscFunctionBegin;
+  *meets = (PetscBool)(needs == method->needs || MCFailed(&method->failure));
+  if (*meets || needs < method->needs) PetscFunctionReturn(PETSC_SUCCESS);
+  if (MCIsAutomatic(given)) why = DistrustMatrix(&method->survey, needs);
+  if (MCIsAutomatic(given) && !why) PetscCall(DistrustLevels(method, needs, &why));
+  *meets = (PetscBool)!why;
+  if (*meets) method->needs = needs;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -132,61 +243,9 @@ PetscErrorCode MCMethodDestroy(MCMethod *method)
   PetscCall(MCHierarchyDestroy(&method->transposedHierarchy));
   PetscCall(MCRandomDestroy(&method->random));
   PetscCall(MCHierarchyDestroy(&method->hierarchy));
+  PetscCall(PetscLayoutDestroy(&method->layout));
+  MCScalingFree(&method->scaling);
+  MICWorkFree(&method->work);
   PetscCall(PetscMemzero(method, sizeof *method));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* Diagonals gain nothing from a panel of vectors, and one vector at a time can run as a wavefront */
-int MCMethodColumns(const MCMethod *method)
-{
-  const MCCore *core   = method->hierarchy.grids ? &method->hierarchy.grid->smoother.core : &method->smoother.core;
-  MICReport     report = {0};
-
-  if (core->hollow) MCCoreAddReport(core, &report);
-  const PetscInt *tiles = report.info.tiles;
-  return tiles[MAT_MICCSR_FORMAT_DIAGONALS] > tiles[MAT_MICCSR_FORMAT_SLICES] + tiles[MAT_MICCSR_FORMAT_BLOCKS]
-             ? 1
-             : MIC_COLUMNS;
-}
-
-PetscErrorCode MCMethodApply(MCMethod *method, int count, const PetscScalar *const b[], PetscScalar *const y[],
-                             PetscBool add)
-{
-  PetscFunctionBegin;
-  if (method->hierarchy.grids) PetscCall(MCCycleApply(&method->hierarchy, count, b, y, add));
-  else if (MCMethodType(method) != PC_MONTECARLO_RANDOM)
-    PetscCall(MCSmootherApply(&method->smoother, count, b, y, add));
-  else
-    for (int c = 0; c < count; c++) PetscCall(MCRandomApply(&method->random, b[c], y[c]));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* For a Hermitian M, M^T b = conj(M conj(b)) */
-static PetscErrorCode ApplyConjugate(MCMethod *method, const PetscScalar b[], PetscScalar y[])
-{
-  const PetscInt n = (method->hierarchy.grids ? method->hierarchy.grid->layout : method->smoother.core.layout)->n;
-  PetscScalar   *conjugate;
-
-  PetscFunctionBegin;
-  PetscCall(PetscMalloc1(n, &conjugate));
-  for (PetscInt i = 0; i < n; i++) conjugate[i] = PetscConj(b[i]);
-  PetscCall(MCMethodApply(method, 1, (const PetscScalar *[]){conjugate}, &y, PETSC_FALSE));
-  for (PetscInt i = 0; i < n; i++) y[i] = PetscConj(y[i]);
-  PetscCall(PetscFree(conjugate));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-PetscErrorCode MCMethodApplyTranspose(MCMethod *method, const PetscScalar b[], PetscScalar y[])
-{
-  PetscFunctionBegin;
-  if (!method->survey.hermitian && method->hierarchy.grids) {
-    if (!method->transposedHierarchy.grids)
-      PetscCall(MCHierarchySetTranspose(&method->transposedHierarchy, &method->hierarchy));
-    PetscCall(MCCycleApply(&method->transposedHierarchy, 1, &b, &y, PETSC_FALSE));
-  } else if (!method->survey.hermitian) {
-    if (!method->transpose.core.layout) PetscCall(MCSmootherSetTranspose(&method->transpose, &method->smoother));
-    PetscCall(MCSmootherApply(&method->transpose, 1, &b, &y, PETSC_FALSE));
-  } else if (PetscDefined(USE_COMPLEX)) PetscCall(ApplyConjugate(method, b, y));
-  else PetscCall(MCMethodApply(method, 1, &b, &y, PETSC_FALSE));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -45,7 +45,8 @@ static PetscErrorCode Allocate(PetscInt rows, PetscInt count, MCModes *modes)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* A null space serves too, if it has a vector for each unknown of a node */
+/* A null space serves too, if it has a vector for each unknown of a node. Without nodes it is made of
+   constants on pieces, which lumps carry anyway. */
 static PetscErrorCode CopyNullSpace(Mat A, PetscInt n, MCModes *modes)
 {
   MatNullSpace space = A->nearnullsp ? A->nearnullsp : A->nullsp;
@@ -56,7 +57,7 @@ static PetscErrorCode CopyNullSpace(Mat A, PetscInt n, MCModes *modes)
   PetscFunctionBegin;
   if (!space) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(MatNullSpaceGetVecs(space, &constant, &count, &vector));
-  if (!count || (!A->nearnullsp && count < modes->size)) PetscFunctionReturn(PETSC_SUCCESS);
+  if (!count || (!A->nearnullsp && (count < modes->size || modes->size == 1))) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(Allocate(n, PetscMin(count + constant, MIC_MOST_MODES), modes));
   modes->given = PETSC_TRUE;
   for (PetscInt i = 0; i < n && constant; i++) modes->value[(size_t)i * modes->count] = 1;

@@ -17,7 +17,7 @@ static void CorrectSign(MCCore *core, MCSpectrum *e)
 static PetscErrorCode Weigh(MCSmoother *smoother, const MCSurvey *survey, const MCOptions *given, MCSpectrum *e,
                             MCOutcome *outcome, MCFailure *failure)
 {
-  PetscReal       residual = MC_UNTRIED;
+  PetscReal       residual = MC_UNTRIED, gain;
   MCWeightsChoice c;
 
   PetscFunctionBegin;
@@ -28,13 +28,14 @@ static PetscErrorCode Weigh(MCSmoother *smoother, const MCSurvey *survey, const 
       MCFail(failure, "gmres weights take at most %d levels. Lower -pc_montecarlo_levels", MC_MOST_GMRES_LEVELS);
     if (c.question.steps) PetscCall(MCEstimate(&smoother->core, c.question, e, failure));
     else PetscCall(MCPolynomialSet(&smoother->polynomial, &c.weighting, e));
-    if (c.onTrial) PetscCall(MCSmootherProbe(smoother, &residual));
+    if (c.onTrial) PetscCall(MCSmootherProbe(smoother, 0, 1, &residual, &gain));
     if (c.onTrial)
       PetscCall(PetscInfo(NULL,
                           "Chebyshev weights leave a residual of %g; if that is large, those of GMRES take over\n",
                           (double)residual));
   } while ((c.question.steps || c.onTrial) && !MCFailed(failure));
   outcome->weighting = c.weighting;
+  outcome->fitted    = e->residual;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -10,6 +10,7 @@ extern PetscLogEvent MIC_Walks;
 typedef struct {
   MCChoice       choice;
   MCWeighting    weighting;
+  PetscReal      fitted;        /* the residual that gmres weights leave of the vector that they were fitted to */
   PetscLogDouble factorEntries; /* on this rank */
 } MCOutcome;
 

@@ -7,6 +7,13 @@
 #define MC_MOST_LEVELS       100000
 #define MC_MOST_GMRES_LEVELS 100 /* its set-up holds a vector for each */
 
+/* What the Krylov method needs beyond a fixed operator */
+typedef enum {
+  MC_NEEDS_NOTHING,
+  MC_NEEDS_FAIR_NORM, /* it stops on the norm of M r */
+  MC_NEEDS_DEFINITE   /* and takes any symmetric matrix, with M positive definite */
+} MCNeeds;
+
 typedef struct {
   PCMonteCarloType      type;
   PCMonteCarloWeights   weights;
@@ -15,6 +22,7 @@ typedef struct {
   PCMonteCarloSampling  sampling;
   PetscInt              grids, levels, depth, fill, walks, seed; /* all but seed may be PETSC_DECIDE */
   PetscReal             threshold;                               /* likewise */
+  MCNeeds               needs;                                   /* of the last KSP */
 } MCOptions;
 
 extern const MCOptions   MCDefaults;

@@ -31,7 +31,7 @@ typedef struct {
   const MICRows *graph;
   PetscSF        halo;
   PetscInt       n, first;
-  Weight        *weight;    /* and ghosts: NaN once it takes no more proposals */
+  Weight        *weight;    /* and ghosts: zero once it takes no more proposals */
   PetscInt      *target;    /* and ghosts: the global index of the choice, or NONE */
   PetscInt      *choice;    /* as an index into those arrays */
   PetscInt      *favourite; /* the first choice, if that is good */
@@ -53,10 +53,12 @@ static inline Weight Weigh(PetscReal mass, PetscInt global)
   return weight;
 }
 
-/* The same from both ends */
+/* The same from both ends, or zero if j is taken */
 static inline double Strength(PetscScalar entry, Weight i, Weight j)
 {
-  return (double)PetscRealPart(entry) * (i.value + j.value) * (JITTER * 0x1p-32 * (int32_t)(i.bits + j.bits) - 1);
+  const int64_t one = (int64_t)(0x1p32 / JITTER), jitter = (one + (int32_t)(i.bits + j.bits)) & -(int64_t)(j.bits != 0);
+
+  return (double)PetscRealPart(entry) * (i.value + j.value) * ((double)jitter * (-1 / (double)one));
 }
 
 /* The column of a row's strongest link, if that beats best. No branch here could be predicted. */
@@ -76,7 +78,7 @@ static inline PetscInt Scan(const MICSparse *A, PetscInt i, Weight own, const We
   return choice;
 }
 
-/* A NaN is never the strongest, nor is the diagonal */
+/* The diagonal is never the strongest */
 static inline void Propose(const Pairing *p, PetscInt i, bool first)
 {
   const MICSparse *remote = &p->graph->remote;
@@ -101,7 +103,7 @@ static void ProposeInChunk(const Pairing *p, PetscInt chunk, bool first)
 
   for (int k = 0; k < p->count[chunk]; k++) {
     turnedDown[count] = open[k];
-    count += first || isnan(p->weight[p->choice[chunk * CHUNK + open[k]]].value);
+    count += first || !p->weight[p->choice[chunk * CHUNK + open[k]]].bits;
   }
   for (int k = 0; k < count; k++) {
     MICSparsePrefetchRow(&p->graph->local, chunk * CHUNK + turnedDown[PetscMin(k + AHEAD, count - 1)]);
@@ -123,7 +125,7 @@ static void SettleChunk(const Pairing *p, PetscInt chunk)
   for (int k = 0; k < p->count[chunk]; k++) {
     const PetscInt i        = chunk * CHUNK + open[k];
     const bool     done     = p->choice[i] == NONE || IsPaired(p, i);
-    const Weight   weight[] = {p->weight[i], {.value = NAN}};
+    const Weight   weight[] = {p->weight[i], {0}};
 
     p->weight[i] = weight[done];
     open[count]  = open[k];
@@ -136,9 +138,9 @@ static void StartChunk(const Pairing *p, PetscInt chunk, const PetscScalar mass[
 {
   p->count[chunk] = 0;
   for (PetscInt i = chunk * CHUNK; i < PetscMin(p->n, (chunk + 1) * CHUNK); i++) {
-    p->weight[i] = PetscRealPart(mass[i]) == 0 ? (Weight){.value = NAN} : Weigh(PetscRealPart(mass[i]), p->first + i);
+    p->weight[i] = PetscRealPart(mass[i]) == 0 ? (Weight){0} : Weigh(PetscRealPart(mass[i]), p->first + i);
     p->target[i] = p->choice[i] = p->favourite[i] = NONE;
-    if (!isnan(p->weight[i].value)) p->open[chunk * CHUNK + p->count[chunk]++] = (uint16_t)(i % CHUNK);
+    if (p->weight[i].bits) p->open[chunk * CHUNK + p->count[chunk]++] = (uint16_t)(i % CHUNK);
   }
 }
 

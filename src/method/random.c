@@ -25,7 +25,7 @@ PetscErrorCode MCRandomCreate(const MCSystem *system, const MCOptions *o, MCRand
   PetscCall(PetscLayoutReference(system->layout, &random->layout));
   PetscCall(PetscMalloc1(system->layout->n, &random->inverse));
   for (PetscInt i = 0; i < system->layout->n; i++) random->inverse[i] = MCInverseDiagonal(system, i);
-  PetscCall(MCTransitionsCreate(system, MIC_ALL_STEPS, t));
+  PetscCall(MCTransitionsCreate(system, MIC_ALL_STEPS, 0, t));
   for (PetscInt s = 0; s < t->near.csr.rows; s++) {
     PetscReal total = 0;
 

@@ -6,8 +6,9 @@
 #include "dist/exchange.h"
 #include "kernels/base/hash.h"
 
-#define SAMPLES 256
-#define BETTER  0.2499 /* of the sums as they are, which a scaling must reach */
+#define SAMPLES     256
+#define WILD_RADIUS 99.9   /* from which a similarity may be what misleads the estimates */
+#define BETTER      0.2499 /* of the sums as they are, which a scaling must reach */
 
 /* The side that was scaled */
 typedef enum { NEITHER, BOTH, COLUMNS, ROWS } Side;
@@ -26,30 +27,49 @@ static PetscErrorCode InvertDiagonal(const MCSystem *system, PetscSF halo, Petsc
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode JudgeRowSums(const MCSystem *system, const PetscScalar inverse[], Side *best)
+typedef struct {
+  PetscReal defect, breadth; /* as in the survey, but summed */
+} Sums;
+
+static void AddRow(const MCSystem *system, const PetscScalar inverse[], Side side, PetscInt i, Sums *sums)
 {
-  const PetscLayout layout = system->layout;
-  const MICSparse  *local = &system->rows.local, *remote = &system->rows.remote;
-  PetscReal         defect[ROWS] = {0};
+  const PetscScalar unit  = inverse[i] / Right(side, inverse[i]);
+  PetscScalar       total = 0;
+  PetscReal         size  = 0;
+
+  for (int remote = 0; remote < 2; remote++) {
+    const MICSparse *A = remote ? &system->rows.remote : &system->rows.local;
+
+    for (PetscInt k = A->rows ? A->start[i] : 0; A->rows && k < A->start[i + 1]; k++) {
+      const PetscScalar entry = A->val[k] * Right(side, inverse[remote * system->layout->n + A->col[k]]) * unit;
+
+      total += entry;
+      size += PetscAbsScalar(entry);
+    }
+  }
+  sums->defect += PetscMin(1, PetscAbsScalar(total));
+  sums->breadth += PetscMin(MC_WILD, size - 1);
+}
+
+static PetscErrorCode JudgeRowSums(const MCSystem *system, const PetscScalar inverse[], PetscBool forGrids, Side *best)
+{
+  const PetscLayout layout     = system->layout;
+  Sums              sums[ROWS] = {{0}};
 
   PetscFunctionBegin;
   for (int s = 0; s < SAMPLES; s++) {
     const PetscInt i = (PetscInt)(MICMix((uint64_t)s + 1) % (uint64_t)layout->N) - layout->rstart;
 
-    for (Side side = NEITHER; side < ROWS && i >= 0 && i < layout->n; side++) {
-      PetscScalar sum = 0;
-
-      for (PetscInt k = local->start[i]; k < local->start[i + 1]; k++)
-        sum += local->val[k] * Right(side, inverse[local->col[k]]);
-      for (PetscInt k = remote->rows ? remote->start[i] : 0; remote->rows && k < remote->start[i + 1]; k++)
-        sum += remote->val[k] * Right(side, inverse[layout->n + remote->col[k]]);
-      if (MICRowsCount(&system->rows, i, i + 1) > 1)
-        defect[side] += PetscMin(1, PetscAbsScalar(sum * inverse[i] / Right(side, inverse[i])));
-    }
+    if (i < 0 || i >= layout->n || MICRowsCount(&system->rows, i, i + 1) < 2) continue;
+    for (Side side = NEITHER; side < ROWS; side++) AddRow(system, inverse, side, i, &sums[side]);
   }
-  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, defect, ROWS, MPIU_REAL, MPIU_SUM, layout->comm));
-  *best = !system->survey.hermitian && defect[COLUMNS] < defect[BOTH] ? COLUMNS : BOTH;
-  if (!(defect[*best] < BETTER * defect[NEITHER])) *best = NEITHER;
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, sums, 2 * ROWS, MPIU_REAL, MPIU_SUM, layout->comm));
+  const bool general   = !system->survey.hermitian;
+  const Side flattest  = general && sums[COLUMNS].defect < sums[BOTH].defect ? COLUMNS : BOTH;
+  const Side narrowest = sums[COLUMNS].breadth < sums[BOTH].breadth ? COLUMNS : BOTH;
+  if (forGrids && sums[flattest].defect < BETTER * sums[NEITHER].defect) *best = flattest;
+  else if (general && system->survey.radius > WILD_RADIUS && sums[narrowest].breadth < BETTER * sums[NEITHER].breadth)
+    *best = narrowest;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -83,67 +103,68 @@ static PetscErrorCode JudgeColumnSums(const MCSystem *system, PetscSF halo, cons
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Rescale(const MCSystem *system, Side side, const PetscScalar inverse[], MCRescaled *result)
+static PetscErrorCode CreateScaled(Mat A, const MCScaling *scaling, Mat *scaled)
 {
-  const PetscInt n = system->layout->n;
-  PetscBool      sound;
-  MICSparse      copy;
-  MICRows        rows;
+  const PetscScalar *array[] = {scaling->left, scaling->right};
+  Vec                side[2];
 
   PetscFunctionBegin;
-  result->left  = MICAllocate((size_t)n, sizeof *result->left);
-  result->right = MICAllocate((size_t)n, sizeof *result->right);
-  MICCheckMemory(result->left && result->right);
-  for (PetscInt i = 0; i < n; i++) {
-    result->right[i] = Right(side, inverse[i]);
-    result->left[i]  = system->survey.hermitian ? result->right[i] : inverse[i] / result->right[i];
+  PetscCall(MatCreateVecs(A, &side[1], &side[0]));
+  for (int k = 0; k < 2; k++) PetscCall(VecPlaceArray(side[k], array[k]));
+  PetscCall(MatDuplicate(A, MAT_COPY_VALUES, scaled));
+  PetscCall(MatDiagonalScale(*scaled, side[0], side[1]));
+  for (int k = 0; k < 2; k++) {
+    PetscCall(VecResetArray(side[k]));
+    PetscCall(VecDestroy(&side[k]));
   }
-  PetscCall(MICRowsJoin(&system->rows, &copy));
-  PetscCall(MICRowsCreate(system->layout, system->layout, &copy, &rows));
-  for (int remote = 0; remote < 2; remote++) {
-    const MICSparse *A = remote ? &rows.remote : &rows.local;
-
-    for (PetscInt i = 0; i < A->rows; i++)
-      for (PetscInt k = A->start[i]; k < A->start[i + 1]; k++) {
-        const PetscInt j =
-            remote ? n + MICLowerBound(system->rows.ghost, 0, system->rows.remote.cols, rows.ghost[A->col[k]])
-                   : A->col[k];
-
-        ((PetscScalar *)A->val)[k] *= result->left[i] * Right(side, inverse[j]);
-      }
-  }
-  PetscCall(MCSystemCreateLike(system, &rows, NULL, &result->system, &sound));
-  if (!sound) PetscCall(MCRescaledDestroy(result));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MCRescaledCreate(const MCSystem *system, MCRescaled *result)
+static PetscErrorCode Rescale(MCSystem *system, Side side, const PetscScalar inverse[], MCScaling *scaling,
+                              MCFailure *failure)
 {
-  const MICRows *A       = &system->rows;
-  const bool     suspect = system->survey.defect > MC_NEARLY_NULL, general = !system->survey.hermitian;
-  Side           side = NEITHER;
-  PetscSF        halo;
+  const PetscInt    n        = system->layout->n;
+  const MICSettings settings = system->settings;
+  Mat               scaled;
 
   PetscFunctionBegin;
-  *result = (MCRescaled){0};
-  if (!suspect && !general) PetscFunctionReturn(PETSC_SUCCESS);
+  *scaling = (MCScaling){MICAllocate((size_t)n, sizeof(PetscScalar)), MICAllocate((size_t)n, sizeof(PetscScalar))};
+  MICCheckMemory(scaling->left && scaling->right);
+  for (PetscInt i = 0; i < n; i++) {
+    scaling->right[i] = Right(side, inverse[i]);
+    scaling->left[i]  = system->survey.hermitian ? scaling->right[i] : inverse[i] / scaling->right[i];
+  }
+  PetscCall(CreateScaled(system->mat, scaling, &scaled));
+  PetscCall(MCSystemDestroy(system));
+  PetscCall(MCSystemCreate(scaled, &settings, system, failure));
+  PetscCall(MatDestroy(&scaled));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MCRescale(MCSystem *system, PetscBool forGrids, MCScaling *scaling, MCFailure *failure)
+{
+  const MICRows  *A       = &system->rows;
+  const MCSurvey *s       = &system->survey;
+  const bool      suspect = (forGrids && s->defect > MC_NEARLY_NULL) || (!s->hermitian && s->radius > WILD_RADIUS);
+  Side            side    = NEITHER;
+  PetscSF         halo;
+
+  PetscFunctionBegin;
+  if (!system->layout->N || !(suspect || (forGrids && !s->hermitian))) PetscFunctionReturn(PETSC_SUCCESS);
   PetscScalar *inverse = MICAllocate((size_t)A->local.cols + (size_t)A->remote.cols, sizeof *inverse);
   MICCheckMemory(inverse);
   PetscCall(MICHaloCreate(A->colLayout, A->remote.cols, A->ghost, &halo));
   PetscCall(InvertDiagonal(system, halo, inverse));
-  PetscCall(suspect ? JudgeRowSums(system, inverse, &side) : JudgeColumnSums(system, halo, inverse, &side));
-  if (side != NEITHER) PetscCall(Rescale(system, side, inverse, result));
+  PetscCall(suspect ? JudgeRowSums(system, inverse, forGrids, &side) : JudgeColumnSums(system, halo, inverse, &side));
   PetscCall(PetscSFDestroy(&halo));
+  if (side != NEITHER) PetscCall(Rescale(system, side, inverse, scaling, failure));
   MICFree(inverse);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MCRescaledDestroy(MCRescaled *rescaled)
+void MCScalingFree(MCScaling *scaling)
 {
-  PetscFunctionBegin;
-  PetscCall(MCSystemDestroy(&rescaled->system));
-  MICFree(rescaled->left);
-  MICFree(rescaled->right);
-  *rescaled = (MCRescaled){0};
-  PetscFunctionReturn(PETSC_SUCCESS);
+  MICFree(scaling->left);
+  MICFree(scaling->right);
+  *scaling = (MCScaling){0};
 }

@@ -1,13 +1,14 @@
-/* Lumps carry the constant vector. Where a program has scaled its rows or columns, this takes the scaling off. */
+/* Where a program has scaled its rows or columns, this takes the scaling off */
 #pragma once
 
 #include "method/survey.h"
 
+/* M = right M(left A right) left */
 typedef struct {
-  MCSystem     system;       /* of left A right, whose diagonal is 1 or -1 */
   PetscScalar *left, *right; /* NULL if A is best as it is */
-} MCRescaled;
+} MCScaling;
 
-/* Collective */
-PetscErrorCode MCRescaledCreate(const MCSystem *, MCRescaled *);
-PetscErrorCode MCRescaledDestroy(MCRescaled *);
+/* If a scaling helps, replaces the system by that of left A right. Only grids care for a symmetric one, or for one of
+   the rows, since lumps carry the constant vector. Collective. */
+PetscErrorCode MCRescale(MCSystem *, PetscBool forGrids, MCScaling *, MCFailure *);
+void           MCScalingFree(MCScaling *);

@@ -51,7 +51,7 @@ static bool RunRoots(const MCSystem *system, const MCOptions *o, const MCTransit
   const size_t n  = (size_t)t->near.csr.rows + 1;
   bool         ok = true;
 
-#pragma omp parallel reduction(&& : ok) num_threads(MICThreadsFor(system->settings.threads, 1e3 * (double)system->layout->n))
+#pragma omp parallel reduction(&& : ok) num_threads(MICTeam(MICThreadsFor(system->settings.threads, 1e3 * (double)system->layout->n)))
   {
     Tree tree = {t,
                  o->threshold,
@@ -131,7 +131,7 @@ PetscErrorCode MCSeriesSum(const MCSystem *system, const MCOptions *o, MICSparse
   PetscFunctionBegin;
   if (o->depth > MOST_DEPTH)
     MCFail(failure, "the series takes a depth of at most %d. Lower -pc_montecarlo_depth", MOST_DEPTH);
-  PetscCall(MCTransitionsCreate(system, o->depth, &t));
+  PetscCall(MCTransitionsCreate(system, o->depth, o->threshold, &t));
   PetscCall(Sum(system, o, &t, columns, failure));
   PetscCall(MCTransitionsDestroy(&t));
   PetscFunctionReturn(PETSC_SUCCESS);

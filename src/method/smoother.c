@@ -110,21 +110,25 @@ PetscErrorCode MCSmootherApply(MCSmoother *smoother, int count, const PetscScala
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MCSmootherProbe(MCSmoother *smoother, PetscReal *residual)
+PetscErrorCode MCSmootherProbe(MCSmoother *smoother, PetscInt seed, PetscReal size, PetscReal *residual,
+                               PetscReal *gain)
 {
   MCCore     *core = &smoother->core;
-  PetscScalar before, after;
+  PetscScalar before, after, result;
 
   PetscFunctionBegin;
   PetscCall(MICWorkReserve(&smoother->work, core->layout->n, VECTORS));
   PetscScalar *h = MICWorkVector(&smoother->work, SOURCE), *z = MICWorkVector(&smoother->work, RESULT);
-  MICVectorHash(core->layout, h);
+  MICVectorHash(core->layout, seed, h);
+  MICVectorUpdate(&core->settings, core->layout->n, &(MICUpdate){.x = h, .y = h, .alpha = size});
   PetscCall(MICVectorDots(&core->settings, core->layout, 1, (const PetscScalar *[]){h}, h, &before));
   PetscCall(MCSmootherSweep(smoother, 1, &(MCSweep){.h = h, .z = z, .spare = MICWorkVector(&smoother->work, SPARE)}));
   PetscCall(MCCoreApply(
       core, 1,
       &(MICUpdate){.x = z, .y = h, .alpha = -1, .term = {z}, .add = h, .with = {h}, .dot = &after, .dots = 1}));
+  PetscCall(MICVectorDots(&core->settings, core->layout, 1, (const PetscScalar *[]){z}, z, &result));
   *residual = PetscSqrtReal(PetscRealPart(after / before));
+  *gain     = PetscSqrtReal(PetscRealPart(result / before));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -24,7 +24,8 @@ typedef struct {
 PetscErrorCode MCSmootherSweep(MCSmoother *, int count, const MCSweep[]);
 PetscErrorCode MCSmootherApply(MCSmoother *, int count, const PetscScalar *const b[], PetscScalar *const y[],
                                PetscBool add);
-/* The share of a hashed vector that the levels leave as their residual */
-PetscErrorCode MCSmootherProbe(MCSmoother *, PetscReal *residual);
+/* The norms of the residual that the levels leave of a hashed vector, and of their result, over the vector's. Its size
+   changes only the rounding. */
+PetscErrorCode MCSmootherProbe(MCSmoother *, PetscInt seed, PetscReal size, PetscReal *residual, PetscReal *gain);
 PetscErrorCode MCSmootherSetTranspose(MCSmoother *, const MCSmoother *general);
 PetscErrorCode MCSmootherDestroy(MCSmoother *);

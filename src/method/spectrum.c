@@ -35,7 +35,7 @@ static PetscErrorCode Arnoldi(MCCore *core, PetscInt window, PetscReal enough, P
 
   PetscFunctionBegin;
   PetscCall(MICWorkReserve(&basis, core->layout->n, (size_t)window + 1));
-  MICVectorHash(core->layout, basis.at);
+  MICVectorHash(core->layout, 0, basis.at);
   v[0] = basis.at;
   PetscCall(MICVectorDots(&core->settings, core->layout, 1, v, v[0], dot));
   norm[0] = PetscSqrtReal(PetscRealPart(dot[0]));

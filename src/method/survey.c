@@ -5,7 +5,6 @@
 #include "method/symmetry.h"
 
 #define PARTS   64    /* of the rows, whatever the team, so that sums keep their order */
-#define WILD    20    /* the most that one row adds to the breadth */
 #define SETTLED 4.999 /* times the rest of its row, from which a diagonal leaves a coarse grid nothing to do */
 
 /* Each is reduced by one MPI operation, as an array */
@@ -119,11 +118,7 @@ static PetscErrorCode Conclude(PetscLayout layout, Tally *t, MCSurvey *s, MCFail
   if (t->most[LAST_NOT_FINITE] > 0)
     MCFail(failure, "row %.0f of the matrix holds a NaN or an Inf. Check its assembly, with -fp_trap for example",
            t->most[LAST_NOT_FINITE] - 1);
-  if (t->most[LAST_ZERO] > 0)
-    MCFail(failure,
-           "the diagonal is zero or missing in row %.0f, and walks divide by it. Use -pc_type fieldsplit for a saddle "
-           "point, or else -pc_type lu with a solver that pivots",
-           t->most[LAST_ZERO] - 1);
+  s->lastZero      = (PetscInt)t->most[LAST_ZERO] - 1;
   s->rows          = (PetscReal)layout->N;
   s->entries       = t->sum[ENTRIES];
   s->coupling      = t->sum[SQUARES] / PetscMax(1, t->sum[COUPLED]);
@@ -150,9 +145,11 @@ static void SetScale(MCSystem *system, PetscScalar ofZero)
   PetscScalar    *d         = system->scale;
 
   if (!hermitian) system->survey.sign = 1;
-#pragma omp parallel for num_threads(MICThreadsFor(system->settings.threads, 10.0 * (double)n))
+#pragma omp parallel for num_threads(MICTeam(MICThreadsFor(system->settings.threads, 10.0 * (double)n)))
   for (PetscInt i = 0; i < n; i++)
-    d[i] = d[i] == 0 ? ofZero : hermitian ? 1 / PetscSqrtReal(PetscAbsScalar(d[i])) : 1 / d[i];
+    d[i] = PetscAbsScalar(d[i]) <= 8 / PETSC_MAX_REAL ? ofZero
+           : hermitian                                ? 1 / PetscSqrtReal(PetscAbsScalar(d[i]))
+                                                      : 1 / d[i];
 }
 
 /* Leaves the diagonal in the scale */
@@ -173,14 +170,16 @@ static Tally TallyRows(const MCSystem *system, PetscInt begin, PetscInt end)
     t.pattern += MICMix(row.pattern + ((uint64_t)(first + i) << 33) + system->settled[i]);
     /* Fixed unknowns and inactive cells are solved at once, and would make the rest look easy */
     if (row.size == PetscAbsScalar(row.diagonal)) continue;
-    const PetscReal squares = row.squares / PetscRealPart(row.diagonal * PetscConj(row.diagonal)) - 1;
+    const PetscReal square = PetscRealPart(row.diagonal * PetscConj(row.diagonal));
+    const PetscReal squares =
+        row.squares < 2 * square ? row.squares / square - 1 : 1; /* so that a few wild rows do not speak for all */
     t.sum[COUPLED]++;
-    t.sum[SQUARES] += squares < 1 ? squares : 1; /* so that a few wild rows do not speak for all */
+    t.sum[SQUARES] += squares;
     const PetscScalar total = row.diagonal != 0 ? row.total / row.diagonal : 0;
     t.sum[TOTAL] += PetscMin(1, PetscRealPart(total));
-    if (system->settled[i]) continue;
+    if (system->settled[i] || row.diagonal == 0) continue;
     const PetscReal mass = PetscAbsScalar(row.diagonal), defect = PetscMin(1, PetscAbsScalar(total));
-    t.sum[BREADTH] += PetscMin(WILD, row.size / mass - 1);
+    t.sum[BREADTH] += PetscMin(MC_WILD, row.size / mass - 1);
     t.sum[DEFECT] += defect;
     t.sum[ROOT_DEFECT] += PetscSqrtReal(defect);
     t.sum[ENERGY] += defect * mass;
@@ -197,7 +196,7 @@ static Tally TallyAll(const MCSystem *system)
   Tally          part[PARTS], all           = EmptyTally();
 
 #pragma omp parallel for schedule(dynamic)                                                                             \
-    num_threads(MICThreadsFor(system->settings.threads, 5.0 * (double)rows->local.start[n]))
+    num_threads(MICTeam(MICThreadsFor(system->settings.threads, 5.0 * (double)rows->local.start[n])))
   for (int p = 0; p < PARTS; p++) part[p] = TallyRows(system, p * each, PetscMin((p + 1) * each, n));
   for (int p = 0; p < PARTS; p++) {
     for (int k = 0; k < SUMS; k++) all.sum[k] += part[p].sum[k];
@@ -217,7 +216,7 @@ static PetscErrorCode SurveyEntries(MCSystem *system, MCFailure *failure)
   PetscCall(MICCheckSorted(&system->rows.local));
   Tally all = TallyAll(system);
   PetscCall(Conclude(system->layout, &all, s, failure));
-  if (MCFailed(failure) || !OneSign(&all)) PetscFunctionReturn(PETSC_SUCCESS);
+  if (MCFailed(failure) || !OneSign(&all) || s->lastZero >= 0) PetscFunctionReturn(PETSC_SUCCESS);
   s->hermitian = (PetscBool)(all.sum[COMPLEX] == 0 && !all.asymmetry);
   if (s->hermitian) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(MCIsHermitianToRounding(system->mat, system->scale, &system->rows, &s->hermitian));
@@ -239,7 +238,11 @@ static PetscErrorCode SurveyShell(MCSystem *system, MCFailure *failure)
   PetscFunctionBegin;
   PetscCall(MatCreateVecs(system->mat, NULL, &diagonal));
   PetscCall(MatHasOperation(system->mat, MATOP_GET_DIAGONAL, &hasDiagonal));
-  PetscCall(hasDiagonal ? MatGetDiagonal(system->mat, diagonal) : VecSet(diagonal, 1));
+  /* Some types have the operation and refuse it, as a product of matrices does */
+  PetscCall(PetscPushErrorHandler(PetscReturnErrorHandler, NULL));
+  const PetscErrorCode code = hasDiagonal ? MatGetDiagonal(system->mat, diagonal) : PETSC_ERR_SUP;
+  PetscCall(PetscPopErrorHandler());
+  PetscCall(code == PETSC_ERR_SUP ? VecSet(diagonal, 1) : code);
   PetscCall(VecGetArrayRead(diagonal, &d));
   PetscCall(PetscArraycpy(system->scale, d, system->layout->n));
   for (PetscInt i = 0; i < system->layout->n; i++)
@@ -268,11 +271,15 @@ PetscErrorCode MCSystemCreate(Mat A, const MICSettings *settings, MCSystem *syst
   PetscBool aij, stored;
 
   PetscFunctionBegin;
-  PetscCall(Allocate(A->rmap->n, settings, system));
-  system->mat = A;
   PetscCall(MICMatIsAIJ(A, &aij));
   PetscCall(PetscObjectBaseTypeCompareAny((PetscObject)A, &stored, MATSEQBAIJ, MATMPIBAIJ, MATSEQSBAIJ, MATMPISBAIJ,
                                           MATSEQSELL, MATMPISELL, MATSEQDENSE, MATMPIDENSE, MATIS, MATHYPRE, ""));
+  int assembled = A->assembled || !(aij || stored);
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &assembled, 1, MPI_INT, MPI_LAND, A->rmap->comm));
+  PetscCheck(assembled, A->rmap->comm, PETSC_ERR_ARG_WRONGSTATE,
+             "Not for unassembled matrix. Call MatAssemblyBegin() and MatAssemblyEnd() first");
+  PetscCall(Allocate(A->rmap->n, settings, system));
+  system->mat = A;
   PetscCall(stored && !aij ? MatConvert(A, MATAIJ, MAT_INITIAL_MATRIX, &system->mat)
                            : PetscObjectReference((PetscObject)A));
   system->layout            = system->mat->rmap;
@@ -307,7 +314,8 @@ PetscErrorCode MCSystemCreateLike(const MCSystem *fine, MICRows *rows, const Pet
   s->hasEntries = PETSC_TRUE;
   s->hermitian  = fine->survey.hermitian;
   s->sign       = fine->survey.sign;
-  *sound        = (PetscBool)(!MCFailed(&failure) && !(s->hermitian && all.sum[s->sign > 0 ? NEGATIVE : POSITIVE] > 0));
+  *sound        = (PetscBool)(!MCFailed(&failure) && s->lastZero < 0 &&
+                       !(s->hermitian && all.sum[s->sign > 0 ? NEGATIVE : POSITIVE] > 0));
   SetScale(system, mass ? 0 : 1);
   PetscFunctionReturn(PETSC_SUCCESS);
 }

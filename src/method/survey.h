@@ -11,6 +11,8 @@
 /* The defect up to which the constants nearly solve A x = 0. Boundary rows make up that much on a cube of 10^3. */
 #define MC_NEARLY_NULL 0.0999
 
+#define MC_WILD 20 /* the most that one row adds to the breadth */
+
 /* Nothing here depends on the partition, but for rounding in sums.
    Means are over the rows that hold more than their diagonal. */
 typedef struct {
@@ -18,6 +20,7 @@ typedef struct {
   PetscBool hasModes;              /* the program has given a near null space, or the coordinates for one */
   PetscReal sign;                  /* -1 if the matrix is Hermitian with a negative diagonal, else 1 */
   PetscReal rows, entries;
+  PetscInt  lastZero; /* the last row that has entries but no diagonal, or -1 */
   PetscReal radius;   /* the largest row sum of |C|, which bounds the spectrum of C */
   PetscReal rowSum;   /* the mean row sum of D^-1 A, which is small if constants are near a null space */
   PetscReal defect;   /* the same in modulus */

@@ -16,8 +16,27 @@ static int ByProbability(const void *a, const void *b)
   return (p->target > q->target) - (p->target < q->target);
 }
 
+/* Drops the steps that no walk takes, so that a dense column leads nowhere. The diagonal, which is no step, is given
+   the sum of all the steps' moduli. */
+static void DropUnlikely(PetscInt first, PetscReal threshold, MICSparse *T)
+{
+  for (PetscInt s = 0, k = 0, kept = 0; s < T->rows; s++) {
+    PetscReal total = 0;
+
+    for (PetscInt j = k; j < T->start[s + 1]; j++) total += T->col[j] == first + s ? 0 : PetscAbsScalar(T->val[j]);
+    for (; k < T->start[s + 1]; k++) {
+      const bool diagonal = T->col[k] == first + s;
+
+      if (!diagonal && PetscAbsScalar(T->val[k]) < threshold / 2 * total) continue;
+      ((PetscInt *)T->col)[kept]      = T->col[k];
+      ((PetscScalar *)T->val)[kept++] = diagonal ? total : T->val[k];
+    }
+    ((PetscInt *)T->start)[s + 1] = kept;
+  }
+}
+
 /* The columns of D^-1 A, as rows */
-static PetscErrorCode ScaledColumns(const MCSystem *system, MICRows *T)
+static PetscErrorCode ScaledColumns(const MCSystem *system, PetscReal threshold, MICRows *T)
 {
   MICRows   scaled;
   MICSparse joined;
@@ -30,15 +49,19 @@ static PetscErrorCode ScaledColumns(const MCSystem *system, MICRows *T)
   PetscCall(MICRowsCreate(system->layout, system->layout, &joined, &scaled));
   PetscCall(MICRowsTranspose(&scaled, PETSC_FALSE, T));
   MICRowsDestroy(&scaled);
+  PetscCall(MICRowsJoin(T, &joined));
+  MICRowsDestroy(T);
+  DropUnlikely(system->layout->rstart, threshold, &joined);
+  PetscCall(MICRowsCreate(system->layout, system->layout, &joined, T));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MCTransitionsCreate(const MCSystem *system, PetscInt steps, MCTransitions *t)
+PetscErrorCode MCTransitionsCreate(const MCSystem *system, PetscInt steps, PetscReal threshold, MCTransitions *t)
 {
   MICRows T;
 
   PetscFunctionBegin;
-  PetscCall(ScaledColumns(system, &T));
+  PetscCall(ScaledColumns(system, threshold, &T));
   PetscCall(MICNeighbourhoodCreate(&T, steps, &t->near));
   const MICSparse *columns = &t->near.csr;
   PetscCall(PetscMalloc2(columns->rows + 1, &t->start, columns->start[columns->rows] + 1, &t->step));
@@ -51,11 +74,12 @@ PetscErrorCode MCTransitionsCreate(const MCSystem *system, PetscInt steps, MCTra
       t->step[n] = (MCStep){columns->col[k], PetscAbsScalar(columns->val[k]), -columns->val[k]};
       total += t->step[n++].probability;
     }
+    total = PetscMax(total, PetscRealPart(MICSparseEntry(columns, s, s))); /* a row of zeros has no diagonal */
     for (PetscInt k = t->start[s]; k < n; k++) t->step[k].probability /= total;
     t->start[s + 1] = n;
   }
 #pragma omp parallel for schedule(dynamic, 256)                                                                        \
-    num_threads(MICThreadsFor(system->settings.threads, 50.0 * (double)t->start[columns->rows]))
+    num_threads(MICTeam(MICThreadsFor(system->settings.threads, 50.0 * (double)t->start[columns->rows])))
   for (PetscInt s = 0; s < columns->rows; s++)
     qsort(t->step + t->start[s], (size_t)(t->start[s + 1] - t->start[s]), sizeof *t->step, ByProbability);
   t->near.csr = (MICSparse){.rows = columns->rows}; /* the arrays go with T */

@@ -17,6 +17,7 @@ typedef struct {
   MCStep          *step;
 } MCTransitions;
 
-/* For all states within so many steps of this rank's, numbered as in near */
-PetscErrorCode MCTransitionsCreate(const MCSystem *, PetscInt steps, MCTransitions *);
+/* For all states within so many steps of this rank's, numbered as in near. Steps far below the threshold are left out.
+ */
+PetscErrorCode MCTransitionsCreate(const MCSystem *, PetscInt steps, PetscReal threshold, MCTransitions *);
 PetscErrorCode MCTransitionsDestroy(MCTransitions *);

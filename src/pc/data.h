@@ -2,7 +2,7 @@
 #pragma once
 
 #include <petsc/private/pcimpl.h>
-#include "method/method.h"
+#include "method/apply.h"
 
 typedef struct {
   MCOptions     options;

@@ -46,6 +46,7 @@ static PetscErrorCode PCSetUp_MonteCarlo(PC pc)
   PetscCheck(alike, comm, PETSC_ERR_ARG_SIZ,
              PCMONTECARLO " needs rows and columns that are shared among the ranks alike");
   pc->failedreason = PC_NOERROR;
+  if (!pc->setupcalled) mc->method.setback = (MCSetback){0}; /* the options or the coordinates are new */
   PetscCall(MatMICCSRGetSettings(P, &mc->settings));
   PetscCall(MCMethodSet(&mc->method, P, &mc->coordinates, &mc->options, &mc->settings));
   mc->isSet = PETSC_TRUE;
@@ -55,10 +56,20 @@ static PetscErrorCode PCSetUp_MonteCarlo(PC pc)
     PetscCall(PetscFPrintf(comm, PETSC_STDERR, PCMONTECARLO " failed: %s\n", mc->method.failure.text));
     PetscFunctionReturn(PETSC_SUCCESS);
   }
-  if (mc->method.whyNoGrids) PetscCall(PetscInfo(pc, MC_NO_GRIDS, mc->method.whyNoGrids));
+  if (mc->method.setback.why) PetscCall(PetscInfo(pc, MC_NO_GRIDS, mc->method.setback.why));
   if (choice->reason)
     PetscCall(PetscInfo(pc, "Type %s, because %s\n", PCMonteCarloTypes[choice->options.type], choice->reason));
   if (MCIgnoresOptions(&mc->options, choice->options.type)) PetscCall(PetscInfo(pc, MC_IGNORED));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* KSP calls this before each solve. Without the set-up it would take the last matrix's failure for that of new values.
+   KSPMatSolve() then tells nothing of its norm, so it must use PETSc's own Richardson loop. */
+static PetscErrorCode PCSetUpOnBlocks_MonteCarlo(PC pc)
+{
+  PetscFunctionBegin;
+  PetscCall(PCSetUp(pc));
+  if (MIC_MATSOLVE_USES_RICHARDSON) pc->ops->applyrichardson = NULL;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -115,6 +126,7 @@ static PetscErrorCode PCMatApply_MonteCarlo(PC pc, Mat B, Mat Y)
 
   PetscFunctionBegin;
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &width, 1, MPI_INT, MPI_MIN, PetscObjectComm((PetscObject)pc)));
+  pc->ops->applyrichardson = PCApplyRichardson_MonteCarlo; /* KSPMatSolve() has made its choice by now */
   PetscCall(MatDenseGetLDA(B, &ldb));
   PetscCall(MatDenseGetLDA(Y, &ldy));
   PetscCall(MatDenseGetArrayRead(B, &b));
@@ -135,6 +147,28 @@ static PetscErrorCode PCMatApply_MonteCarlo(PC pc, Mat B, Mat Y)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Under preonly the solver that matters is outside, and unknown */
+static PetscErrorCode Serve(PC pc, KSP ksp)
+{
+  PC_MonteCarlo *mc = pc->data;
+  KSPNormType    norm;
+  PCSide         side;
+  PetscBool      definite, meets;
+
+  PetscFunctionBegin;
+  PetscCall(KSPGetPCSide(ksp, &side));
+  PetscCheck(side != PC_SYMMETRIC, PetscObjectComm((PetscObject)pc), PETSC_ERR_SUP,
+             PCMONTECARLO " does not split into two halves, as -ksp_pc_side symmetric needs. Use left or right");
+  PetscCall(KSPGetNormType(ksp, &norm));
+  PetscCall(PetscObjectTypeCompareAny((PetscObject)ksp, &definite, KSPMINRES, KSPSYMMLQ, ""));
+  mc->options.needs = definite                            ? MC_NEEDS_DEFINITE
+                      : norm == KSP_NORM_UNPRECONDITIONED ? MC_NEEDS_NOTHING
+                                                          : MC_NEEDS_FAIR_NORM;
+  PetscCall(MCMethodMeets(&mc->method, &mc->options, &meets));
+  if (!meets) PetscCall(PCSetUp_MonteCarlo(pc));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* Learns what only the KSP knows */
 static PetscErrorCode PCPreSolve_MonteCarlo(PC pc, KSP ksp, PETSC_UNUSED Vec b, PETSC_UNUSED Vec x)
 {
@@ -143,6 +177,7 @@ static PetscErrorCode PCPreSolve_MonteCarlo(PC pc, KSP ksp, PETSC_UNUSED Vec b, 
   PetscBool      flexible;
 
   PetscFunctionBegin;
+  PetscCall(Serve(pc, ksp));
   /* PCApplyRichardson() is not told the norm or the test, so PETSc's own loop serves wherever there is one */
   PetscCall(KSPGetNormType(ksp, &norm));
   mc->fixedSweeps          = (PetscBool)(norm == KSP_NORM_NONE);
@@ -213,7 +248,7 @@ PetscErrorCode PCCreate_MonteCarlo(PC pc)
   pc->data    = mc;
 
   pc->ops->setup           = PCSetUp_MonteCarlo;
-  pc->ops->setuponblocks   = PCSetUp; /* else KSP takes the last matrix's failure for that of new values */
+  pc->ops->setuponblocks   = PCSetUpOnBlocks_MonteCarlo;
   pc->ops->apply           = PCApply_MonteCarlo;
   pc->ops->applytranspose  = PCApplyTranspose_MonteCarlo;
   pc->ops->matapply        = PCMatApply_MonteCarlo;

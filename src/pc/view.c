@@ -83,8 +83,6 @@ static PetscErrorCode ViewGrids(PC pc, PetscViewer viewer)
                                    PetscMax(1, H->origin.count), PetscMax(1, (int)H->origin.size),
                                    H->keptLumps ? "kept" : "new",
                                    PCMonteCarloPrecisions[method->outcome.choice.options.precision]));
-  if (H->rescaled)
-    PetscCall(PetscViewerASCIIPrintf(viewer, "the matrix is lumped with the scaling of its diagonal taken off\n"));
   for (int g = 0; g < H->grids; g++) {
     PetscCall(ViewGrid(&H->grid[g], g, viewer));
     MCGridAddReport(&H->grid[g], &report);
@@ -124,7 +122,9 @@ PetscErrorCode PCView_MonteCarlo(PC pc, PetscViewer viewer)
       PetscCall(PetscViewerASCIIPrintf(viewer, "largest row sum of |C|: %.3g, coupling: %.2f\n", (double)s->radius,
                                        (double)choice->coupling));
     if (MCIgnoresOptions(&mc->options, type)) PetscCall(PetscViewerASCIIPrintf(viewer, MC_IGNORED));
-    if (mc->method.whyNoGrids) PetscCall(PetscViewerASCIIPrintf(viewer, MC_NO_GRIDS, mc->method.whyNoGrids));
+    if (mc->method.scaling.left)
+      PetscCall(PetscViewerASCIIPrintf(viewer, "of the matrix with the scaling of its diagonal taken off\n"));
+    if (mc->method.setback.why) PetscCall(PetscViewerASCIIPrintf(viewer, MC_NO_GRIDS, mc->method.setback.why));
     if (type == PC_MONTECARLO_PRUNED || type == PC_MONTECARLO_RANDOM) PetscCall(ViewWalks(pc, viewer));
     if (type == PC_MONTECARLO_PRUNED || type == PC_MONTECARLO_UNIFORM) PetscCall(ViewLevels(pc, viewer));
     if (type == PC_MONTECARLO_MULTILEVEL) PetscCall(ViewGrids(pc, viewer));

@@ -1,5 +1,27 @@
+#include <omp.h>
 #include "kernels/base/schedule.h"
 #include "kernels/base/memory.h"
+
+/* A thread that has lost its core to another program holds its team up for a time slice, on every pass, while the rest
+   spin. So after such a wait the teams stand down for a while, and leave their cores to those programs. */
+#define LONG_WAIT       1e-3 /* seconds */
+#define LATE            4    /* times the first thread's own work */
+#define RESPITE         20   /* times the wait: at most that share of the time goes to finding the cores still taken */
+#define LONGEST_RESPITE 0.25 /* seconds */
+
+static double aloneUntil;
+
+int MICTeam(int threads)
+{
+  return threads > 1 && omp_get_wtime() < aloneUntil ? 1 : threads;
+}
+
+void MICTeamReport(double begin, double work)
+{
+  const double now = omp_get_wtime(), wait = now - begin - work;
+
+  if (wait > LONG_WAIT && wait > LATE * work) aloneUntil = now + PetscMin(RESPITE * wait, LONGEST_RESPITE);
+}
 
 bool MICScheduleCreate(int threads, int items, MICCost *cost, const void *context, MICSchedule *schedule)
 {
@@ -24,9 +46,16 @@ bool MICScheduleRun(const MICSchedule *schedule, MICJob *job, void *context)
   bool       all   = true;
 
   if (schedule->threads == 1) return job(context, 0, first[0], first[1]);
-#pragma omp parallel for schedule(static, 1) reduction(&& : all) num_threads(schedule->threads)
-  for (int thread = 0; thread < schedule->threads; thread++)
+  const double begin = omp_get_wtime();
+  double       work  = 0;
+#pragma omp parallel for schedule(static, 1) reduction(&& : all) num_threads(MICTeam(schedule->threads))
+  for (int thread = 0; thread < schedule->threads; thread++) {
+    const double start = omp_get_wtime();
+
     all = job(context, thread, first[thread], first[thread + 1]) && all;
+    if (!omp_get_thread_num()) work += omp_get_wtime() - start;
+  }
+  MICTeamReport(begin, work);
   return all;
 }
 

@@ -15,8 +15,14 @@ bool MICScheduleCreate(int threads, int items, MICCost *, const void *context, M
 bool MICScheduleRun(const MICSchedule *, MICJob *, void *context); /* whether all jobs returned true */
 void MICScheduleFree(MICSchedule *);
 
-/* Waking a team costs about as much as this many cycles of work in each thread */
-#define MIC_CYCLES_PER_THREAD 20000.0
+/* A thread must have so many cycles of work to be worth waking, with room for a busy machine */
+#define MIC_CYCLES_PER_THREAD 50000.0
+
+/* The threads that a pass is to run on now: these, or one while other programs hold the cores. The bits are the same.
+ */
+int MICTeam(int threads);
+/* After a pass that began then, and in which the first thread worked so long */
+void MICTeamReport(double begin, double work);
 
 /* How many of the threads a job of so many cycles is worth */
 static inline int MICThreadsFor(int threads, double cycles)

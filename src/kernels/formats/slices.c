@@ -4,7 +4,7 @@
   A row much longer than its neighbours is folded across the lanes of a slice of its own, which bounds the padding.
   Each row starts at its first column within reach of the tile's base and wraps round, so that the leading steps of a
   slice have 16-bit offsets even where the rest do not. Padding is a zero at a column of the same row: it can only
-  spread a NaN to a row that has it already.
+  turn a row's Inf into a NaN, which the kernels then have mended.
 */
 #include "kernels/formats/slices.h"
 #include "kernels/base/hash.h"
@@ -254,6 +254,31 @@ static void Visit(const MICTile *tile, MICVisitor *visit, void *context)
     order += PetscMax(slice[s].rows, 1);
     index += IndexBytes(slice[s]);
   }
+}
+
+typedef struct {
+  const MICTile     *tile;
+  const PetscScalar *x;
+  PetscScalar        sum[MIC_TILE_ROWS];
+  PetscInt           first[MIC_TILE_ROWS]; /* 1 + the column that pads each row, once it has been met */
+} Mending;
+
+static void AddUnlessPadding(void *context, PetscInt row, PetscInt col, PetscScalar value)
+{
+  Mending       *m = context;
+  const PetscInt r = row - m->tile->row;
+
+  if (m->first[r] != col + 1) m->sum[r] += value * m->x[col];
+  if (!m->first[r]) m->first[r] = col + 1;
+}
+
+void MICSlicesMend(const MICTile *tile, const PetscScalar x[], PetscScalar out[], int stride)
+{
+  Mending m = {.tile = tile, .x = x};
+
+  Visit(tile, AddUnlessPadding, &m);
+  for (int r = 0; r < tile->rows; r++)
+    if (PetscIsNanScalar(out[r * stride])) out[r * stride] = m.sum[r];
 }
 
 const MICFormat MICFormatSlices = {Plan, Index, Fill, Visit};

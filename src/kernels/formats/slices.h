@@ -5,6 +5,9 @@
 
 extern const MICFormat MICFormatSlices;
 
+/* Sums those rows again, without their padding, whose entry of A x in out is a NaN */
+void MICSlicesMend(const MICTile *, const PetscScalar x[], PetscScalar out[], int stride);
+
 /* The index holds the MICSlice headers, the tile's rows in the order of the lanes, then each slice's columns */
 typedef struct {
   uint16_t near, far; /* steps with 16-bit offsets, then steps with 32-bit columns */

@@ -166,8 +166,14 @@ static void CloseGaps(const Job *job, const MICSchedule *schedule)
   }
 }
 
+/* The positions that a row of A P has met */
+typedef struct {
+  bool     *is;
+  PetscInt *at, count;
+} Touched;
+
 /* Adds row i of A P to the row, in runs of entries that share a lump */
-INLINE void AddModes(const MICLumpedBlock *block, PetscInt i, int width, Row *row, bool touched[])
+INLINE void AddModes(const MICLumpedBlock *block, PetscInt i, int width, Row *row, Touched *touched)
 {
   const PetscInt *col = block->csr.col;
 
@@ -181,11 +187,13 @@ INLINE void AddModes(const MICLumpedBlock *block, PetscInt i, int width, Row *ro
     if (lump < 0) continue;
     const PetscInt at = Find(row, lump);
     for (int c = 0; c < width; c++) row->val[at * width + c] += sum[c];
-    touched[at] = true;
+    touched->at[touched->count] = at;
+    touched->count += !touched->is[at];
+    touched->is[at] = true;
   }
 }
 
-INLINE void SumBlocksOfLump(const Job *job, PetscInt l, int width, Row *row, bool touched[])
+INLINE void SumBlocksOfLump(const Job *job, PetscInt l, int width, Row *row, Touched *touched)
 {
   const PetscInt *lumps = job->sums.col + job->sums.start[l], count = job->sums.start[l + 1] - job->sums.start[l];
   const PetscInt  length = count * width;
@@ -205,11 +213,11 @@ INLINE void SumBlocksOfLump(const Job *job, PetscInt l, int width, Row *row, boo
     Prefetch(job, m);
     for (const MICLumpedBlock *block = job->block; block < job->block + 2 && block->csr.rows; block++)
       AddModes(block, i, width, row, touched);
-    for (PetscInt k = 0; k < count; k++) {
-      PetscScalar right[MIC_MOST_MODES];
+    while (touched->count) {
+      const PetscInt k = touched->at[--touched->count];
+      PetscScalar    right[MIC_MOST_MODES];
 
-      if (!touched[k]) continue;
-      touched[k] = false;
+      touched->is[k] = false;
       for (int c = 0; c < width; c++) right[c] = row->val[k * width + c];
       for (int c = 0; c < width; c++) row->val[k * width + c] = 0;
       for (int r = 0; r < width; r++) {
@@ -226,17 +234,19 @@ static bool SumBlocks(void *context, PETSC_UNUSED int thread, int first, int end
 {
   const Job *job     = context;
   const int  width   = job->options.width;
-  bool      *touched = MICAllocateZeros((size_t)job->longest + 1, sizeof *touched);
+  Touched    touched = {MICAllocateZeros((size_t)job->longest + 1, sizeof(bool)),
+                        MICAllocateZeros((size_t)job->longest + 1, sizeof(PetscInt)), 0};
   Row        row;
-  const bool ok = RowCreate(job->longest, width, &row) && touched;
+  const bool ok = RowCreate(job->longest, width, &row) && touched.is && touched.at;
 
   for (PetscInt l = first; ok && l < end; l++) { /* the rigid-body modes of a solid get loops of known length */
-    if (width == 6) SumBlocksOfLump(job, l, 6, &row, touched);
-    else if (width == 3) SumBlocksOfLump(job, l, 3, &row, touched);
-    else SumBlocksOfLump(job, l, width, &row, touched);
+    if (width == 6) SumBlocksOfLump(job, l, 6, &row, &touched);
+    else if (width == 3) SumBlocksOfLump(job, l, 3, &row, &touched);
+    else SumBlocksOfLump(job, l, width, &row, &touched);
   }
   RowFree(&row);
-  MICFree(touched);
+  MICFree(touched.is);
+  MICFree(touched.at);
   return ok;
 }
 

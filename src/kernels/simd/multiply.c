@@ -146,6 +146,7 @@ MIC_INLINE void MultiplySlices(const MICPacked *packed, const MICTile *tile, con
   const uint8_t     *order = MICSliceOrder(tile), *end = order + tile->rows;
   const char        *index = (const char *)tile->index + MICSliceHeaderBytes(tile->plan.count, tile->rows);
   const char        *value = tile->value;
+  Lanes              all   = LanesSplat(0);
 
   for (int s = 0; s < tile->plan.count; s++) {
     Lanes       sum = LanesSplat(0);
@@ -154,6 +155,7 @@ MIC_INLINE void MultiplySlices(const MICPacked *packed, const MICTile *tile, con
     PrefetchVectors(packed, tile, u, at, (int)(order - MICSliceOrder(tile)));
     sum = SliceSteps(slice[s].near, &value, &index, x + tile->plan.base, sum, narrow, false, gathers);
     sum = SliceSteps(slice[s].far, &value, &index, x, sum, narrow, true, gathers);
+    all = LanesAdd(all, sum);
     LanesStore(lane, sum);
     if (slice[s].rows == MIC_LANES)
       for (int l = 0; l < MIC_LANES; l++) out[*order++] = lane[l];
@@ -162,6 +164,7 @@ MIC_INLINE void MultiplySlices(const MICPacked *packed, const MICTile *tile, con
     else out[*order++] = LanesSum(sum);
   }
   while (order < end) out[*order++] = 0;
+  if (PetscIsNanScalar(LanesSum(all))) MICSlicesMend(tile, x, out, 1);
 }
 
 /* Adds count blocks of a group, with one sum for each of their columns. Lanes beyond the group's rows hold the next

@@ -127,6 +127,14 @@ MIC_INLINE void MultiplyBlocks(const MICTile *tile, MICPanel panel, PetscScalar 
     else MultiplyGroup(tile, group[g], &value, &index, panel, out, MIC_LANES, narrow);
 }
 
+static void Mend(const MICTile *tile, int count, const MICUpdate u[], PetscScalar out[])
+{
+  Lanes all = LanesSplat(0);
+
+  for (int r = 0; r < tile->rows; r++) all = LanesAdd(all, LanesLoad(out + r * MIC_LANES));
+  for (int c = 0; c < count && PetscIsNanScalar(LanesSum(all)); c++) MICSlicesMend(tile, u[c].x, out + c, MIC_LANES);
+}
+
 void MIC_PER_ISA(MICPanelMultiply)(const MICPacked *packed, const MICTile *tile, MICPanel panel, int count,
                                    const MICUpdate updates[])
 {
@@ -139,6 +147,7 @@ void MIC_PER_ISA(MICPanelMultiply)(const MICPacked *packed, const MICTile *tile,
   else if (tile->format == MAT_MICCSR_FORMAT_SLICES) MultiplySlices(tile, panel, out, false);
   else if (tile->narrow) MultiplyBlocks(tile, panel, out, true);
   else MultiplyBlocks(tile, panel, out, false);
+  if (tile->format == MAT_MICCSR_FORMAT_SLICES) Mend(tile, count, updates, out);
   for (int c = 0; c < count; c++) {
     const MICUpdate u = updates[c];
 

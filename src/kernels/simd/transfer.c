@@ -12,7 +12,7 @@ MIC_INLINE void Restrict(const MICWeights *P, PetscInt first, PetscInt end, Pets
 
   for (PetscInt s = first; s < end; s++) {
     PetscScalar    sum[MIC_MOST_MODES];
-    const PetscInt later = member[PetscMin(start[s + 1] + AHEAD, last)];
+    const PetscInt later = start[s + 1] + AHEAD <= last ? member[start[s + 1] + AHEAD] : 0;
 
     Prefetch(x + later, 0);
     for (int c = 0; c < width; c++) Prefetch(P->value, (size_t)(c * P->stride + later) * MICValueSize(narrow));

@@ -6,7 +6,7 @@
 
 void MIC_PER_ISA(MICVectorUpdate)(int threads, PetscInt n, const MICUpdate *update)
 {
-#pragma omp parallel for schedule(static) num_threads(MICThreadsFor(threads, (double)n))
+#pragma omp parallel for schedule(static) num_threads(MICTeam(MICThreadsFor(threads, (double)n)))
   for (PetscInt first = 0; first < n; first += CHUNK) {
     const MICUpdate u = *update; /* a copy, which stores to y cannot change */
 

@@ -234,7 +234,7 @@ void MICColorsRelax(const MICColors *c, const PetscScalar b[], PetscReal omega, 
   const int   last = c->colors - 1, first = forward ? 0 : last, end = backward ? 2 * last : last;
 
   if (fromZero && c->colors) memset(x, 0, (size_t)c->packed->rows * sizeof *x);
-#pragma omp parallel num_threads(c->packed->schedule.threads)
+#pragma omp parallel num_threads(MICTeam(c->packed->schedule.threads))
   for (int stage = first; stage <= end && c->colors; stage++) {
     const int color = stage <= last ? stage : 2 * last - stage;
 

@@ -188,11 +188,15 @@ int MICWavefrontDepth(const MICWavefront *wave)
   return wave->depth;
 }
 
-static void WaitForNeighbours(const MICWavefront *wave, Task task)
+/* Returns the seconds that it took */
+static double WaitForNeighbours(const MICWavefront *wave, Task task)
 {
+  const double begin = omp_get_wtime();
+
   for (int e = wave->graph.start[task.tile]; e < wave->graph.start[task.tile + 1]; e++)
     for (int spins = 0; __atomic_load_n(&wave->done[wave->graph.next[e]], __ATOMIC_ACQUIRE) < task.level; spins++)
       if (spins >= SPINS_BEFORE_YIELD) sched_yield();
+  return omp_get_wtime() - begin;
 }
 
 /* Runs the tasks that need no halo, for at most the depth's number of levels. Threads keep to the one order of the
@@ -202,17 +206,22 @@ void MICWavefrontRunAhead(MICWavefront *wave, int levels, const MICUpdate u[])
   const MICPacked *packed = wave->packed;
 
   memset(wave->done, 0, (size_t)packed->tiles * sizeof *wave->done);
-#pragma omp parallel num_threads(packed->schedule.threads)
+  const double begin = omp_get_wtime();
+  double       work  = 0;
+#pragma omp parallel num_threads(MICTeam(packed->schedule.threads))
   {
     const int me = omp_get_thread_num(), team = omp_get_num_threads();
+    double    idle = omp_get_wtime() - begin;
 
     for (const Task *task = wave->task; task < wave->task + wave->tasks; task++) {
       if (task->level >= levels || (task->thread < team ? task->thread : 0) != me) continue;
-      if (task->shared) WaitForNeighbours(wave, *task);
+      if (task->shared) idle += WaitForNeighbours(wave, *task);
       packed->kernels->multiply(packed, &packed->tile[task->tile], &u[task->level], packed->tile[task->tile].row);
       __atomic_store_n(&wave->done[task->tile], task->level + 1, __ATOMIC_RELEASE);
     }
+    if (!me) work = omp_get_wtime() - begin - idle;
   }
+  MICTeamReport(begin, work);
 }
 
 typedef struct {
