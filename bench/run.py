@@ -16,7 +16,8 @@ from pathlib import Path
 import report
 from results import OUT_OF_CACHE, Results, Run, load, save
 
-PARTS = "product cores solve mesh smoother parallel sweep lobpcg walks spgemm galerkin hpcg balance growth model reader".split()
+PARTS = "product cores solve mesh smoother parallel sweep lobpcg".split()
+PARTS += "walks spgemm galerkin hpcg balance growth model reader".split()
 SUFFIX = re.compile(r"\.(petsc|mtx(\.gz|\.bz2|\.xz)?)$", re.I)
 NOT_SYSTEMS = ("powerlaw", "dense")  # of the large suite, which has no index to say so
 

@@ -29,6 +29,16 @@ PetscErrorCode Assemble(Mat);
 bool           IsOurs(Mat);
 bool           HasISA(MatMICCSRISA);
 
+/* On several ranks, these versions of PETSc convert their own AIJ to and from SELL wrongly. Says so, if it is so. */
+static inline bool SkipsSELL(const char type[])
+{
+  const bool broken =
+      !strcmp(type, MATSELL) && PetscGlobalSize > 1 && PETSC_VERSION_GE(3, 19, 0) && PETSC_VERSION_LT(3, 26, 0);
+
+  if (broken) Skip("SELL on several ranks, which this PETSc converts wrongly with AIJ too");
+  return broken;
+}
+
 /* The most iterations that may stand where so many were counted */
 static inline PetscInt Cap(int counted)
 {

@@ -93,7 +93,7 @@ static void Check(const Row *row)
 
 typedef struct {
   const char *name;
-  bool        hermitian, hasModes;
+  int         hermitian, hasModes;
   PetscReal   rows, radius, defect, least, breadth;
   bool        grids;
 } Mesh;

@@ -107,7 +107,7 @@ static PetscErrorCode CheckConversions(Mat aij)
   PetscFunctionBeginUser;
   PetscCall(MatSetOption(aij, MAT_SYMMETRIC, PETSC_TRUE));
   for (int t = 0; t < COUNT(types); t++)
-    for (int inPlace = 0; inPlace < 2; inPlace++) {
+    for (int inPlace = 0; inPlace < 2 && !SkipsSELL(types[t]); inPlace++) {
       Case("to %s and back, %s", types[t], inPlace ? "in place" : "new");
       PetscCall(CreateOurs(aij, &A));
       PetscCall(ExpectWorking(A, aij));

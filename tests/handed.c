@@ -315,7 +315,11 @@ PetscErrorCode TestHanded(void)
 
   PetscFunctionBeginUser;
   for (const Handed *h = table; h < table + COUNT(table); h++)
-    for (int m = 0; m < (strstr(h->options, "_pc_type") ? 1 : strstr(h->options, "-pc_montecarlo") ? 2 : 4); m++) {
+    for (int m = 0; m < (strstr(h->options, "_pc_type")         ? 1
+                         : strstr(h->options, "-pc_montecarlo") ? 2
+                                                                : 4) &&
+                    !SkipsSELL(h->type);
+         m++) {
       PetscCall(Try(h, m, &iterations));
       if (h->twist != NEGATED) continue;
       Handed mirrored = *h;

@@ -8,7 +8,8 @@ import scipy.io
 import scipy.sparse as sp
 from harness import BUILD, SOLVE, run
 
-SUITES = "twins creation consumers sparse_products relaxation upkeep method promises handed interface parts multilevel answers".split()
+SUITES = "twins creation consumers sparse_products relaxation upkeep".split()
+SUITES += "method promises handed interface parts multilevel answers".split()
 RANKS = [1, pytest.param(2, marks=pytest.mark.core), 3]
 
 

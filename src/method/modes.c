@@ -170,12 +170,11 @@ PetscErrorCode MCModesSplit(MCModes *modes, const MICLumps *lumps, const PetscSc
   if (!modes->value) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(Allocate(members->rows * modes->count, modes->count, coarse));
   PetscCall(PetscMalloc1((members->rows + 1) * count, &dot));
-  threads = MICThreadsFor(threads, (double)members->cols * (double)count);
   for (int k = 0; k < modes->count; k++) {
-#pragma omp parallel for schedule(static) num_threads(threads)
+#pragma omp parallel for schedule(static) num_threads(MICThreadsFor(threads, (double)members->cols))
     for (PetscInt s = 0; s < members->rows; s++) Multiply(modes, members, s, k, mass, dot + s * count);
     PetscCall(MICLumpsReduce(lumps, modes->count, dot));
-#pragma omp parallel for schedule(static) num_threads(threads)
+#pragma omp parallel for schedule(static) num_threads(MICThreadsFor(threads, (double)members->cols))
     for (PetscInt s = 0; s < members->rows; s++)
       Eliminate(modes, members, s, k, dot + s * count, coarse->value + s * count * count);
   }

@@ -97,9 +97,9 @@ static inline void Propose(const Pairing *p, PetscInt i, bool first)
 /* A proposal stands for as long as its target is free */
 static void ProposeInChunk(const Pairing *p, PetscInt chunk, bool first)
 {
-  const uint16_t *open = p->open + chunk * CHUNK;
-  uint16_t        turnedDown[CHUNK];
-  int             count = 0;
+  const uint16_t *open              = p->open + chunk * CHUNK;
+  uint16_t        turnedDown[CHUNK] = {0};
+  int             count             = 0;
 
   for (int k = 0; k < p->count[chunk]; k++) {
     turnedDown[count] = open[k];

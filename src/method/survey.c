@@ -242,7 +242,7 @@ static PetscErrorCode SurveyShell(MCSystem *system, MCFailure *failure)
   PetscCall(PetscPushErrorHandler(PetscReturnErrorHandler, NULL));
   const PetscErrorCode code = hasDiagonal ? MatGetDiagonal(system->mat, diagonal) : PETSC_ERR_SUP;
   PetscCall(PetscPopErrorHandler());
-  PetscCall(code == PETSC_ERR_SUP ? VecSet(diagonal, 1) : code);
+  PetscCall(code == PETSC_ERR_SUP || code == PETSC_ERR_ARG_WRONGSTATE ? VecSet(diagonal, 1) : code);
   PetscCall(VecGetArrayRead(diagonal, &d));
   PetscCall(PetscArraycpy(system->scale, d, system->layout->n));
   for (PetscInt i = 0; i < system->layout->n; i++)
