@@ -61,7 +61,7 @@ static inline void AddEntry(Row *row, PetscInt i, PetscInt j, PetscScalar value)
   row->squares += PetscRealPart(value * PetscConj(value));
 }
 
-static inline __attribute__((always_inline)) Row ReadRow(const MICRows *rows, PetscInt first, PetscInt i)
+MIC_INLINE Row ReadRow(const MICRows *rows, PetscInt first, PetscInt i)
 {
   const MICSparse *local = &rows->local, *remote = &rows->remote;
   const PetscInt   end      = local->start[i + 1];

@@ -47,3 +47,28 @@ long MICArraysInUse(void)
 {
   return inUse;
 }
+
+/* A chunk's first line points to the chunk before it */
+void *MICArenaTake(MICArena *arena, size_t bytes, size_t expected)
+{
+  if (!arena->chunk || arena->used + bytes > arena->size) {
+    const size_t size  = MIC_LINE + PetscMax(bytes, expected);
+    void       **chunk = MICAllocate(size, 1);
+
+    if (!chunk) return NULL;
+    *chunk = arena->chunk;
+    *arena = (MICArena){chunk, MIC_LINE, size};
+  }
+  arena->used += bytes;
+  return (char *)arena->chunk + arena->used - bytes;
+}
+
+void MICArenaFree(MICArena *arena)
+{
+  while (arena->chunk) {
+    void *before = *arena->chunk;
+
+    MICFree(arena->chunk);
+    arena->chunk = before;
+  }
+}

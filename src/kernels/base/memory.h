@@ -7,6 +7,9 @@
 
 #define MIC_LINE 64 /* bytes of a cache line */
 
+/* Kernels get their variants from constant arguments, which needs inlining */
+#define MIC_INLINE static inline __attribute__((always_inline))
+
 /* Aligned to a line, with another of slack at the end for whole-vector loads. Large arrays ask for huge pages. */
 void *MICAllocate(size_t count, size_t size);
 /* Pages that are never touched cost nothing */
@@ -14,6 +17,15 @@ void *MICAllocateZeros(size_t count, size_t size);
 void  MICFree(const void *);
 void  MICAdviseHugePages(void *, size_t bytes);
 long  MICArraysInUse(void);
+
+/* Pieces that lie one after another, though their total is not known beforehand. It starts as zeros. */
+typedef struct {
+  void **chunk;
+  size_t used, size;
+} MICArena;
+
+void *MICArenaTake(MICArena *, size_t bytes, size_t expected); /* a guess at the bytes from this piece on */
+void  MICArenaFree(MICArena *);
 
 static inline size_t MICRoundUp(size_t n, size_t multiple)
 {

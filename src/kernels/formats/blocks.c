@@ -44,45 +44,53 @@ static int CountBlocks(const MICTileRows *in, int r, int width)
   return wide;
 }
 
-static bool Plan(const MICTileRows *in, MICPlan *plan)
+static bool Plan(const MICTileRows *in, double rival, MICPlan *plan, MICDraft *draft)
 {
-  enum { SAMPLE = 4 }; /* one group in so many votes on the width */
-  uint8_t first[MIC_TILE_ROWS]  = {0};
-  int     saved[MOST_WIDTH + 1] = {0}, columns = 0, blocks;
+  enum { SAMPLE = 8 }; /* one group in so many votes on the width */
+  uint8_t  first[MIC_TILE_ROWS];
+  MICGroup group[MIC_TILE_ROWS];
+  int      saved[MOST_WIDTH + 1] = {0}, columns = 0, blocks = 0;
 
   if (!in->start[in->rows]) return false;
-  for (int r = 0; r < in->rows; r += GroupRows(in, r)) first[plan->count++] = (uint8_t)r;
+  for (int r = 0; r < in->rows; r += group[plan->count++].rows) {
+    first[plan->count]      = (uint8_t)r;
+    group[plan->count].rows = (uint16_t)GroupRows(in, r);
+    columns += in->start[r + 1] - in->start[r];
+    plan->cycles = CYCLES_PER_COLUMN * columns + CYCLES_PER_GROUP * (plan->count + 1);
+    if (plan->cycles + CYCLES_PER_BLOCK / MOST_WIDTH * columns > rival) return false;
+  }
   plan->width = LEAST_WIDTH;
   for (int width = LEAST_WIDTH; width <= MOST_WIDTH; width++) {
     for (int g = 0; g < plan->count; g += SAMPLE) saved[width] += (width - 1) * CountBlocks(in, first[g], width);
     if (saved[width] > saved[plan->width]) plan->width = width;
   }
-  for (int g = 0; g < plan->count; g++) columns += in->start[first[g] + 1] - in->start[first[g]];
-  blocks = columns;
-  for (int g = 0; g < plan->count; g++) blocks -= (plan->width - 1) * CountBlocks(in, first[g], plan->width);
+  for (int g = 0; g < plan->count; g++) {
+    group[g].wide = (uint16_t)CountBlocks(in, first[g], plan->width);
+    group[g].lone = (uint16_t)(in->start[first[g] + 1] - in->start[first[g]] - group[g].wide * plan->width);
+    blocks += group[g].wide + group[g].lone;
+  }
   plan->far    = in->most - in->least >= MIC_REACH;
   plan->base   = (int32_t)in->least;
   plan->values = (size_t)in->start[in->rows];
   plan->indexBytes =
       MICGroupHeaderBytes(plan->count) + (size_t)blocks * (plan->far ? sizeof(int32_t) : sizeof(uint16_t));
-  plan->cycles = CYCLES_PER_COLUMN * columns + CYCLES_PER_BLOCK * blocks + CYCLES_PER_GROUP * plan->count;
+  plan->cycles += CYCLES_PER_BLOCK * blocks;
+  MICDraftAppend(draft, group, (size_t)plan->count * sizeof *group);
   return true;
 }
 
 static void Index(const MICTileRows *in, MICTile *tile)
 {
-  const MICPlan *plan  = &tile->plan;
-  MICGroup      *group = tile->index;
-  void          *index = (char *)tile->index + MICGroupHeaderBytes(plan->count);
+  const MICPlan  *plan  = &tile->plan;
+  const MICGroup *group = tile->index;
+  void           *index = (char *)tile->index + MICGroupHeaderBytes(plan->count);
 
   for (int r = 0, next = 0; r < in->rows; r += group++->rows) {
-    const int wide = CountBlocks(in, r, plan->width), end = in->start[r + 1];
-    int       nextLone = next + wide;
+    const int end      = in->start[r + 1];
+    int       nextLone = next + group->wide;
 
-    *group =
-        (MICGroup){(uint16_t)GroupRows(in, r), (uint16_t)wide, (uint16_t)(end - in->start[r] - wide * plan->width)};
     for (int k = in->start[r]; k < end;) {
-      const bool starts = StartsBlock(in->col, k, end, plan->width);
+      const bool starts = !group->lone || StartsBlock(in->col, k, end, plan->width);
       const int  slot   = starts ? next++ : nextLone++;
 
       if (plan->far) ((int32_t *)index)[slot] = (int32_t)(in->col[k] - plan->base);
@@ -93,28 +101,39 @@ static void Index(const MICTileRows *in, MICTile *tile)
   }
 }
 
-static inline void FillGroups(const MICTileRows *in, const MICTile *tile, bool narrow)
+/* Column k goes among the wide blocks while inBlock counts down its block. No branch here could be predicted. */
+MIC_INLINE void FillGroup(const MICTileRows *in, const MICTile *tile, MICGroup group, int r, int rows, bool narrow)
+{
+  const int          begin = in->start[r], length = in->start[r + 1] - begin, width = tile->plan.width;
+  const PetscInt    *col   = in->col + begin;
+  const PetscScalar *val   = in->val + begin;
+  void              *value = (char *)tile->value + (size_t)begin * MICValueSize(narrow);
+
+  for (ptrdiff_t k = 0; k < length && !group.lone; k++)
+    for (ptrdiff_t i = 0; i < rows; i++) MICValueSet(value, k * rows + i, narrow, val[i * length + k]);
+  for (int k = 0, inBlock = 0, wide = 0; k < length && group.lone; k++) {
+    const int last = PetscMin(k + width, length) - 1;
+
+    inBlock += width & -((inBlock == 0) & (last - k == width - 1) & (col[last] - col[k] == width - 1));
+    const ptrdiff_t to = inBlock ? wide : group.wide * width + k - wide;
+
+    for (ptrdiff_t i = 0; i < rows; i++) MICValueSet(value, to * rows + i, narrow, val[i * length + k]);
+    wide += inBlock > 0;
+    inBlock -= inBlock > 0;
+  }
+}
+
+/* The usual nodes get loops of known length */
+MIC_INLINE void FillGroups(const MICTileRows *in, const MICTile *tile, bool narrow)
 {
   const MICGroup *group = tile->index;
-  const int       width = tile->plan.width;
 
   for (int r = 0; r < in->rows; r += group++->rows) {
-    const int begin = in->start[r], end = in->start[r + 1], rows = group->rows;
-    int       nextWide = begin, nextLone = begin + group->wide * width * rows;
-
-    if (!group->lone) {
-      for (int i = 0; i < rows; i++)
-        for (int k = 0; k < end - begin; k++)
-          MICValueSet(tile->value, begin + k * rows + i, narrow, in->val[in->start[r + i] + k]);
-      continue;
-    }
-    for (int k = begin; k < end;) {
-      const bool starts = StartsBlock(in->col, k, end, width);
-      int       *next   = starts ? &nextWide : &nextLone;
-
-      for (const int stop = k + (starts ? width : 1); k < stop; k++)
-        for (int i = 0; i < rows; i++) MICValueSet(tile->value, (*next)++, narrow, in->val[k + i * (end - begin)]);
-    }
+    if (group->rows == 1) FillGroup(in, tile, *group, r, 1, narrow);
+    else if (group->rows == 2) FillGroup(in, tile, *group, r, 2, narrow);
+    else if (group->rows == 3) FillGroup(in, tile, *group, r, 3, narrow);
+    else if (group->rows == 6) FillGroup(in, tile, *group, r, 6, narrow);
+    else FillGroup(in, tile, *group, r, group->rows, narrow);
   }
 }
 

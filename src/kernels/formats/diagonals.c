@@ -8,33 +8,70 @@
 */
 #include "kernels/formats/diagonals.h"
 
-#define MOST_DIAGONALS   128
-#define CYCLES_PER_STRIP 6.0 /* for each diagonal */
+#define MOST_DIAGONALS 128
+#define MOST_STRIPS    (MIC_TILE_ROWS / MIC_STRIP)
 
-/* Lists the distinct offsets in ascending order and returns their number, or 0 if there are too many */
-static int ListOffsets(const MICTileRows *in, int32_t offset[MOST_DIAGONALS])
+#define CYCLES_PER_STRIP 6.0 /* of each diagonal */
+
+/* The diagonals in the order in which they were met, and a hash table of 1 + their places */
+typedef struct {
+  int      count;
+  int32_t  offset[MOST_DIAGONALS];
+  uint32_t masks[MOST_DIAGONALS][MOST_STRIPS];
+  uint8_t  place[4 * MOST_DIAGONALS];
+} Found;
+
+/* The masks of a diagonal, which is added if it is new; NULL past the limit */
+static inline uint32_t *MasksOf(Found *found, int32_t offset, int limit)
+{
+  size_t key = (uint32_t)offset * 0x9e3779b9u >> 23;
+
+  for (; found->place[key]; key = (key + 1) % sizeof found->place)
+    if (found->offset[found->place[key] - 1] == offset) return found->masks[found->place[key] - 1];
+  if (found->count == limit) return NULL;
+  found->offset[found->count] = offset;
+  found->place[key]           = (uint8_t)++found->count;
+  return memset(found->masks[found->count - 1], 0, sizeof *found->masks);
+}
+
+/* The end of the rows from r on, within its strip, that are each the one before moved along the diagonals */
+static int EndOfRun(const MICTileRows *in, int r)
+{
+  const int length = in->start[r + 1] - in->start[r], last = PetscMin(in->rows, (r / MIC_STRIP + 1) * MIC_STRIP);
+  int       end = r + 1, k = in->start[r];
+
+  while (end < last && in->start[end + 1] - in->start[end] == length) end++;
+  const int stop = in->start[end - 1];
+
+  for (; k + MIC_LANES <= stop; k += MIC_LANES) {
+    PetscInt differ = 0;
+
+    for (int l = 0; l < MIC_LANES; l++) differ |= in->col[k + l + length] - in->col[k + l] - 1;
+    if (differ) break;
+  }
+  while (k < stop && in->col[k + length] == in->col[k] + 1) k++;
+  return k == stop ? end : r + 1 + (k - in->start[r]) / length;
+}
+
+static bool FindDiagonals(const MICTileRows *in, Found *found)
 {
   /* Beyond about twice the mean length of a row, the padding outweighs the indices saved */
   const int limit = PetscMin(MOST_DIAGONALS, 2 * in->start[in->rows] / in->rows + 1);
-  int       count = 0;
 
-  for (int r = 0; r < in->rows; r++) {
-    const PetscInt *col    = in->col + in->start[r];
-    const int       length = in->start[r + 1] - in->start[r];
-    PetscInt        differ = length ^ count;
+  found->count = 0;
+  memset(found->place, 0, sizeof found->place);
+  for (int r = 0, end; r < in->rows; r = end) {
+    end                = EndOfRun(in, r);
+    const uint32_t run = UINT32_MAX >> (MIC_STRIP - (end - r)) << r % MIC_STRIP;
 
-    for (int k = 0; k < count && length == count; k++) differ |= (col[k] - in->row - r) ^ offset[k];
-    for (int k = 0, d = 0; differ && k < length; k++, d++) {
-      const int32_t wanted = (int32_t)(col[k] - in->row - r);
+    for (int k = in->start[r]; k < in->start[r + 1]; k++) {
+      uint32_t *masks = MasksOf(found, (int32_t)(in->col[k] - in->row - r), limit);
 
-      while (d < count && offset[d] < wanted) d++;
-      if (d < count && offset[d] == wanted) continue;
-      if (count == limit) return 0;
-      memmove(offset + d + 1, offset + d, (size_t)(count++ - d) * sizeof *offset);
-      offset[d] = wanted;
+      if (!masks) return false;
+      masks[r / MIC_STRIP] |= run;
     }
   }
-  return count;
+  return found->count > 0;
 }
 
 static int Strips(int rows)
@@ -42,39 +79,30 @@ static int Strips(int rows)
   return (rows + MIC_STRIP - 1) / MIC_STRIP;
 }
 
-static bool Plan(const MICTileRows *in, MICPlan *plan)
+/* The draft is the whole index */
+static bool Plan(const MICTileRows *in, PETSC_UNUSED double rival, MICPlan *plan, MICDraft *draft)
 {
-  int32_t offset[MOST_DIAGONALS];
+  Found       found;
+  MICDiagonal diagonal[MOST_DIAGONALS];
+  uint32_t    masks[MOST_STRIPS * MOST_DIAGONALS];
 
-  plan->count      = ListOffsets(in, offset);
-  plan->values     = (size_t)plan->count * (size_t)Strips(in->rows) * MIC_STRIP;
-  plan->indexBytes = (size_t)plan->count * (sizeof(MICDiagonal) + (size_t)Strips(in->rows) * sizeof(uint32_t));
-  plan->cycles     = CYCLES_PER_STRIP * plan->count * Strips(in->rows);
-  return plan->count > 0;
-}
+  if (!FindDiagonals(in, &found)) return false;
+  const int count = found.count, strips = Strips(in->rows);
 
-static void Index(const MICTileRows *in, MICTile *tile)
-{
-  MICDiagonal *diagonal = tile->index;
-  uint32_t    *masks    = MICDiagonalMasks(tile);
-  int32_t      offset[MOST_DIAGONALS];
-  const int    count = ListOffsets(in, offset);
+  for (int f = 0; f < count; f++) {
+    int d = 0;
 
-  for (int d = 0; d < count; d++) diagonal[d] = (MICDiagonal){offset[d], MIC_CONSTANT, NULL, 0};
-  for (int first = 0; first < in->rows; first += MIC_STRIP, masks += count) {
-    uint32_t full = 0;
-
-    memset(masks, 0, (size_t)count * sizeof *masks);
-    for (int r = first; r < PetscMin(first + MIC_STRIP, in->rows); r++) {
-      if (in->start[r + 1] - in->start[r] == count) full |= 1u << (r - first);
-      else
-        for (int k = in->start[r], d = 0; k < in->start[r + 1]; k++) {
-          while (d < count - 1 && offset[d] != in->col[k] - in->row - r) d++;
-          masks[d] |= 1u << (r - first);
-        }
-    }
-    for (int d = 0; d < count; d++) masks[d] |= full;
+    for (int other = 0; other < count; other++) d += found.offset[other] < found.offset[f];
+    diagonal[d] = (MICDiagonal){found.offset[f], MIC_CONSTANT, NULL, 0};
+    for (int s = 0; s < strips; s++) masks[s * count + d] = found.masks[f][s];
   }
+  MICDraftAppend(draft, diagonal, (size_t)count * sizeof *diagonal);
+  MICDraftAppend(draft, masks, (size_t)(count * strips) * sizeof *masks);
+  plan->count      = count;
+  plan->cycles     = CYCLES_PER_STRIP * count * strips;
+  plan->values     = (size_t)(count * strips) * MIC_STRIP;
+  plan->indexBytes = draft->bytes;
+  return true;
 }
 
 static inline bool Meets(const MICTile *tile, int d, int r)
@@ -108,36 +136,51 @@ void MICDiagonalsGuessSharing(const MICPacked *packed, const MICTileRows *in, MI
   }
 }
 
-/* Copies diagonal d's entries to line, with zeros between; cursor[r] is row r's next entry */
-static void Extract(const MICTileRows *in, const MICTile *tile, int d, int cursor[], PetscScalar line[])
-{
-  for (int first = 0; first < in->rows; first += MIC_STRIP) {
-    const uint32_t mask = MICDiagonalMasks(tile)[first / MIC_STRIP * tile->plan.count + d];
+/* Goes through the diagonals in order. Row r has its entry of diagonal d, if any, at before[r] + d. */
+typedef struct {
+  int         before[MIC_TILE_ROWS];
+  PetscScalar line[MIC_TILE_ROWS];
+} Reader;
 
-    if (mask == UINT32_MAX)
-      for (int r = first; r < first + MIC_STRIP; r++) line[r] = in->val[cursor[r]++];
-    else
-      for (int r = first; r < first + MIC_STRIP; r++) line[r] = mask >> (r - first) & 1 ? in->val[cursor[r]++] : 0;
+static void StartReading(const MICTileRows *in, Reader *reader)
+{
+  for (int r = 0; r < MIC_TILE_ROWS; r++) reader->before[r] = in->start[PetscMin(r, in->rows)];
+}
+
+/* Copies the next diagonal to line, with filler where it has no entry; or only passes it if line is NULL */
+static void Read(const MICTileRows *in, const MICTile *tile, int d, Reader *reader, PetscScalar filler,
+                 PetscScalar *restrict line)
+{
+  const PetscScalar *val  = in->val;
+  const int          last = in->start[in->rows] - 1;
+
+  for (int first = 0; first < in->rows; first += MIC_STRIP) {
+    uint32_t gaps = ~MICDiagonalMasks(tile)[first / MIC_STRIP * tile->plan.count + d];
+
+    if (line && reader->before[first + MIC_STRIP - 1] + d <= last)
+      for (int r = first; r < first + MIC_STRIP; r++) line[r] = (val + d)[reader->before[r]];
+    else if (line)
+      for (int r = first; r < first + MIC_STRIP; r++) line[r] = val[PetscMin(reader->before[r] + d, last)];
+    for (; gaps; gaps &= gaps - 1) {
+      const int r = first + __builtin_ctz(gaps);
+
+      reader->before[r]--;
+      if (line) line[r] = filler;
+    }
   }
 }
 
-/* Whether line equals other, or the constant, wherever diagonal d has entries */
-static bool Matches(const MICTile *tile, int d, const PetscScalar line[], const void *other, PetscScalar constant)
+/* Gaps count too, since the kernels take them for zeros */
+static bool Matches(const MICTile *tile, const PetscScalar line[], const void *stored)
 {
-  for (int first = 0; first < tile->rows; first += MIC_STRIP) {
-    const uint32_t mask = MICDiagonalMasks(tile)[first / MIC_STRIP * tile->plan.count + d];
-    PetscScalar    expected[MIC_STRIP];
+  MICSingle rounded[MIC_TILE_ROWS];
 
-    if (!other)
-      for (int r = 0; r < MIC_STRIP; r++) expected[r] = constant;
-    else if (tile->narrow)
-      for (int r = 0; r < MIC_STRIP; r++) expected[r] = MICValueGet(other, first + r, true);
-    else memcpy(expected, (const PetscScalar *)other + first, sizeof expected);
-    /* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): equal bits are enough, and the loop judges the rest */
-    if (mask == UINT32_MAX && !memcmp(expected, line + first, sizeof expected)) continue;
-    for (int r = 0; r < MIC_STRIP; r++)
-      if (mask >> r & 1 && expected[r] != line[first + r]) return false;
-  }
+  for (int r = 0; r < tile->rows && tile->narrow; r++) rounded[r] = (MICSingle)line[r];
+  /* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): equal bits are enough, and the loop judges the rest */
+  if (!memcmp(tile->narrow ? (const void *)rounded : line, stored, (size_t)tile->rows * MICValueSize(tile->narrow)))
+    return true;
+  for (int r = 0; r < tile->rows; r++)
+    if (line[r] != MICValueGet(stored, r, tile->narrow)) return false;
   return true;
 }
 
@@ -165,27 +208,36 @@ static bool FillConstants(const MICTileRows *in, MICTile *tile)
   return true;
 }
 
+static bool FillConstant(const MICTileRows *in, const MICTile *tile, int d, Reader *reader)
+{
+  MICDiagonal *diagonal = (MICDiagonal *)tile->index + d;
+  int          r        = 0;
+
+  while (!Meets(tile, d, r)) r++;
+  diagonal->constant = in->val[reader->before[r] + d];
+  Read(in, tile, d, reader, diagonal->constant, reader->line);
+  /* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): each equals the next; the loop judges signed zeros */
+  if (!memcmp(reader->line, reader->line + 1, (size_t)(in->rows - 1) * sizeof *reader->line)) return true;
+  for (r = 0; r < in->rows && reader->line[r] == diagonal->constant;) r++;
+  if (r < in->rows) diagonal->sharing = diagonal->offset < 0 ? MIC_MIRRORED : MIC_OWN;
+  return r == in->rows;
+}
+
 static bool Fill(const MICTileRows *in, MICTile *tile)
 {
-  PetscScalar line[MIC_TILE_ROWS];
-  int         cursor[MIC_TILE_ROWS];
-  bool        fits = true;
+  const MICDiagonal *diagonal = tile->index;
+  Reader             reader;
+  bool               fits = true;
 
   if (FillConstants(in, tile)) return true;
-  memcpy(cursor, in->start, (size_t)in->rows * sizeof *cursor);
+  StartReading(in, &reader);
   for (int d = 0; d < tile->plan.count; d++) {
-    MICDiagonal *diagonal = (MICDiagonal *)tile->index + d;
-    int          r        = 0;
-
-    Extract(in, tile, d, cursor, line);
-    if (diagonal->sharing == MIC_OWN) {
-      for (; r < Strips(in->rows) * MIC_STRIP; r++) MICValueSet(diagonal->value, r, tile->narrow, line[r]);
-    } else if (diagonal->sharing == MIC_CONSTANT) {
-      while (!Meets(tile, d, r)) r++;
-      diagonal->constant = line[r];
-      if (Matches(tile, d, line, NULL, line[r])) continue;
-      diagonal->sharing = diagonal->offset < 0 ? MIC_MIRRORED : MIC_OWN;
-      fits              = false;
+    if (diagonal[d].sharing == MIC_CONSTANT) fits = FillConstant(in, tile, d, &reader) && fits;
+    else if (diagonal[d].sharing == MIC_MIRRORED) Read(in, tile, d, &reader, 0, NULL);
+    else if (!tile->narrow) Read(in, tile, d, &reader, 0, diagonal[d].value);
+    else {
+      Read(in, tile, d, &reader, 0, reader.line);
+      for (int r = 0; r < Strips(in->rows) * MIC_STRIP; r++) MICValueSet(diagonal[d].value, r, true, reader.line[r]);
     }
   }
   return fits;
@@ -194,16 +246,17 @@ static bool Fill(const MICTileRows *in, MICTile *tile)
 bool MICDiagonalsCheckMirrors(const MICTileRows *in, MICTile *tile)
 {
   MICDiagonal *diagonal = tile->index;
-  PetscScalar  line[MIC_TILE_ROWS];
-  int          cursor[MIC_TILE_ROWS], last = tile->plan.count - 1;
+  Reader       reader;
+  int          last = tile->plan.count - 1;
   bool         fits = true;
 
   while (last >= 0 && !(diagonal[last].sharing == MIC_MIRRORED && diagonal[last].value)) last--;
-  memcpy(cursor, in->start, (size_t)in->rows * sizeof *cursor);
+  if (last >= 0) StartReading(in, &reader);
   for (int d = 0; d <= last; d++) {
-    Extract(in, tile, d, cursor, line);
-    if (diagonal[d].sharing != MIC_MIRRORED || !diagonal[d].value || Matches(tile, d, line, diagonal[d].value, 0))
-      continue;
+    const bool mirrored = diagonal[d].sharing == MIC_MIRRORED && diagonal[d].value;
+
+    Read(in, tile, d, &reader, 0, mirrored ? reader.line : NULL);
+    if (!mirrored || Matches(tile, reader.line, diagonal[d].value)) continue;
     diagonal[d].sharing = MIC_OWN;
     fits                = false;
   }
@@ -222,4 +275,4 @@ static void Visit(const MICTile *tile, MICVisitor *visit, void *context)
                                                   : MICValueGet(diagonal[d].value, r, tile->narrow));
 }
 
-const MICFormat MICFormatDiagonals = {Plan, Index, Fill, Visit};
+const MICFormat MICFormatDiagonals = {Plan, NULL, Fill, Visit};

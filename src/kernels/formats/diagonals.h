@@ -13,7 +13,7 @@ typedef enum { MIC_CONSTANT, MIC_MIRRORED, MIC_OWN } MICSharing;
 typedef struct {
   int32_t     offset; /* column minus row */
   MICSharing  sharing;
-  void       *value; /* one for each row of the tile, unless constant */
+  void       *value; /* one for each row of the tile, and zero in the gaps, unless constant */
   PetscScalar constant;
 } MICDiagonal;
 

@@ -6,6 +6,8 @@
 #include "kernels/base/sparse.h"
 #include "kernels/formats/tile.h"
 
+#define MIC_FEW_VALUES (6 << 20) /* bytes of values below which they stay in cache, and so do the vectors */
+
 /* What to pack, and how */
 typedef struct {
   MICSparse          csr;
@@ -26,7 +28,8 @@ typedef struct {
   MICSchedule              schedule;
   PetscScalar             *partial; /* MIC_COLUMNS sums for each piece */
   PetscScalar             *dots;    /* MIC_UPDATE_DOTS for each tile */
-  char                    *index, *value;
+  MICArena                *index;   /* one for each of the settings' threads */
+  char                    *value;
   PetscScalar             *panel; /* made at the first product with several vectors */
   size_t                   indexBytes, valueBytes, panelRows;
 } MICPacked;

@@ -3,9 +3,6 @@
 #include "kernels/formats/diagonals.h"
 #include "kernels/formats/slices.h"
 
-/* The cost model adds a tile's cycles in cache to its bytes at this price, which lies between L3's and memory's */
-#define CYCLES_PER_BYTE 0.2
-
 /* The rows format; other formats' prices are in their files */
 #define CYCLES_PER_ROW         14.0
 #define CYCLES_PER_ENTRY       1.8
@@ -69,12 +66,12 @@ double MICPlanBytes(const MICPlan *plan, bool narrow)
 
 static double Cost(const MICPlan *plan, bool narrow)
 {
-  return plan->cycles + CYCLES_PER_BYTE * MICPlanBytes(plan, narrow);
+  return plan->cycles + MIC_CYCLES_PER_BYTE * MICPlanBytes(plan, narrow);
 }
 
 /* The cheapest format, or the requested one, among those that can hold the tile in no more bytes than its CSR.
    The choice ignores the values, so new values never change it, nor the order of a row's sum. */
-void MICTilePlan(const MICPacked *packed, MICTileRows *in, MICTile *tile)
+void MICTilePlan(const MICPacked *packed, MICTileRows *in, MICTile *tile, MICDraft *draft)
 {
   static const MatMICCSRFormat candidates[] = {MAT_MICCSR_FORMAT_DIAGONALS, MAT_MICCSR_FORMAT_SLICES,
                                                MAT_MICCSR_FORMAT_BLOCKS};
@@ -94,23 +91,24 @@ void MICTilePlan(const MICPacked *packed, MICTileRows *in, MICTile *tile)
   }
   for (size_t c = 0; c < sizeof candidates / sizeof *candidates; c++) {
     const MatMICCSRFormat format = candidates[c];
+    const double          rival  = best - MIC_CYCLES_PER_BYTE * entries * (double)MICValueSize(s->single);
     MICPlan               plan   = {0};
+    MICDraft              trial;
 
-    /* Spares the planning of a format that cannot win: slices take a cycle and an offset for each entry */
-    if (format != s->format && tile->format == MAT_MICCSR_FORMAT_DIAGONALS &&
-        best < entries * (1 + CYCLES_PER_BYTE * (double)(MICValueSize(s->single) + sizeof(uint16_t))))
-      continue;
-    if (!MICFormats[format]->plan(in, &plan)) continue;
+    trial.bytes = 0;
+    if (!MICFormats[format]->plan(in, format == s->format ? HUGE_VAL : rival, &plan, &trial)) continue;
     if (MICPlanBytes(&plan, s->single) > limit && !(snapshot && format == MAT_MICCSR_FORMAT_SLICES)) continue;
     if (format != s->format && Cost(&plan, s->single) >= best) continue;
     best         = Cost(&plan, s->single);
     tile->format = format;
     tile->plan   = plan;
+    draft->bytes = 0;
+    MICDraftAppend(draft, trial.at, trial.bytes);
     if (format == s->format) return;
   }
 }
 
 double MICTileCost(const MICPacked *packed, const MICTile *tile)
 {
-  return Cost(&tile->plan, packed->source.settings.single) + CYCLES_PER_BYTE * 3 * sizeof(PetscScalar) * tile->rows;
+  return Cost(&tile->plan, packed->source.settings.single) + MIC_CYCLES_PER_BYTE * 3 * sizeof(PetscScalar) * tile->rows;
 }

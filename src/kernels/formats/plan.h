@@ -6,6 +6,6 @@
 extern const MICFormat *const MICFormats[]; /* all but rows, which is read in place */
 
 void   MICTileGetRows(const MICPacked *, const MICTile *, MICTileRows *);
-void   MICTilePlan(const MICPacked *, MICTileRows *, MICTile *);
+void   MICTilePlan(const MICPacked *, MICTileRows *, MICTile *, MICDraft *);
 double MICTileCost(const MICPacked *, const MICTile *); /* of a product, in cycles */
 double MICPlanBytes(const MICPlan *, bool narrow);

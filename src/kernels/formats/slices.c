@@ -19,74 +19,94 @@ typedef struct {
   MICSlice slice[MIC_TILE_ROWS];
 } Arrangement;
 
-/* The entries of row r in their stored order: [first, end), then [begin, first), without skip */
+/* A row's entries in their stored order: from first, round to the row's start after wrap of them, and past skip */
 typedef struct {
-  int begin, first, end, skip;
+  int first, wrap, skip, size;
+  int length, near; /* those that are stored, and how many of them lead within reach */
 } Route;
 
-static inline int Find(const MICTileRows *in, int r, PetscInt column)
+/* Most tiles are plain: all their rows are stored as they come */
+static inline bool IsPlain(const MICTileRows *in, const MICPlan *plan)
 {
-  int k = in->start[r];
-
-  for (int j = in->start[r]; j < in->start[r + 1]; j++) k += in->col[j] < column;
-  return k;
+  return !plan->far && !in->hollow;
 }
 
-static inline Route RouteOf(const MICTileRows *in, const MICPlan *plan, int r)
+MIC_INLINE Route RouteOf(const MICTileRows *in, const MICPlan *plan, int r, bool plain)
 {
-  Route route = {in->start[r], plan->far ? Find(in, r, plan->base) : in->start[r], in->start[r + 1], -1};
+  const PetscInt *col    = in->col + in->start[r];
+  const int       size   = in->start[r + 1] - in->start[r];
+  int             before = 0, reached = size, diagonal = 0;
 
-  if (in->hollow) {
-    const int k = Find(in, r, in->row + r);
+  if (plain) return (Route){in->start[r], size, size, size, size, size};
+  for (int k = 0; k < size; k++) diagonal += col[k] < in->row + r;
+  if (plan->far && size && (col[0] < plan->base || col[size - 1] - plan->base >= MIC_REACH))
+    for (int k = 0; k < size; k++) {
+      before += col[k] < plan->base;
+      reached -= col[k] - plan->base >= MIC_REACH;
+    }
+  const bool skips = in->hollow && diagonal < size && col[diagonal] == in->row + r;
+  const int  skip  = !skips ? size : diagonal - before + (diagonal < before ? size : 0);
 
-    if (k < route.end && in->col[k] == in->row + r) route.skip = k;
-  }
-  return route;
+  return (Route){
+      in->start[r] + before, size - before, skip, size, size - skips, reached - before - (skip < reached - before)};
 }
 
-/* A stable counting sort by descending key, which must fit a byte */
-static void SortPass(int n, const uint8_t key[], const uint8_t from[], uint8_t to[])
+/* The entry that is stored at a step. No branch here could be predicted. */
+MIC_INLINE int EntryAt(Route route, int step, bool plain)
 {
-  int next[UINT8_MAX + 1] = {0}, most = 0, position = 0;
+  const int ahead = step + (step >= route.skip);
 
-  for (int i = 0; i < n; i++) {
-    next[key[i]]++;
-    most = PetscMax(most, key[i]);
-  }
-  for (int k = most; k >= 0; k--) {
-    const int count = next[k];
-
-    next[k] = position;
-    position += count;
-  }
-  for (int i = 0; i < n; i++) to[next[key[from[i]]]++] = from[i];
+  return route.first + (plain ? step : ahead - (route.size & -(ahead >= route.wrap)));
 }
 
-static void SortRows(int n, bool far, Arrangement *a)
+/* A stable counting sort by descending key. Its parts count apart, or each equal key would wait for the last. */
+static void SortPass(const uint8_t key[], int most, const uint8_t from[], uint8_t to[])
 {
-  uint8_t key[MIC_TILE_ROWS] = {0}, natural[MIC_TILE_ROWS] = {0}, byReach[MIC_TILE_ROWS];
+  enum { PARTS = 4, EACH = MIC_TILE_ROWS / PARTS };
+  int next[UINT8_MAX + 1][PARTS], position = 0;
 
-  for (int r = 0; r < n; r++) {
-    natural[r] = (uint8_t)r;
-    key[r]     = (uint8_t)PetscMin(a->near[r], UINT8_MAX);
+  memset(next, 0, (size_t)(most + 1) * sizeof *next);
+  for (int i = 0; i < EACH; i++)
+    for (int part = 0; part < PARTS; part++) next[key[from[part * EACH + i]]][part]++;
+  for (int k = most; k >= 0; k--)
+    for (int part = 0; part < PARTS; part++) {
+      const int count = next[k][part];
+
+      next[k][part] = position;
+      position += count;
+    }
+  for (int i = 0; i < EACH; i++)
+    for (int part = 0; part < PARTS; part++) to[next[key[from[part * EACH + i]]][part]++] = from[part * EACH + i];
+}
+
+/* The rows that a short tile lacks count as empty, and so stay last */
+static void SortBy(const int value[], int rows, uint8_t order[])
+{
+  uint8_t key[MIC_TILE_ROWS] = {0}, from[MIC_TILE_ROWS], least = UINT8_MAX, most = 0;
+
+  for (int r = 0; r < rows; r++) {
+    key[r] = (uint8_t)PetscMin(value[r], UINT8_MAX);
+    least  = PetscMin(least, key[r]);
+    most   = PetscMax(most, key[r]);
   }
-  if (far) SortPass(n, key, natural, byReach);
-  for (int r = 0; r < n; r++) key[r] = (uint8_t)PetscMin(a->length[r], UINT8_MAX);
-  SortPass(n, key, far ? byReach : natural, a->order);
+  if (least < most) SortPass(key, most, memcpy(from, order, sizeof from), order);
 }
 
 static void Arrange(const MICTileRows *in, const MICPlan *plan, Arrangement *a)
 {
+  const bool plain = IsPlain(in, plan);
+
   a->rows = a->slices = 0;
   for (int r = 0; r < in->rows; r++) {
-    const Route route = RouteOf(in, plan, r);
-    const int   reach = plan->far ? Find(in, r, (PetscInt)plan->base + MIC_REACH) : route.end;
+    const Route route = RouteOf(in, plan, r, plain);
 
-    a->length[r] = route.end - route.begin - (route.skip >= 0);
-    a->near[r]   = reach - route.first - (route.skip >= route.first && route.skip < reach);
-    a->rows += a->length[r] > 0;
+    a->length[r] = route.length;
+    a->near[r]   = route.near;
+    a->rows += route.length > 0;
   }
-  SortRows(in->rows, plan->far, a);
+  for (int r = 0; r < MIC_TILE_ROWS; r++) a->order[r] = (uint8_t)r;
+  if (plan->far) SortBy(a->near, in->rows, a->order);
+  SortBy(a->length, in->rows, a->order);
   for (int i = 0; i < a->rows;) {
     const int rows = PetscMin(MIC_LANES, a->rows - i), length = a->length[a->order[i]];
     int       steps = 0, near = MIC_LONG_ROW, entries = 0;
@@ -133,11 +153,13 @@ static void ChooseBase(const MICTileRows *in, MICPlan *plan)
   plan->base = (int32_t)PetscMin(PetscMax(least, sample[SAMPLES / 2] - MIC_REACH / 2), most - MIC_REACH);
 }
 
-static bool Plan(const MICTileRows *in, MICPlan *plan)
+static bool Plan(const MICTileRows *in, double rival, MICPlan *plan, MICDraft *draft)
 {
   Arrangement a;
   size_t      near = 0, far = 0;
 
+  if (in->start[in->rows] * (CYCLES_PER_STEP / MIC_LANES + MIC_CYCLES_PER_BYTE * sizeof(uint16_t)) > rival)
+    return false;
   if (in->start[in->rows]) ChooseBase(in, plan);
   Arrange(in, plan, &a);
   for (int s = 0; s < a.slices; s++) {
@@ -149,31 +171,9 @@ static bool Plan(const MICTileRows *in, MICPlan *plan)
   plan->indexBytes =
       MICSliceHeaderBytes(a.slices, in->rows) + MIC_LANES * (near * sizeof(uint16_t) + far * sizeof(int32_t));
   plan->cycles = CYCLES_PER_STEP * (double)(near + far) + CYCLES_PER_SLICE * a.slices;
+  MICDraftAppend(draft, a.slice, (size_t)a.slices * sizeof *a.slice);
+  MICDraftAppend(draft, a.order, (size_t)in->rows);
   return true;
-}
-
-static inline int NextEntry(const Route *route, int k)
-{
-  do k = k + 1 == route->end ? route->begin : k + 1;
-  while (k == route->skip);
-  return k;
-}
-
-/* Stores a row's columns in every stride-th slot of a slice, from slot on, and pads with its first */
-static void IndexRow(const MICTileRows *in, const MICPlan *plan, int r, MICSlice slice, int slot, int stride,
-                     char *index)
-{
-  const Route route = RouteOf(in, plan, r);
-  const int   near = MIC_LANES * slice.near, slots = near + MIC_LANES * slice.far;
-  const int   first  = NextEntry(&route, route.first - 1);
-  uint16_t   *offset = (uint16_t *)index;
-  int32_t    *column = (int32_t *)(offset + near);
-
-  for (int left = route.end - route.begin - (route.skip >= 0), k = first; slot < slots; slot += stride) {
-    if (slot < near) offset[slot] = (uint16_t)(in->col[k] - plan->base);
-    else column[slot - near] = (int32_t)in->col[k];
-    k = --left > 0 ? NextEntry(&route, k) : first;
-  }
 }
 
 static size_t IndexBytes(MICSlice slice)
@@ -181,55 +181,75 @@ static size_t IndexBytes(MICSlice slice)
   return MIC_LANES * (slice.near * sizeof(uint16_t) + slice.far * sizeof(int32_t));
 }
 
-static void Index(const MICTileRows *in, MICTile *tile)
+/* Stores a row's columns in every stride-th slot of a slice, from slot on, and pads with its first */
+MIC_INLINE void IndexRow(const MICTileRows *in, const MICPlan *plan, int r, MICSlice slice, int slot, int stride,
+                         char *index, bool plain)
 {
-  char          *index = (char *)tile->index + MICSliceHeaderBytes(tile->plan.count, tile->rows);
-  Arrangement    a;
-  const uint8_t *order = a.order;
+  const Route     route = RouteOf(in, plan, r, plain);
+  const int       near = MIC_LANES * slice.near, slots = near + MIC_LANES * slice.far;
+  const PetscInt *col = in->col, base = plan->base;
+  uint16_t       *offset = (uint16_t *)index;
+  int32_t        *column = (int32_t *)(offset + near);
+  int             step   = 0;
 
-  Arrange(in, &tile->plan, &a);
-  memcpy(tile->index, a.slice, (size_t)a.slices * sizeof *a.slice);
-  memcpy(MICSliceOrder(tile), a.order, (size_t)in->rows);
-  for (int s = 0; s < a.slices; s++) {
-    const MICSlice slice = a.slice[s];
-
-    if (!slice.rows) IndexRow(in, &tile->plan, *order, slice, 0, 1, index);
-    else /* Idle lanes repeat the first row */
-      for (int l = 0; l < MIC_LANES; l++)
-        IndexRow(in, &tile->plan, order[l < slice.rows ? l : 0], slice, l, MIC_LANES, index);
-    order += PetscMax(slice.rows, 1);
-    index += IndexBytes(slice);
-  }
+  for (; slot < near; slot += stride, step++)
+    offset[slot] = (uint16_t)(col[EntryAt(route, step < route.length ? step : 0, plain)] - base);
+  for (; !plain && slot < slots; slot += stride, step++)
+    column[slot - near] = (int32_t)col[EntryAt(route, step < route.length ? step : 0, plain)];
 }
 
-static inline void FillSlices(const MICTileRows *in, const MICTile *tile, bool narrow)
+MIC_INLINE void IndexSlices(const MICTileRows *in, const MICTile *tile, bool plain)
 {
   const MICSlice *slice = tile->index;
   const uint8_t  *order = MICSliceOrder(tile);
-  char           *value = tile->value;
+  char           *index = (char *)tile->index + MICSliceHeaderBytes(tile->plan.count, tile->rows);
 
   for (int s = 0; s < tile->plan.count; s++) {
-    const size_t bytes  = (size_t)MIC_LANES * (slice[s].near + slice[s].far) * MICValueSize(narrow);
-    const int    stride = slice[s].rows ? MIC_LANES : 1;
+    if (!slice[s].rows) IndexRow(in, &tile->plan, *order, slice[s], 0, 1, index, plain);
+    else /* Idle lanes repeat the first row */
+      for (int l = 0; l < MIC_LANES; l++)
+        IndexRow(in, &tile->plan, order[l < slice[s].rows ? l : 0], slice[s], l, MIC_LANES, index, plain);
+    order += PetscMax(slice[s].rows, 1);
+    index += IndexBytes(slice[s]);
+  }
+}
 
-    memset(value, 0, bytes);
-    for (int l = 0; l < PetscMax(slice[s].rows, 1); l++) {
-      const Route route = RouteOf(in, &tile->plan, *order++);
-      int         step  = 0;
+static void Index(const MICTileRows *in, MICTile *tile)
+{
+  if (IsPlain(in, &tile->plan)) IndexSlices(in, tile, true);
+  else IndexSlices(in, tile, false);
+}
 
-      for (int k = route.first; k < route.end; k++)
-        if (k != route.skip) MICValueSet(value, l + stride * step++, narrow, in->val[k]);
-      for (int k = route.begin; k < route.first; k++)
-        if (k != route.skip) MICValueSet(value, l + stride * step++, narrow, in->val[k]);
+MIC_INLINE void FillSlices(const MICTileRows *in, const MICTile *tile, bool narrow, bool plain)
+{
+  const MICSlice    *slice = tile->index;
+  const uint8_t     *order = MICSliceOrder(tile);
+  const PetscScalar *val   = in->val;
+  char              *value = tile->value;
+
+  memset(value, 0, tile->plan.values * MICValueSize(narrow));
+  for (int s = 0; s < tile->plan.count; s++) {
+    const ptrdiff_t stride = slice[s].rows ? MIC_LANES : 1, rows = PetscMax(slice[s].rows, 1);
+
+    for (ptrdiff_t l = 0; l < rows; l++) {
+      const Route route = RouteOf(in, &tile->plan, *order++, plain);
+
+#pragma GCC unroll 2
+      for (int step = 0; step < route.length; step++)
+        MICValueSet(value, l + stride * step, narrow, val[EntryAt(route, step, plain)]);
     }
-    value += bytes;
+    value += (size_t)MIC_LANES * (slice[s].near + slice[s].far) * MICValueSize(narrow);
   }
 }
 
 static bool Fill(const MICTileRows *in, MICTile *tile)
 {
-  if (tile->narrow) FillSlices(in, tile, true);
-  else FillSlices(in, tile, false);
+  const bool plain = IsPlain(in, &tile->plan);
+
+  if (tile->narrow && plain) FillSlices(in, tile, true, true);
+  else if (tile->narrow) FillSlices(in, tile, true, false);
+  else if (plain) FillSlices(in, tile, false, true);
+  else FillSlices(in, tile, false, false);
   return true;
 }
 

@@ -11,6 +11,9 @@
 #define MIC_LONG_ROW     16384 /* a longer row is cut into pieces of this length, which threads share */
 #define MIC_REACH        65536 /* columns that 16-bit offsets span */
 
+/* The cost model adds a tile's cycles in cache to its bytes at this price, which lies between L3's and memory's */
+#define MIC_CYCLES_PER_BYTE 0.2
+
 #if defined(PETSC_USE_COMPLEX)
 typedef float _Complex MICSingle;
 #else
@@ -51,10 +54,23 @@ typedef struct {
 
 typedef void MICVisitor(void *context, PetscInt row, PetscInt col, PetscScalar value);
 
-/* A format. plan() says whether it can hold the rows, index() stores the pattern and fill() the values.
-   fill() returns false if the values do not fit the room that was laid out, after asking for more. */
+/* The start of a tile's index, as far as planning has had to work it out */
 typedef struct {
-  bool (*plan)(const MICTileRows *, MICPlan *);
+  size_t bytes;
+  char   at[8192];
+} MICDraft;
+
+static inline void MICDraftAppend(MICDraft *draft, const void *data, size_t bytes)
+{
+  memcpy(draft->at + draft->bytes, data, bytes);
+  draft->bytes += bytes;
+}
+
+/* A format. plan() says whether it can hold the rows. It may give up once it sees that its cost, apart from reading
+   each value once, will not be below the rival's. index(), if there is one, completes the draft, and fill() stores the
+   values. That returns false if they do not fit the room that was laid out, after asking for more. */
+typedef struct {
+  bool (*plan)(const MICTileRows *, double rival, MICPlan *, MICDraft *);
   void (*index)(const MICTileRows *, MICTile *);
   bool (*fill)(const MICTileRows *, MICTile *);
   void (*visit)(const MICTile *, MICVisitor *, void *);

@@ -2,8 +2,6 @@
 #include "kernels/lumps/sums.h"
 #include "kernels/base/schedule.h"
 
-#define INLINE static inline __attribute__((always_inline))
-
 #define LEAST_BITS 11 /* of the table: collisions are rare, and it still leaves room in L1 */
 #define AHEAD      16 /* rows that are prefetched */
 #define SHORT_ROW  64 /* up to this length, counting the smaller columns sorts faster than comparing them in turn */
@@ -40,14 +38,14 @@ static void RowFree(Row *row)
   MICFree(row->val);
 }
 
-INLINE void RowClear(Row *row)
+MIC_INLINE void RowClear(Row *row)
 {
   row->base += row->count;
   row->count = 0;
 }
 
 /* The position of a column, which is appended if it is new. No branch depends on that, as it cannot be predicted. */
-INLINE PetscInt Find(Row *row, PetscInt column)
+MIC_INLINE PetscInt Find(Row *row, PetscInt column)
 {
   const uint64_t mask = ((uint64_t)1 << row->bits) - 1;
 
@@ -67,7 +65,7 @@ static int Ascending(const void *a, const void *b)
   return (*(const PetscInt *)a > *(const PetscInt *)b) - (*(const PetscInt *)a < *(const PetscInt *)b);
 }
 
-INLINE void Emit(Row row, bool unsorted, PetscInt *restrict col, PetscScalar *restrict val)
+MIC_INLINE void Emit(Row row, bool unsorted, PetscInt *restrict col, PetscScalar *restrict val)
 {
   if (unsorted || row.count > SHORT_ROW) memcpy(col, row.col, (size_t)row.count * sizeof *col);
   if (unsorted) memcpy(val, row.val, (size_t)row.count * sizeof *val);
@@ -85,7 +83,7 @@ INLINE void Emit(Row row, bool unsorted, PetscInt *restrict col, PetscScalar *re
   memset(row.val, 0, (size_t)row.count * sizeof *row.val);
 }
 
-INLINE void AddRow(const MICLumpedBlock *block, PetscInt i, Row *row)
+MIC_INLINE void AddRow(const MICLumpedBlock *block, PetscInt i, Row *row)
 {
   const PetscInt    *col = block->csr.col, *lump = block->lump;
   const PetscScalar *val = block->csr.val;
@@ -95,7 +93,7 @@ INLINE void AddRow(const MICLumpedBlock *block, PetscInt i, Row *row)
 }
 
 /* The columns of a node come in a run, and share their lump */
-INLINE void AddModuli(const MICLumpedBlock *block, PetscInt i, Row *row)
+MIC_INLINE void AddModuli(const MICLumpedBlock *block, PetscInt i, Row *row)
 {
   const PetscInt *col = block->csr.col;
 
@@ -109,7 +107,7 @@ INLINE void AddModuli(const MICLumpedBlock *block, PetscInt i, Row *row)
 }
 
 /* With modes, only the pattern is wanted, to which the later rows of a node add nothing */
-INLINE void AddMember(const Job *job, PetscInt i, bool follows, Row *row)
+MIC_INLINE void AddMember(const Job *job, PetscInt i, bool follows, Row *row)
 {
   for (const MICLumpedBlock *block = job->block; block < job->block + 2 && block->csr.rows; block++) {
     if (job->options.moduli) AddModuli(block, i, row);
@@ -118,7 +116,7 @@ INLINE void AddMember(const Job *job, PetscInt i, bool follows, Row *row)
 }
 
 /* A member's start, and in time its row */
-INLINE void Prefetch(const Job *job, PetscInt m)
+MIC_INLINE void Prefetch(const Job *job, PetscInt m)
 {
   const MICSparse *members = job->members;
   const PetscInt   last    = members->start[members->rows] - 1;
@@ -173,7 +171,7 @@ typedef struct {
 } Touched;
 
 /* Adds row i of A P to the row, in runs of entries that share a lump */
-INLINE void AddModes(const MICLumpedBlock *block, PetscInt i, int width, Row *row, Touched *touched)
+MIC_INLINE void AddModes(const MICLumpedBlock *block, PetscInt i, int width, Row *row, Touched *touched)
 {
   const PetscInt *col = block->csr.col;
 
@@ -193,7 +191,7 @@ INLINE void AddModes(const MICLumpedBlock *block, PetscInt i, int width, Row *ro
   }
 }
 
-INLINE void SumBlocksOfLump(const Job *job, PetscInt l, int width, Row *row, Touched *touched)
+MIC_INLINE void SumBlocksOfLump(const Job *job, PetscInt l, int width, Row *row, Touched *touched)
 {
   const PetscInt *lumps = job->sums.col + job->sums.start[l], count = job->sums.start[l + 1] - job->sums.start[l];
   const PetscInt  length = count * width;

@@ -16,7 +16,7 @@ bool MICTileRowsFitSingle(const MICTileRows *in)
 }
 
 /* Points in->val at the values to store, which are computed in scratch for a snapshot */
-static void Stage(const MICPacked *packed, MICTileRows *in, PetscScalar *restrict scratch)
+static void Stage(const MICPacked *packed, const MICTile *tile, MICTileRows *in, PetscScalar *restrict scratch)
 {
   const MICSource *s = &packed->source;
 
@@ -29,7 +29,9 @@ static void Stage(const MICPacked *packed, MICTileRows *in, PetscScalar *restric
     for (int k = in->start[r]; k < in->start[r + 1]; k++)
       scratch[k] = in->val[k] * (in->col[k] == skip ? 0 : s->right ? left * s->right[in->col[k]] : left);
   }
-  for (int k = 0; s->settings.single && k < in->start[in->rows]; k++) scratch[k] = (MICSingle)scratch[k];
+  /* Diagonals compare their values, so they must see them rounded */
+  if (s->settings.single && tile->format == MAT_MICCSR_FORMAT_DIAGONALS)
+    for (int k = 0; k < in->start[in->rows]; k++) scratch[k] = (MICSingle)scratch[k];
   in->val = scratch;
 }
 
@@ -96,8 +98,8 @@ static bool FillTiles(void *context, int thread, int first, int end)
 
     if (tile->format == MAT_MICCSR_FORMAT_ROWS || (pass->late && !check)) continue;
     MICTileGetRows(packed, tile, &in);
-    if (!packed->source.snapshot) PrefetchRows(&in, tile);
-    Stage(packed, &in, pass->scratch + (size_t)thread * pass->each);
+    if (!packed->source.snapshot && packed->valueBytes > MIC_FEW_VALUES) PrefetchRows(&in, tile);
+    Stage(packed, tile, &in, pass->scratch + (size_t)thread * pass->each);
     if (!pass->late && !FillTile(packed, &in, tile)) fits = false;
     if (check && !MICDiagonalsCheckMirrors(&in, tile)) fits = false;
   }

@@ -6,21 +6,31 @@
 #include "kernels/packed/fill.h"
 #include "kernels/simd/isa.h"
 
-/* Four independent chains keep the multiplier busy, so that hashing runs at the speed of memory */
+#define CHAINS 8 /* independent ones keep the multiplier busy, so that hashing runs at the speed of memory */
+
+static inline void HashBlock(const char block[], uint64_t chain[CHAINS])
+{
+#pragma GCC unroll 8
+  for (int c = 0; c < CHAINS; c++) {
+    uint64_t word;
+
+    memcpy(&word, block + c * sizeof word, sizeof word);
+    word = (chain[c] ^ word) * 0x9e3779b97f4a7c15u;
+    __asm__("" : "+r"(word)); /* else the compiler builds this product from vector shifts */
+    chain[c] = word << 32 | word >> 32;
+  }
+}
+
 static uint64_t HashBytes(const void *data, size_t bytes, uint64_t seed)
 {
-  uint64_t chain[4] = {seed, seed + 1, seed + 2, seed + 3}, word[4];
+  uint64_t chain[CHAINS]      = {seed};
+  char     rest[sizeof chain] = {0};
+  size_t   at                 = 0;
 
-  for (size_t at = 0; at < bytes; at += sizeof word) {
-    if (at + sizeof word <= bytes) memcpy(word, (const char *)data + at, sizeof word);
-    else memcpy(memset(word, 0, sizeof word), (const char *)data + at, bytes - at);
-    for (int c = 0; c < 4; c++) {
-      const uint64_t product = (chain[c] ^ word[c]) * 0x9e3779b97f4a7c15u;
-
-      chain[c] = product ^ (product >> 29);
-    }
-  }
-  return MICMix(MICMix(MICMix(MICMix(chain[0]) + chain[1]) + chain[2]) + chain[3]);
+  for (; at + sizeof chain <= bytes; at += sizeof chain) HashBlock((const char *)data + at, chain);
+  HashBlock(memcpy(rest, (const char *)data + at, bytes - at), chain);
+  for (int c = 0; c < CHAINS; c++) seed = MICMix(seed + chain[c]);
+  return seed;
 }
 
 static uint64_t HashPattern(const MICTileRows *in)
@@ -59,6 +69,7 @@ static int TileRows(const MICSparse *csr, PetscInt i)
   const PetscInt *start = csr->start + i;
   int             n     = 1;
 
+  if (i + MIC_TILE_ROWS <= csr->rows && start[MIC_TILE_ROWS] - start[0] <= MIC_LONG_ROW) return MIC_TILE_ROWS;
   for (; n < MIC_TILE_ROWS && i + n < csr->rows && start[n + 1] - start[n] <= MIC_LONG_ROW; n++)
     if (n % MIC_LANES == 0 && start[n] - start[0] >= MIC_TILE_ENTRIES) break;
   return n;
@@ -100,7 +111,7 @@ static double PlanningCost(const void *context, int t)
 {
   const MICTile *tile = &((const MICPacked *)context)->tile[t];
 
-  return (double)(tile->end - tile->begin + tile->rows);
+  return 5.0 * (double)(tile->end - tile->begin + tile->rows);
 }
 
 static double ProductCost(const void *context, int t)
@@ -108,47 +119,35 @@ static double ProductCost(const void *context, int t)
   return MICTileCost(context, &((const MICPacked *)context)->tile[t]);
 }
 
-static bool PlanTiles(void *context, PETSC_UNUSED int thread, int first, int end)
+static size_t IndexRoom(const MICTile *tile)
+{
+  return tile->format == MAT_MICCSR_FORMAT_ROWS ? 0 : MICRoundUp(tile->plan.indexBytes, 2 * sizeof(PetscScalar));
+}
+
+/* Plans each tile, and stores its pattern while that is in cache */
+static bool IndexTiles(void *context, int thread, int first, int end)
 {
   MICPacked  *packed = context;
   MICTileRows in;
+  MICDraft    draft;
 
   for (MICTile *tile = packed->tile + first; tile < packed->tile + end; tile++) {
     MICTileGetRows(packed, tile, &in);
     tile->hash = HashPattern(&in);
-    MICTilePlan(packed, &in, tile);
-  }
-  return true;
-}
-
-static bool IndexTiles(void *context, PETSC_UNUSED int thread, int first, int end)
-{
-  MICPacked  *packed = context;
-  MICTileRows in;
-
-  for (MICTile *tile = packed->tile + first; tile < packed->tile + end; tile++) {
-    const bool diagonals = tile->format == MAT_MICCSR_FORMAT_DIAGONALS;
-
+    MICTilePlan(packed, &in, tile, &draft);
     if (tile->format == MAT_MICCSR_FORMAT_ROWS) continue;
-    MICTileGetRows(packed, tile, &in);
-    MICFormats[tile->format]->index(&in, tile);
-    tile->narrow = packed->source.settings.single || (!diagonals && MICTileRowsFitSingle(&in));
+    const bool   diagonals = tile->format == MAT_MICCSR_FORMAT_DIAGONALS;
+    const double left      = (double)(packed->tile[end - 1].end - tile->begin);
+    const double each      = PetscMin((double)IndexRoom(tile) / (double)(tile->end - tile->begin + 1), sizeof(int32_t));
+
+    tile->index = MICArenaTake(&packed->index[thread], IndexRoom(tile), (size_t)(1.25 * each * left) + 4096);
+    if (!tile->index) return false;
+    memcpy(tile->index, draft.at, draft.bytes);
     if (diagonals) MICDiagonalsGuessSharing(packed, &in, tile);
+    else MICFormats[tile->format]->index(&in, tile);
+    tile->narrow = packed->source.settings.single || (!diagonals && MICTileRowsFitSingle(&in));
   }
   return true;
-}
-
-/* Returns the bytes that the indices take, and places them in storage unless that is NULL */
-static size_t LayOutIndices(MICPacked *packed, char *storage)
-{
-  size_t bytes = 0;
-
-  for (MICTile *tile = packed->tile; tile < packed->tile + packed->tiles; tile++) {
-    if (tile->format == MAT_MICCSR_FORMAT_ROWS) continue;
-    if (storage) tile->index = storage + bytes;
-    bytes += MICRoundUp(tile->plan.indexBytes, 2 * sizeof(PetscScalar));
-  }
-  return bytes;
 }
 
 static bool Analyse(MICPacked *packed)
@@ -165,16 +164,14 @@ static bool Analyse(MICPacked *packed)
   packed->tile    = MICAllocateZeros((size_t)packed->tiles + 1, sizeof *packed->tile);
   packed->partial = MICAllocate((size_t)packed->pieces * MIC_COLUMNS, sizeof *packed->partial);
   packed->dots    = MICAllocate((size_t)packed->tiles * MIC_UPDATE_DOTS, sizeof *packed->dots);
-  if (!packed->tile || !packed->partial || !packed->dots) return false;
+  packed->index   = MICAllocateZeros((size_t)threads, sizeof *packed->index);
+  if (!packed->tile || !packed->partial || !packed->dots || !packed->index) return false;
   Cut(packed);
   if (!MICScheduleCreate(threads, packed->tiles, PlanningCost, packed, &packed->schedule)) return false;
-  MICScheduleRun(&packed->schedule, PlanTiles, packed);
+  if (!MICScheduleRun(&packed->schedule, IndexTiles, packed)) return false;
   MICScheduleFree(&packed->schedule);
-  packed->index = MICAllocate(LayOutIndices(packed, NULL), 1);
-  if (!packed->index || !MICScheduleCreate(threads, packed->tiles, ProductCost, packed, &packed->schedule))
-    return false;
-  packed->indexBytes = LayOutIndices(packed, packed->index);
-  return MICScheduleRun(&packed->schedule, IndexTiles, packed);
+  for (int t = 0; t < packed->tiles; t++) packed->indexBytes += IndexRoom(&packed->tile[t]);
+  return MICScheduleCreate(threads, packed->tiles, ProductCost, packed, &packed->schedule);
 }
 
 MICPacked *MICPackedCreate(const MICSource *source)
@@ -243,6 +240,7 @@ void MICPackedDestroy(MICPacked *packed)
   MICFree(packed->dots);
   MICFree(packed->partial);
   MICFree(packed->panel);
+  for (int t = 0; packed->index && t < packed->source.settings.threads; t++) MICArenaFree(&packed->index[t]);
   MICFree(packed->index);
   MICFree(packed->value);
   MICFree(packed);

@@ -8,9 +8,6 @@
 
 #include "kernels/simd/kernels.h"
 
-/* Kernels get their variants from constant arguments, which needs inlining */
-#define MIC_INLINE static inline __attribute__((always_inline))
-
 #if defined(MIC_AVX512)
 #define MIC_PER_ISA(name) name##_AVX512
 #elif defined(MIC_AVX2)
@@ -47,4 +44,26 @@ MIC_INLINE PetscScalar LanesSum(Lanes a)
 
   LanesStore(s, a);
   return ((s[0] + s[4]) + (s[2] + s[6])) + ((s[1] + s[5]) + (s[3] + s[7]));
+}
+
+/* x[index[l]] for 32-bit columns or 16-bit offsets. Both ways load the same values, so they give the same bits. */
+MIC_INLINE Lanes LanesFetch(const PetscScalar x[], const void *index, bool far, bool gathers)
+{
+#if defined(MIC_HAVE_GATHERS)
+  if (gathers) return LanesGather(x, index, far);
+  if (!far) { /* Loads are the bottleneck, so take four offsets in each */
+    uint64_t a, b;
+
+    memcpy(&a, index, sizeof a);
+    memcpy(&b, (const char *)index + sizeof a, sizeof b);
+    return LanesJoin(QuadPick(x + (uint16_t)a, x + ((uint32_t)a >> 16), x + (uint16_t)(a >> 32), x + (a >> 48)),
+                     QuadPick(x + (uint16_t)b, x + ((uint32_t)b >> 16), x + (uint16_t)(b >> 32), x + (b >> 48)));
+  }
+#else
+  (void)gathers;
+#endif
+  PetscInt i[MIC_LANES];
+
+  for (int l = 0; l < MIC_LANES; l++) i[l] = MICIndexGet(index, l, far);
+  return LanesPick(x, i);
 }

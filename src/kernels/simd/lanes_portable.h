@@ -66,7 +66,9 @@ MIC_INLINE Lanes LanesMul(Lanes a, Lanes b)                        { return (Lan
 MIC_INLINE Lanes LanesFMA(Lanes a, Lanes b, Lanes c)               { return LanesAdd(LanesMul(a, b), c); }
 /* clang-format on */
 
-MIC_INLINE Lanes LanesFMAWhere(unsigned m, Lanes a, const PetscScalar *p, Lanes c)
+MIC_INLINE bool LanesHaveNaN(Lanes a)
 {
-  return LanesFMA(LanesKeep(a, m), LanesLoadMasked(p, m), c);
+  const Quad q = QuadAdd(a.low, a.high);
+
+  return PetscIsNanScalar((q.at[0] + q.at[2]) + (q.at[1] + q.at[3]));
 }

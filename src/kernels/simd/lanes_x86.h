@@ -18,10 +18,7 @@ MIC_INLINE Quad QuadFMA(Quad a, Quad b, Quad c) { return _mm256_fmadd_pd(a, b, c
 
 MIC_INLINE Quad QuadPick(const double *a, const double *b, const double *c, const double *d)
 {
-  const Quad low  = _mm256_blend_pd(_mm256_broadcast_sd(a), _mm256_broadcast_sd(b), 0x2);
-  const Quad high = _mm256_blend_pd(_mm256_broadcast_sd(c), _mm256_broadcast_sd(d), 0x8);
-
-  return _mm256_blend_pd(low, high, 0xc);
+  return _mm256_set_m128d(_mm_loadh_pd(_mm_load_sd(c), d), _mm_loadh_pd(_mm_load_sd(a), b));
 }
 
 #if defined(MIC_AVX512)
@@ -42,12 +39,10 @@ MIC_INLINE Lanes LanesFMA(Lanes a, Lanes b, Lanes c)          { return _mm512_fm
 MIC_INLINE Lanes LanesGather256(const double *x, __m256i i)   { return _mm512_i32gather_pd(i, x, 8); }
 /* clang-format on */
 
-/* c + a p[0..7] in the mask's lanes, and c in the others */
-MIC_INLINE Lanes LanesFMAWhere(unsigned m, Lanes a, const double *p, Lanes c)
+MIC_INLINE bool LanesHaveNaN(Lanes a)
 {
-  return _mm512_mask3_fmadd_pd(a, LanesLoadMasked(p, m), c, (__mmask8)m);
+  return _mm512_cmp_pd_mask(a, a, _CMP_UNORD_Q);
 }
-
 #else
 
 typedef struct {
@@ -56,13 +51,17 @@ typedef struct {
 
 MIC_INLINE __m256i QuadMask(unsigned mask)
 {
-  /* Moves bit l to the sign of lane l */
-  return _mm256_sllv_epi64(_mm256_set1_epi64x(mask), _mm256_setr_epi64x(63, 62, 61, 60));
+  static const int64_t lanes[16][4] __attribute__((aligned(MIC_LINE))) = {
+      {0, 0, 0, 0},   {-1, 0, 0, 0},   {0, -1, 0, 0},   {-1, -1, 0, 0},  {0, 0, -1, 0},  {-1, 0, -1, 0},
+      {0, -1, -1, 0}, {-1, -1, -1, 0}, {0, 0, 0, -1},   {-1, 0, 0, -1},  {0, -1, 0, -1}, {-1, -1, 0, -1},
+      {0, 0, -1, -1}, {-1, 0, -1, -1}, {0, -1, -1, -1}, {-1, -1, -1, -1}};
+
+  return _mm256_load_si256((const __m256i *)lanes[mask % 16]);
 }
 
 MIC_INLINE Quad QuadKeep(Quad a, unsigned mask)
 {
-  return _mm256_blendv_pd(_mm256_setzero_pd(), a, _mm256_castsi256_pd(QuadMask(mask)));
+  return _mm256_and_pd(a, _mm256_castsi256_pd(QuadMask(mask)));
 }
 
 /* clang-format off */
@@ -82,9 +81,9 @@ MIC_INLINE Lanes LanesLoadMasked(const double *p, unsigned mask)
   return (Lanes){_mm256_maskload_pd(p, QuadMask(mask)), _mm256_maskload_pd(p + 4, QuadMask(mask >> 4))};
 }
 
-MIC_INLINE Lanes LanesFMAWhere(unsigned m, Lanes a, const double *p, Lanes c)
+MIC_INLINE bool LanesHaveNaN(Lanes a)
 {
-  return LanesFMA(LanesKeep(a, m), LanesLoadMasked(p, m), c);
+  return _mm256_movemask_pd(_mm256_cmp_pd(a.low, a.high, _CMP_UNORD_Q));
 }
 
 MIC_INLINE Lanes LanesGather256(const double *x, __m256i i)

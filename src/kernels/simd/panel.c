@@ -91,7 +91,7 @@ MIC_INLINE void MultiplySlices(const MICTile *tile, MICPanel panel, PetscScalar 
   while (order < end) LanesStore(out + *order++ * MIC_LANES, LanesSplat(0));
 }
 
-/* As in multiply.c, the sums beyond the group's rows are overwritten by the next group or never read */
+/* As in blocks.c, the sums beyond the group's rows are overwritten by the next group or never read */
 MIC_INLINE void MultiplyGroup(const MICTile *tile, MICGroup group, const char **value, const char **index,
                               MICPanel panel, PetscScalar out[], int height, bool narrow)
 {
@@ -132,7 +132,7 @@ static void Mend(const MICTile *tile, int count, const MICUpdate u[], PetscScala
   Lanes all = LanesSplat(0);
 
   for (int r = 0; r < tile->rows; r++) all = LanesAdd(all, LanesLoad(out + r * MIC_LANES));
-  for (int c = 0; c < count && PetscIsNanScalar(LanesSum(all)); c++) MICSlicesMend(tile, u[c].x, out + c, MIC_LANES);
+  for (int c = 0; c < count && LanesHaveNaN(all); c++) MICSlicesMend(tile, u[c].x, out + c, MIC_LANES);
 }
 
 void MIC_PER_ISA(MICPanelMultiply)(const MICPacked *packed, const MICTile *tile, MICPanel panel, int count,

@@ -44,3 +44,18 @@ MIC_INLINE void UpdateRows(const MICUpdate *u, PetscInt at, int rows, const Pets
   }
   for (; r < rows; r++) MICUpdateRow(u, at + r, product[r * stride]);
 }
+
+/* Slices and blocks meet the vectors in bursts and out of order, which hardware does not foresee. So row r asks for its
+   part of the update, and for x where later tiles of a banded matrix break new ground: at the edges and in the middle.
+ */
+MIC_INLINE void PrefetchVectors(const MICPacked *packed, const MICTile *tile, const MICUpdate *u, PetscInt at, int r)
+{
+  const size_t ahead = (size_t)r * sizeof *u->x, later = ahead + sizeof *u->x * 3 * MIC_TILE_ROWS;
+
+  if (packed->valueBytes < MIC_FEW_VALUES) return;
+  Prefetch(u->x + tile->least, later);
+  Prefetch(u->x + tile->row, later);
+  Prefetch(u->x + tile->most, ahead);
+  Prefetch(u->y + at, ahead);
+  for (int k = 0; k < MIC_TERMS && u->term[k]; k++) Prefetch(u->term[k] + at, ahead);
+}

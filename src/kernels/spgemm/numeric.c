@@ -43,8 +43,8 @@ static inline const PetscScalar *Find(const MICSparse *P, PetscInt i, PetscInt j
 }
 
 /* Rows i to i + rows - 1, which have one pattern */
-static inline __attribute__((always_inline)) void Accumulate(const MICProduct *p, const MICSparse *C, PetscInt i,
-                                                             int rows, int width, Work *w, PetscScalar val[])
+MIC_INLINE void Accumulate(const MICProduct *p, const MICSparse *C, PetscInt i, int rows, int width, Work *w,
+                           PetscScalar val[])
 {
   const MICSparse *A = &p->factor[0], *B = &p->factor[1];
   const PetscInt   apart  = A->val ? A->start[i + 1] - A->start[i] : 1; /* the values of a column of A */
