@@ -1,23 +1,24 @@
 #include "dist/transpose.h"
 #include "dist/exchange.h"
 
-/* The two blocks of the transpose, the remote one with global columns */
-static PetscErrorCode TransposeBlocks(const MICRows *A, PetscBool conjugate, MICSparse block[2])
+static void Conjugate(const MICSparse *A)
+{
+  for (PetscInt k = 0; PetscDefined(USE_COMPLEX) && A->rows && k < A->start[A->rows]; k++)
+    ((PetscScalar *)A->val)[k] = PetscConj(A->val[k]);
+}
+
+/* The transpose's remote block, with global columns */
+static PetscErrorCode TransposeRemote(const MICRows *A, MICSparse *remote)
 {
   MICSparse sent;
 
   PetscFunctionBegin;
-  MICCheckMemory(MICSparseTranspose(&A->local, &block[0]));
-  block[1] = (MICSparse){0};
-  if (A->colLayout->size > 1) {
-    MICCheckMemory(MICSparseTranspose(&A->remote, &sent));
-    for (PetscInt k = 0; k < sent.start[sent.rows]; k++) ((PetscInt *)sent.col)[k] += A->rowLayout->rstart;
-    PetscCall(MICSendRows(A->colLayout, A->ghost, &sent, &block[1]));
-    MICSparseFree(&sent);
-  }
-  for (int b = 0; b < 2 && conjugate && PetscDefined(USE_COMPLEX) && block[b].rows; b++)
-    for (PetscInt k = 0; k < block[b].start[block[b].rows]; k++)
-      ((PetscScalar *)block[b].val)[k] = PetscConj(block[b].val[k]);
+  *remote = (MICSparse){0};
+  if (A->colLayout->size == 1) PetscFunctionReturn(PETSC_SUCCESS);
+  MICCheckMemory(MICSparseTranspose(&A->remote, &sent));
+  for (PetscInt k = 0; k < sent.start[sent.rows]; k++) ((PetscInt *)sent.col)[k] += A->rowLayout->rstart;
+  PetscCall(MICSendRows(A->colLayout, A->ghost, &sent, remote));
+  MICSparseFree(&sent);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -26,19 +27,26 @@ PetscErrorCode MICRowsTranspose(const MICRows *A, PetscBool conjugate, MICRows *
   MICSparse block[2];
 
   PetscFunctionBegin;
-  PetscCall(TransposeBlocks(A, conjugate, block));
+  MICCheckMemory(MICSparseTranspose(&A->local, &block[0]));
+  PetscCall(TransposeRemote(A, &block[1]));
+  for (int b = 0; b < 2 && conjugate; b++) Conjugate(&block[b]);
   PetscCall(MICRowsCreateSplit(A->colLayout, A->rowLayout, &block[0], &block[1], T));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode MICRowsHermitianPart(const MICRows *A, MICRows *H)
 {
-  MICSparse adjoint[2], mean[2] = {{0}}, remote = A->remote;
+  MICSparse adjoint[2] = {{0}}, mean[2] = {{0}}, remote = A->remote;
   PetscInt *global;
 
   PetscFunctionBegin;
-  PetscCall(TransposeBlocks(A, PETSC_TRUE, adjoint));
-  MICCheckMemory(MICSparseMean(&A->local, &adjoint[0], &mean[0]));
+  if (!MICSparseMirrorMean(&A->local, &mean[0])) {
+    MICCheckMemory(MICSparseTranspose(&A->local, &adjoint[0]));
+    Conjugate(&adjoint[0]);
+    MICCheckMemory(MICSparseMean(&A->local, &adjoint[0], &mean[0]));
+  }
+  PetscCall(TransposeRemote(A, &adjoint[1]));
+  Conjugate(&adjoint[1]);
   if (A->colLayout->size > 1) {
     PetscCall(PetscMalloc1(remote.start[remote.rows] + 1, &global));
     for (PetscInt k = 0; k < remote.start[remote.rows]; k++) global[k] = A->ghost[remote.col[k]];

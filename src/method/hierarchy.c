@@ -11,6 +11,8 @@
 /* A row has turned if its image moves by this share of the usual size, as under an anisotropy of about 2 to 1 */
 #define TURNED      0.7
 #define MANY_TURNED 1e-3 /* of the rows */
+/* From here on, what lumping has freed is worth handing back before the solver takes its vectors */
+#define MANY_ENTRIES 1000000
 
 PetscLogEvent MIC_Sums;
 
@@ -38,12 +40,10 @@ static PetscErrorCode KeepsLumps(MCHierarchy *H, const MCSurvey *survey, const M
   MCOrigin      *origin  = &H->origin;
   const PetscInt n       = grid->layout->n;
   double         squares = 0, turned = 0;
+  PetscScalar   *y;
 
   PetscFunctionBegin;
-  PetscCall(MICWorkReserve(&grid->work, n, MC_CYCLE_VECTORS));
-  PetscScalar *x = MICWorkVector(&grid->work, 0), *y = MICWorkVector(&grid->work, 1);
-  MICVectorHash(grid->layout, 0, x);
-  PetscCall(MCCoreApply(&grid->smoother.core, 1, &(MICUpdate){.x = x, .y = y, .alpha = 1, .beta = {-1}, .term = {x}}));
+  PetscCall(MCGridImage(grid, &y));
   *keeps = (PetscBool)(origin->image && origin->pattern == survey->pattern && origin->size == modes->size &&
                        origin->count == modes->count);
   if (*keeps) {
@@ -55,17 +55,16 @@ static PetscErrorCode KeepsLumps(MCHierarchy *H, const MCSurvey *survey, const M
     *keeps = (PetscBool)(turned <= MANY_TURNED * survey->rows);
   }
   if (*keeps) PetscFunctionReturn(PETSC_SUCCESS);
-  MICFree(origin->image);
-  *origin = (MCOrigin){survey->pattern, modes->size, modes->count, MICAllocate((size_t)n, sizeof *origin->image)};
-  MICCheckMemory(origin->image);
-  for (PetscInt i = 0; i < n; i++) origin->image[i] = (float)PetscRealPart(y[i]);
+  *origin = (MCOrigin){survey->pattern, modes->size, modes->count, origin->image};
+  PetscCall(MCGridKeepImage(grid, y, &origin->image));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Coarsen(const MICLumps *lumps, Stage *fine, PetscLayout *layout, Stage *coarse, PetscBool *sound)
+/* Takes over the rows, and sums them if lumping has not */
+static PetscErrorCode Coarsen(const MICLumps *lumps, MICRows rows, Stage *fine, PetscLayout *layout, Stage *coarse,
+                              PetscBool *sound)
 {
   const MICSumOptions options = {.threads = fine->system.settings.threads, .width = fine->modes.count};
-  MICRows             rows;
 
   PetscFunctionBegin;
   PetscCall(PetscLogEventBegin(MIC_Sums, 0, 0, 0, 0));
@@ -73,7 +72,8 @@ static PetscErrorCode Coarsen(const MICLumps *lumps, Stage *fine, PetscLayout *l
   PetscCall(PetscLayoutCreateFromSizes(lumps->layout->comm, lumps->layout->n * options.width,
                                        lumps->layout->N * options.width, 1, layout));
   PetscCall(MCModesSplit(&fine->modes, lumps, fine->mass, options.threads, &coarse->modes));
-  PetscCall(MICLumpsSumRows(lumps, &fine->system.rows, fine->modes.value, options, *layout, &rows));
+  if (rows.rowLayout) rows.rowLayout = rows.colLayout = *layout;
+  else PetscCall(MICLumpsSumRows(lumps, &fine->system.rows, fine->modes.value, options, *layout, &rows));
   if (fine->modes.value) { /* they are orthonormal */
     coarse->mass = MICAllocate((size_t)(*layout)->n, sizeof *coarse->mass);
     MICCheckMemory(coarse->mass);
@@ -89,6 +89,7 @@ static PetscErrorCode AddGrid(MCHierarchy *H, Stage *stage, const MCOptions *opt
 {
   MCGrid         *grid   = &H->grid[H->grids++];
   const MCSystem *system = &stage->system;
+  MICRows         sums   = {0};
   PetscBool       sound;
 
   PetscFunctionBegin;
@@ -108,11 +109,13 @@ static PetscErrorCode AddGrid(MCHierarchy *H, Stage *stage, const MCOptions *opt
   if (H->grids == options->grids || H->grids == MC_MOST_GRIDS || MCFailed(failure)) PetscFunctionReturn(PETSC_SUCCESS);
   if (grid == H->grid) PetscCall(KeepsLumps(H, &system->survey, &stage->modes, &H->keptLumps));
   if (!H->keptLumps) PetscCall(MICLumpsDestroy(&grid->lumps));
-  if (!grid->lumps.layout) PetscCall(MCLump(system, &stage->modes, &grid->lumps));
+  if (!grid->lumps.layout) PetscCall(MCLump(system, &stage->modes, &grid->lumps, &sums));
   const double rows = (double)grid->lumps.layout->N * stage->modes.count;
-  if (rows == 0 || rows > STALLED * (double)grid->layout->N)
+  if (rows == 0 || rows > STALLED * (double)grid->layout->N) {
+    MICRowsDestroy(&sums);
     PetscFunctionReturn(MICLumpsDestroy(&grid->lumps)); /* new values may do better */
-  PetscCall(Coarsen(&grid->lumps, stage, &grid[1].layout, next, &sound));
+  }
+  PetscCall(Coarsen(&grid->lumps, sums, stage, &grid[1].layout, next, &sound));
   if (sound)
     PetscCall(MICTransferCreate(&grid->lumps, &H->settings, stage->modes.count, stage->modes.value, system->scale,
                                 next->system.scale, H->hermitian, &grid->transfer));
@@ -168,6 +171,7 @@ PetscErrorCode MCHierarchySet(MCHierarchy *H, const MCSystem *system, MCModes *m
     PetscCall(StageDestroy(&stage));
   }
   for (int g = H->grids; g < MC_MOST_GRIDS; g++) PetscCall(MCGridDestroy(&H->grid[g]));
+  if (!H->keptLumps && MICRowsCount(&system->rows, 0, n) > MANY_ENTRIES) MICReleaseFreePages();
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

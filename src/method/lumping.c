@@ -103,7 +103,7 @@ static bool IsLastPass(int passes, double states, double lumps, int width, doubl
   return passes >= PASSES && lumps * width * SHRINKAGE < fineRows;
 }
 
-static PetscErrorCode LumpByPairs(const MCSystem *system, const MCModes *modes, MICLumps *lumps)
+static PetscErrorCode LumpByPairs(const MCSystem *system, const MCModes *modes, MICLumps *lumps, MICRows *coarse)
 {
   const MICSumOptions options = {.threads = system->settings.threads, .width = 1, .unsorted = true};
   MICLumps            pass[MOST_PASSES + 1];
@@ -125,21 +125,26 @@ static PetscErrorCode LumpByPairs(const MCSystem *system, const MCModes *modes, 
     GraphFree(&graph);
     graph = next;
   }
+  if (graph.rows.rowLayout && system->survey.hermitian && !modes->value) /* then the graph is the matrix's own sums */
+    PetscCall(MICLumpsSumRows(&pass[last], &graph.rows, NULL, (MICSumOptions){.threads = options.threads, .width = 1},
+                              pass[last].layout, coarse));
   GraphFree(&graph);
   for (int k = last; k > 0; k--) PetscCall(Compose(&pass[k - 1], pass[k].lump));
   PetscCall(MICLumpsCreate(system->layout, pass->lump, pass[last].layout->n, lumps));
   pass->lump = NULL;
+  if (coarse->rowLayout) coarse->rowLayout = coarse->colLayout = lumps->layout;
   for (int k = 0; k <= last; k++) PetscCall(MICLumpsDestroy(&pass[k]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MCLump(const MCSystem *system, const MCModes *modes, MICLumps *lumps)
+PetscErrorCode MCLump(const MCSystem *system, const MCModes *modes, MICLumps *lumps, MICRows *coarse)
 {
   PetscFunctionBegin;
   PetscCall(PetscLogEventBegin(MIC_Lump, 0, 0, 0, 0));
-  *lumps = (MICLumps){0};
+  *lumps  = (MICLumps){0};
+  *coarse = (MICRows){0};
   if (!modes->value) PetscCall(MCLumpByBoxes(system, lumps));
-  if (!lumps->layout) PetscCall(LumpByPairs(system, modes, lumps));
+  if (!lumps->layout) PetscCall(LumpByPairs(system, modes, lumps, coarse));
   PetscCall(PetscLogEventEnd(MIC_Lump, 0, 0, 0, 0));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -6,5 +6,6 @@
 
 extern PetscLogEvent MIC_Lump;
 
-/* Collective */
-PetscErrorCode MCLump(const MCSystem *, const MCModes *, MICLumps *);
+/* Where the passes have already summed most of the coarse matrix, it gives that too, and else leaves it zero.
+ * Collective. */
+PetscErrorCode MCLump(const MCSystem *, const MCModes *, MICLumps *, MICRows *coarse);

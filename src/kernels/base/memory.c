@@ -1,6 +1,9 @@
 #define _GNU_SOURCE
 #include <sys/mman.h>
 #include "kernels/base/memory.h"
+#if defined(__GLIBC__)
+#include <malloc.h>
+#endif
 
 #define HUGE_PAGE ((size_t)2 << 20)
 
@@ -11,6 +14,13 @@ void MICAdviseHugePages(PETSC_UNUSED void *p, PETSC_UNUSED size_t bytes)
   const size_t lead = MICRoundUp((uintptr_t)p, HUGE_PAGE) - (uintptr_t)p;
 
   if (bytes >= lead + HUGE_PAGE) madvise((char *)p + lead, bytes - lead, MADV_HUGEPAGE);
+#endif
+}
+
+void MICReleaseFreePages(void)
+{
+#if defined(__GLIBC__)
+  malloc_trim(0);
 #endif
 }
 

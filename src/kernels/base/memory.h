@@ -16,6 +16,7 @@ void *MICAllocate(size_t count, size_t size);
 void *MICAllocateZeros(size_t count, size_t size);
 void  MICFree(const void *);
 void  MICAdviseHugePages(void *, size_t bytes);
+void  MICReleaseFreePages(void); /* which the allocator would else keep for the program's life */
 long  MICArraysInUse(void);
 
 /* Pieces that lie one after another, though their total is not known beforehand. It starts as zeros. */

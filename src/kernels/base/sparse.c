@@ -55,6 +55,28 @@ bool MICSparseMean(const MICSparse *A, const MICSparse *B, MICSparse *C)
   return true;
 }
 
+/* Rows meet the mirror images in any row j in their order, so a cursor for each j finds them */
+bool MICSparseMirrorMean(const MICSparse *A, MICSparse *H)
+{
+  const size_t starts = ((size_t)A->rows + 1) * sizeof *A->start;
+  PetscInt    *start  = MICAllocate(starts, 1);
+
+  *H      = (MICSparse){A->rows, A->cols, start, NULL, NULL};
+  bool ok = start && memcpy(start, A->start, starts) && MICSparseAllocateEntries(H);
+
+  for (PetscInt i = 0; ok && i < A->rows; i++)
+    for (PetscInt k = A->start[i]; ok && k < A->start[i + 1]; k++) {
+      const PetscInt j = A->col[k], mirror = start[j]++;
+
+      ok                      = mirror < A->start[j + 1] && A->col[mirror] == i;
+      ((PetscInt *)H->col)[k] = j;
+      if (ok) ((PetscScalar *)H->val)[k] = 0.5 * (A->val[k] + PetscConj(A->val[mirror]));
+    }
+  if (ok) memcpy(start, A->start, starts);
+  else MICSparseFree(H);
+  return ok;
+}
+
 bool MICSparseAllocateEntries(MICSparse *A)
 {
   A->col = MICAllocate((size_t)A->start[A->rows], sizeof *A->col);

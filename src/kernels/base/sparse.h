@@ -13,6 +13,8 @@ typedef struct {
 bool MICSparseAllocateEntries(MICSparse *);              /* as many as its starts say */
 bool MICSparseTranspose(const MICSparse *, MICSparse *); /* of the pattern alone, if there are no values */
 bool MICSparseMean(const MICSparse *A, const MICSparse *B, MICSparse *); /* (A + B) / 2 */
+/* (A + A^H) / 2 with no transposition. Returns false, and makes nothing, unless the pattern is symmetric. */
+bool MICSparseMirrorMean(const MICSparse *, MICSparse *);
 void MICSparseFree(MICSparse *);
 
 /* The first position in the ascending list[begin..end) that holds at least key */
