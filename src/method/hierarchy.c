@@ -11,7 +11,7 @@
 /* A row has turned if its image moves by this share of the usual size, as under an anisotropy of about 2 to 1 */
 #define TURNED      0.7
 #define MANY_TURNED 1e-3 /* of the rows */
-/* From here on, what lumping has freed is worth handing back before the solver takes its vectors */
+/* From here on, what lumping has freed is worth handing back */
 #define MANY_ENTRIES 1000000
 
 PetscLogEvent MIC_Sums;
@@ -84,13 +84,20 @@ static PetscErrorCode Coarsen(const MICLumps *lumps, MICRows rows, Stage *fine, 
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static void ReleasePages(const MCSystem *system)
+{
+  if (MICRowsCount(&system->rows, 0, system->layout->n) > MANY_ENTRIES) MICReleaseFreePages();
+}
+
 /* Sets the last grid so far, and starts the next if there is to be one */
 static PetscErrorCode AddGrid(MCHierarchy *H, Stage *stage, const MCOptions *options, Stage *next, MCFailure *failure)
 {
   MCGrid         *grid   = &H->grid[H->grids++];
   const MCSystem *system = &stage->system;
-  MICRows         sums   = {0};
-  PetscBool       sound;
+  const bool      fresh  = grid == H->grid && !H->origin.image,
+             last        = H->grids == options->grids || H->grids == MC_MOST_GRIDS;
+  MICRows   sums         = {0};
+  PetscBool sound;
 
   PetscFunctionBegin;
   grid->entries = system->survey.entries;
@@ -103,12 +110,16 @@ static PetscErrorCode AddGrid(MCHierarchy *H, Stage *stage, const MCOptions *opt
     PetscFunctionReturn(PETSC_SUCCESS);
   }
   PetscCall(MICOperatorDestroy(&grid->inverse));
+  /* With no lumps to keep, they come before the packed copies, so that the two never need memory at once */
+  if (fresh && !last) PetscCall(MCLump(system, &stage->modes, &grid->lumps, &sums));
+  if (fresh) ReleasePages(system);
   PetscCall(MCGridSetSmoother(grid, system, options, (PetscBool)(grid == H->grid), failure));
   if (grid > H->grid && grid->entries < TWICE * grid[-1].entries) PetscCall(MCGridSetExact(grid, system));
   else PetscCall(MICOperatorDestroy(&grid->exact));
-  if (H->grids == options->grids || H->grids == MC_MOST_GRIDS || MCFailed(failure)) PetscFunctionReturn(PETSC_SUCCESS);
+  if (MCFailed(failure)) MICRowsDestroy(&sums);
+  if (last || MCFailed(failure)) PetscFunctionReturn(PETSC_SUCCESS);
   if (grid == H->grid) PetscCall(KeepsLumps(H, &system->survey, &stage->modes, &H->keptLumps));
-  if (!H->keptLumps) PetscCall(MICLumpsDestroy(&grid->lumps));
+  if (!H->keptLumps && !fresh) PetscCall(MICLumpsDestroy(&grid->lumps));
   if (!grid->lumps.layout) PetscCall(MCLump(system, &stage->modes, &grid->lumps, &sums));
   const double rows = (double)grid->lumps.layout->N * stage->modes.count;
   if (rows == 0 || rows > STALLED * (double)grid->layout->N) {
@@ -171,7 +182,7 @@ PetscErrorCode MCHierarchySet(MCHierarchy *H, const MCSystem *system, MCModes *m
     PetscCall(StageDestroy(&stage));
   }
   for (int g = H->grids; g < MC_MOST_GRIDS; g++) PetscCall(MCGridDestroy(&H->grid[g]));
-  if (!H->keptLumps && MICRowsCount(&system->rows, 0, n) > MANY_ENTRIES) MICReleaseFreePages();
+  if (!H->keptLumps) ReleasePages(system);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

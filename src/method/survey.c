@@ -219,7 +219,7 @@ static PetscErrorCode SurveyEntries(MCSystem *system, MCFailure *failure)
   if (MCFailed(failure) || !OneSign(&all) || s->lastZero >= 0) PetscFunctionReturn(PETSC_SUCCESS);
   s->hermitian = (PetscBool)(all.sum[COMPLEX] == 0 && !all.asymmetry);
   if (s->hermitian) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(MCIsHermitianToRounding(system->mat, system->scale, &system->rows, &s->hermitian));
+  PetscCall(MCIsHermitianToRounding(system->scale, &system->rows, &s->hermitian));
   system->rounded = s->hermitian;
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -11,9 +11,36 @@ static PetscReal InverseRoot(PetscScalar diagonal)
   return diagonal == 0 ? 1 : 1 / PetscSqrtReal(PetscAbsScalar(diagonal));
 }
 
+static PetscReal Probe(PetscScalar diagonal, PetscInt global, int side)
+{
+  return InverseRoot(diagonal) * (MICUniform(2 * (uint64_t)global + (uint64_t)side) - 0.5);
+}
+
+/* The sums are the two forms, and the squared sizes of their terms */
+static void AddTerm(PetscScalar term, int side, PetscScalar sum[3])
+{
+  sum[side] += term;
+  sum[2] += term * PetscConj(term);
+}
+
+static PetscErrorCode Compare(MPI_Comm comm, PetscScalar sum[3], PetscReal *relative)
+{
+  PetscFunctionBegin;
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, sum, 3, MPIU_SCALAR, MPIU_SUM, comm));
+  *relative = sum[2] == 0 ? 0 : PetscAbsScalar(sum[0] - PetscConj(sum[1])) / PetscSqrtReal(PetscRealPart(sum[2]));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Of row i with two vectors that lie side by side */
+static inline void AddProducts(const MICSparse *A, PetscInt i, const PetscScalar x[], PetscScalar y[2])
+{
+  for (PetscInt k = A->start[i]; k < A->start[i + 1]; k++)
+    for (int side = 0; side < 2; side++) y[side] += A->val[k] * x[2 * (size_t)A->col[k] + side];
+}
+
 PetscErrorCode MCProbeSkew(Mat A, const PetscScalar diagonal[], PetscReal *relative)
 {
-  PetscScalar sum[3] = {0}; /* the two forms, and the squared sizes of their terms */
+  PetscScalar sum[3] = {0};
   Vec         in, out;
 
   PetscFunctionBegin;
@@ -23,24 +50,45 @@ PetscErrorCode MCProbeSkew(Mat A, const PetscScalar diagonal[], PetscReal *relat
     PetscScalar       *x;
 
     PetscCall(VecGetArrayWrite(in, &x));
-    for (PetscInt i = 0; i < A->rmap->n; i++)
-      x[i] = InverseRoot(diagonal[i]) * (MICUniform(2 * (uint64_t)(A->rmap->rstart + i) + side) - 0.5);
+    for (PetscInt i = 0; i < A->rmap->n; i++) x[i] = Probe(diagonal[i], A->rmap->rstart + i, side);
     PetscCall(VecRestoreArrayWrite(in, &x));
     PetscCall(MatMult(A, in, out));
     PetscCall(VecGetArrayRead(out, &y));
-    for (PetscInt i = 0; i < A->rmap->n; i++) {
-      const PetscScalar term =
-          InverseRoot(diagonal[i]) * (MICUniform(2 * (uint64_t)(A->rmap->rstart + i) + !side) - 0.5) * y[i];
-
-      sum[side] += term;
-      sum[2] += term * PetscConj(term);
-    }
+    for (PetscInt i = 0; i < A->rmap->n; i++) AddTerm(Probe(diagonal[i], A->rmap->rstart + i, !side) * y[i], side, sum);
     PetscCall(VecRestoreArrayRead(out, &y));
   }
-  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, sum, 3, MPIU_SCALAR, MPIU_SUM, PetscObjectComm((PetscObject)A)));
   PetscCall(VecDestroy(&in));
   PetscCall(VecDestroy(&out));
-  *relative = sum[2] == 0 ? 0 : PetscAbsScalar(sum[0] - PetscConj(sum[1])) / PetscSqrtReal(PetscRealPart(sum[2]));
+  PetscCall(Compare(PetscObjectComm((PetscObject)A), sum, relative));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The same from the rows, in one pass, and before anything has been packed */
+static PetscErrorCode ProbeRows(const MICRows *A, const PetscScalar diagonal[], PetscReal *relative)
+{
+  const PetscInt n = A->local.rows, first = A->rowLayout->rstart;
+  PetscScalar(*x)[2] = MICAllocate((size_t)n + (size_t)A->remote.cols, sizeof *x), sum[3] = {0};
+  MPI_Datatype unit;
+  PetscSF      halo;
+
+  PetscFunctionBegin;
+  MICCheckMemory(x);
+  for (PetscInt i = 0; i < n; i++)
+    for (int side = 0; side < 2; side++) x[i][side] = Probe(diagonal[i], first + i, side);
+  PetscCall(MICHaloCreate(A->colLayout, A->remote.cols, A->ghost, &halo));
+  PetscCall(MICUnitCreate(2, &unit));
+  PetscCall(MICHaloFetch(halo, unit, x, x + n));
+  PetscCall(MICUnitDestroy(&unit));
+  PetscCall(PetscSFDestroy(&halo));
+  for (PetscInt i = 0; i < n; i++) {
+    PetscScalar y[2] = {0};
+
+    AddProducts(&A->local, i, x[0], y);
+    if (A->remote.rows) AddProducts(&A->remote, i, x[n], y);
+    for (int side = 0; side < 2; side++) AddTerm(x[i][!side] * y[side], side, sum);
+  }
+  MICFree(x);
+  PetscCall(Compare(A->rowLayout->comm, sum, relative));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -73,13 +121,13 @@ static PetscErrorCode LargestSkew(const MICRows *A, const MICRows *H, const Pets
 }
 
 /* Two products tell most matrices, which are then spared the transposition */
-PetscErrorCode MCIsHermitianToRounding(Mat A, const PetscScalar diagonal[], const MICRows *rows, PetscBool *hermitian)
+PetscErrorCode MCIsHermitianToRounding(const PetscScalar diagonal[], const MICRows *rows, PetscBool *hermitian)
 {
   MICRows   part;
   PetscReal skew;
 
   PetscFunctionBegin;
-  PetscCall(MCProbeSkew(A, diagonal, &skew));
+  PetscCall(ProbeRows(rows, diagonal, &skew));
   if (skew > ROUNDING && skew <= PetscSqrtReal(ROUNDING)) {
     PetscCall(MICRowsHermitianPart(rows, &part));
     PetscCall(LargestSkew(rows, &part, diagonal, &skew));

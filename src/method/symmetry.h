@@ -5,5 +5,5 @@
 
 /* With S = |D|^-1/2 A |D|^-1/2, compares u^H S v with (v^H S u)^* for two vectors hashed from the global indices */
 PetscErrorCode MCProbeSkew(Mat A, const PetscScalar diagonal[], PetscReal *relative);
-/* Whether S, whose rows are given too, is Hermitian to rounding */
-PetscErrorCode MCIsHermitianToRounding(Mat A, const PetscScalar diagonal[], const MICRows *, PetscBool *);
+/* Whether S is Hermitian to rounding */
+PetscErrorCode MCIsHermitianToRounding(const PetscScalar diagonal[], const MICRows *, PetscBool *);
