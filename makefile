@@ -41,7 +41,7 @@ LIBRARY = $(BUILD)/libpetscmic.so
 LINK    = $(CC) -fopenmp $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.o,$^) -L$(BUILD) -Wl,-rpath,'$$ORIGIN/..:$$ORIGIN/../lib' -lpetscmic $(LDLIBS) $(PETSC_LIBS) -lm
 
 # These are compiled once more for each instruction set, and only they get its flags
-PER_ISA  = $(addprefix src/kernels/simd/,multiply.c slices.c diagonals.c blocks.c panel.c dense.c transfer.c vector.c table.c)
+PER_ISA  = $(filter-out %/isa.c,$(wildcard src/kernels/simd/*.c))
 ISAS    := $(if $(findstring x86_64,$(shell $(CC) -dumpmachine 2>/dev/null)),avx2 avx512)
 avx2     = -DMIC_AVX2 -mavx2 -mfma
 avx512   = -DMIC_AVX512 -mavx512f -mavx2 -mfma

@@ -3,7 +3,17 @@
 #include "race.h"
 
 /* From MKL's sparse BLAS, with 32-bit integers */
-enum { NON_TRANSPOSE = 10, GENERAL = 20, SYMMETRIC = 21, LOWER = 40, NON_UNIT = 50, AGGRESSIVE = 81 };
+enum {
+  NON_TRANSPOSE = 10,
+  GENERAL       = 20,
+  SYMMETRIC     = 21,
+  TRIANGULAR    = 23,
+  LOWER         = 40,
+  UPPER         = 41,
+  NON_UNIT      = 50,
+  UNIT          = 51,
+  AGGRESSIVE    = 81
+};
 typedef struct {
   int type, mode, diagonal;
 } Description;
@@ -11,6 +21,8 @@ typedef struct {
 static struct {
   int (*create)(void **, int, int, int, const int *, const int *, const int *, const double *);
   int (*hint)(void *, int, Description, int);
+  int (*solveHint)(void *, int, Description, int);
+  int (*solve)(int, double, void *, Description, const double *, double *);
   int (*memoryHint)(void *, int);
   int (*optimize)(void *);
   int (*multiply)(int, double, void *, Description, const double *, double, double *);
@@ -38,6 +50,8 @@ static PetscErrorCode Load(void)
   PetscCheck(library, PETSC_COMM_SELF, PETSC_ERR_FILE_OPEN, "%s", dlerror());
   *(void **)&mkl.create     = dlsym(library, "mkl_sparse_d_create_csr");
   *(void **)&mkl.hint       = dlsym(library, "mkl_sparse_set_mv_hint");
+  *(void **)&mkl.solveHint  = dlsym(library, "mkl_sparse_set_sv_hint");
+  *(void **)&mkl.solve      = dlsym(library, "mkl_sparse_d_trsv");
   *(void **)&mkl.memoryHint = dlsym(library, "mkl_sparse_set_memory_hint");
   *(void **)&mkl.optimize   = dlsym(library, "mkl_sparse_optimize");
   *(void **)&mkl.multiply   = dlsym(library, "mkl_sparse_d_mv");
@@ -86,6 +100,35 @@ PetscErrorCode MKLMultiply(void *handle, Vec x, PetscScalar beta, Vec y)
                        (double *)out));
   PetscCall(VecRestoreArray(y, &out));
   PetscCall(VecRestoreArrayRead(x, &in));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MKLCreateTriangle(Mat T, bool upper, void **handle)
+{
+  PetscFunctionBeginUser;
+  PetscCall(MKLCreate(T, false, false, handle));
+  Handle *h = *handle;
+
+  if (!h) PetscFunctionReturn(PETSC_SUCCESS);
+  h->description = (Description){TRIANGULAR, upper ? UPPER : LOWER, upper ? NON_UNIT : UNIT};
+  CallMKL(mkl.solveHint(h->matrix, NON_TRANSPOSE, h->description, 100000));
+  CallMKL(mkl.memoryHint(h->matrix, AGGRESSIVE));
+  CallMKL(mkl.optimize(h->matrix));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MKLSolve(void *handle, Vec b, Vec x)
+{
+  const Handle      *h = handle;
+  const PetscScalar *in;
+  PetscScalar       *out;
+
+  PetscFunctionBeginUser;
+  PetscCall(VecGetArrayRead(b, &in));
+  PetscCall(VecGetArray(x, &out));
+  CallMKL(mkl.solve(NON_TRANSPOSE, 1, h->matrix, h->description, (const double *)in, (double *)out));
+  PetscCall(VecRestoreArray(x, &out));
+  PetscCall(VecRestoreArrayRead(b, &in));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -32,6 +32,8 @@ double PeakBytes(void);
 /* mkl.c: MKL's inspector-executor, loaded from the path in MKL_RT. Without it, handles are NULL. */
 PetscErrorCode MKLCreate(Mat sequential, bool symmetric, bool optimize, void **handle);
 PetscErrorCode MKLMultiply(void *handle, Vec x, PetscScalar beta, Vec y);
+PetscErrorCode MKLCreateTriangle(Mat sequential, bool upper, void **handle); /* a lower one has a unit diagonal */
+PetscErrorCode MKLSolve(void *handle, Vec b, Vec x);
 PetscErrorCode MKLSquare(void *handle);
 void           MKLDestroy(void *handle);
 

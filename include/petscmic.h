@@ -11,6 +11,7 @@
 #define MATMICCSR    "miccsr"
 #define MATSEQMICCSR "seqaijmiccsr"
 #define MATMPIMICCSR "mpiaijmiccsr"
+#define MATSOLVERMIC "mic"
 #define PCMONTECARLO "montecarlo"
 
 /* Registers the types. A program that links the library calls this right after PetscInitialize(). */
@@ -66,6 +67,8 @@ PETSC_EXTERN PetscErrorCode MatMICCSRSetSOR(Mat, MatMICCSRSOR);
 PETSC_EXTERN PetscErrorCode MatMICCSRGetSOR(Mat, MatMICCSRSOR *);
 PETSC_EXTERN PetscErrorCode MatMICCSRSetVerify(Mat, PetscBool);
 PETSC_EXTERN PetscErrorCode MatMICCSRGetVerify(Mat, PetscBool *);
+PETSC_EXTERN PetscErrorCode MatMICCSRSetSingleFactors(Mat, PetscBool);
+PETSC_EXTERN PetscErrorCode MatMICCSRGetSingleFactors(Mat, PetscBool *);
 
 /* Describes this rank's packed copy. Not collective. */
 PETSC_EXTERN PetscErrorCode MatMICCSRGetInfo(Mat, MatMICCSRInfo *);

@@ -1,5 +1,6 @@
 /* Loading and registration */
 #include "host.h"
+#include "mat/factor.h"
 #include "mat/miccsr.h"
 #include "mat/shims/names.h"
 #include "mat/shims/retype.h"
@@ -29,6 +30,7 @@ PetscErrorCode PetscMICInitializePackage(void)
   PetscCall(MICCheckHost());
   registered = PETSC_TRUE;
   PetscCall(MatMICCSRRegister_Private());
+  PetscCall(MatSolverTypeRegister_MIC());
   PetscCall(PetscOptionsGetBool(NULL, NULL, "-petscmic_shims", &shims, NULL));
   if (shims) PetscCall(MICShimRetype());
   if (shims) PetscCall(MICShimNames());

@@ -131,3 +131,13 @@ PetscErrorCode MatMICCSRGetVerify(Mat A, PetscBool *verify)
 {
   return GetField(A, offsetof(MICOptions, verify), verify, sizeof *verify);
 }
+
+PetscErrorCode MatMICCSRSetSingleFactors(Mat A, PetscBool single)
+{
+  return SetField(A, offsetof(MICOptions, singleFactors), &single, sizeof single);
+}
+
+PetscErrorCode MatMICCSRGetSingleFactors(Mat A, PetscBool *single)
+{
+  return GetField(A, offsetof(MICOptions, singleFactors), single, sizeof *single);
+}

@@ -56,6 +56,8 @@ PetscErrorCode MICOptionsRead(Mat A, MICOptionItems PetscOptionsObject, MICOptio
                              (PetscEnum)o->sor, (PetscEnum *)&o->sor, NULL));
   PetscCall(PetscOptionsBool("-mat_miccsr_verify", "Compare each product with AIJ's arrays", "MatMICCSRSetVerify",
                              o->verify, &o->verify, NULL));
+  PetscCall(PetscOptionsBool("-mat_miccsr_single_factors", "Pack ILU and ICC factors in single precision",
+                             "MatMICCSRSetSingleFactors", o->singleFactors, &o->singleFactors, NULL));
   PetscOptionsHeadEnd();
   PetscCall(MICOptionsCheck(A, o));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -75,7 +77,7 @@ PetscBool MICOptionsEqual(const MICOptions *a, const MICOptions *b)
 {
   return (PetscBool)(a->isa == b->isa && a->loads == b->loads && a->format == b->format && a->tune == b->tune &&
                      a->sor == b->sor && a->threads == b->threads && a->expectedProducts == b->expectedProducts &&
-                     a->verify == b->verify);
+                     a->verify == b->verify && a->singleFactors == b->singleFactors);
 }
 
 MICSettings MICOptionsResolve(const MICOptions *o)

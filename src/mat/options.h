@@ -11,7 +11,7 @@ typedef struct {
   MatMICCSRTune   tune;
   MatMICCSRSOR    sor;
   PetscInt        threads, expectedProducts; /* or PETSC_DECIDE */
-  PetscBool       verify;
+  PetscBool       verify, singleFactors;
 } MICOptions;
 
 extern const MICOptions  MICDefaults;

@@ -195,13 +195,22 @@ PetscErrorCode MatMICCSRDisown(Mat A)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MatMICCSRGetSettings(Mat A, MICSettings *settings)
+PetscErrorCode MatMICCSRGetOptions(Mat A, MICOptions *options)
 {
   Mat_MICCSR *mic = NULL;
-  MICOptions  options;
 
   PetscFunctionBegin;
-  PetscCall(MatIsMICCSR(A) ? MatMICCSRGetData(A, &mic) : MICOptionsLoad(A, &options));
-  *settings = MICOptionsResolve(mic ? &mic->options : &options);
+  PetscCall(MatIsMICCSR(A) ? MatMICCSRGetData(A, &mic) : MICOptionsLoad(A, options));
+  if (mic) *options = mic->options;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MatMICCSRGetSettings(Mat A, MICSettings *settings)
+{
+  MICOptions options;
+
+  PetscFunctionBegin;
+  PetscCall(MatMICCSRGetOptions(A, &options));
+  *settings = MICOptionsResolve(&options);
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -36,5 +36,6 @@ PetscErrorCode MatMICCSRInherit(Mat from, Mat to);      /* if from is ours, make
 PetscErrorCode MatMICCSRDisown(Mat);                    /* makes it plain AIJ again, in place */
 PetscErrorCode MatMICCSRGetData(Mat, Mat_MICCSR **);
 PetscErrorCode MatMICCSRGetBlocks(Mat, Mat blocks[2]);
+PetscErrorCode MatMICCSRGetOptions(Mat ofAnyType, MICOptions *);
 PetscErrorCode MatMICCSRGetSettings(Mat ofAnyType, MICSettings *);
 void           MatMICCSRInvalidate(Mat);

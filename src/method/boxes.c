@@ -15,9 +15,6 @@
 #define EVEN         (1 / 3.0) /* the strength of each cut through a cube whose links are all alike */
 /* The most for the mean square of that over a box's weakest cut. An anisotropy of 5 to 1 comes near it. */
 #define UNEVEN 5.1
-/* The skew part's share of a tie, from which a flow outweighs diffusion. Each grid then costs iterations, and boxes
-   of four need half again as many grids as lumps of eight. */
-#define SWIFT 0.4999
 
 typedef struct {
   int      axes;
@@ -89,7 +86,7 @@ static PetscInt BoxOf(const Lattice *g, PetscInt row)
   return box;
 }
 
-enum { TIE, FLOW, LOW_MASS, HIGH_MASS, WEIGHTS };
+enum { TIE, LOW_MASS, HIGH_MASS, WEIGHTS };
 
 /* Adds a row's part to what is known of the cut through its box along each axis */
 static void WeighRow(const MCSystem *system, const Lattice *g, PetscInt i, PetscReal cut[AXES][WEIGHTS])
@@ -106,10 +103,8 @@ static void WeighRow(const MCSystem *system, const Lattice *g, PetscInt i, Petsc
 
     cut[axis][high ? HIGH_MASS : LOW_MASS] += mass;
     for (PetscInt k = 0; k < length; k++)
-      if (Coordinate(g, col[k], axis) % 2 != high && BoxOf(g, col[k]) == box) {
+      if (Coordinate(g, col[k], axis) % 2 != high && BoxOf(g, col[k]) == box)
         cut[axis][TIE] -= PetscRealPart(val[k]) / 2;
-        cut[axis][FLOW] += PetscRealPart(high ? val[k] : -val[k]) / 2;
-      }
   }
 }
 
@@ -135,7 +130,7 @@ static void WeighBox(const MCSystem *system, const Lattice *g, PetscInt anyRow, 
 static PetscErrorCode JudgeBoxes(const MCSystem *system, const Lattice *g, PetscBool *good)
 {
   const int boxes = (int)PetscMin(JUDGED, system->layout->N / 16 + 1);
-  PetscReal(*cut)[AXES][WEIGHTS], squares = 0, flow = 0;
+  PetscReal(*cut)[AXES][WEIGHTS], squares = 0;
 
   PetscFunctionBegin;
   PetscCall(PetscCalloc1(boxes, &cut));
@@ -143,19 +138,17 @@ static PetscErrorCode JudgeBoxes(const MCSystem *system, const Lattice *g, Petsc
     WeighBox(system, g, (PetscInt)(MICMix((uint64_t)b + 1) % (uint64_t)system->layout->N), cut[b]);
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, cut, boxes * AXES * WEIGHTS, MPIU_REAL, MPIU_SUM, system->layout->comm));
   for (int b = 0; b < boxes; b++) {
-    PetscReal weakest = EVEN, swiftest = 0;
+    PetscReal weakest = EVEN;
 
     for (int c = 0; c < AXES; c++) {
       const PetscReal *w = cut[b][c];
 
       if (w[LOW_MASS] != 0 && w[HIGH_MASS] != 0)
         weakest = PetscMin(weakest, w[TIE] / w[LOW_MASS] + w[TIE] / w[HIGH_MASS]);
-      if (w[TIE] != 0) swiftest = PetscMax(swiftest, PetscMin(1, PetscAbsReal(w[FLOW] / w[TIE])));
     }
-    flow += swiftest;
     squares += PetscSqr(EVEN / PetscMax(weakest, PETSC_SMALL));
   }
-  *good = (PetscBool)(squares < UNEVEN * boxes && (g->axes == AXES || flow < SWIFT * boxes));
+  *good = (PetscBool)(squares < UNEVEN * boxes);
   PetscCall(PetscFree(cut));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/base/update.h"
+#include "kernels/factors/sweep.h"
 #include "kernels/formats/packed.h"
 #include "kernels/lumps/weights.h"
 
@@ -53,4 +54,5 @@ typedef struct MICKernels {
   MICDotKernel      *dot;
   MICDenseSolver    *solveDense;
   MICTransferKernel *restriction, *prolongation;
+  MICSweepKernel    *substitute;
 } MICKernels;

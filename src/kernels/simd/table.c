@@ -2,10 +2,19 @@
 #include "kernels/simd/dense.h"
 #include "kernels/simd/multiply.h"
 #include "kernels/simd/panel.h"
+#include "kernels/simd/substitute.h"
 #include "kernels/simd/transfer.h"
 #include "kernels/simd/vector.h"
 
 const MICKernels MIC_PER_ISA(MICKernels) = {
-    MIC_PER_ISA(MICMultiply),      MIC_PER_ISA(MICTimeLoads),    MIC_PER_ISA(MICPanelFill),
-    MIC_PER_ISA(MICPanelMultiply), MIC_PER_ISA(MICVectorUpdate), MIC_PER_ISA(MICDot),
-    MIC_PER_ISA(MICDenseSolve),    MIC_PER_ISA(MICRestrict),     MIC_PER_ISA(MICProlong)};
+    .multiply      = MIC_PER_ISA(MICMultiply),
+    .timeLoads     = MIC_PER_ISA(MICTimeLoads),
+    .fillPanel     = MIC_PER_ISA(MICPanelFill),
+    .multiplyPanel = MIC_PER_ISA(MICPanelMultiply),
+    .updateVector  = MIC_PER_ISA(MICVectorUpdate),
+    .dot           = MIC_PER_ISA(MICDot),
+    .solveDense    = MIC_PER_ISA(MICDenseSolve),
+    .restriction   = MIC_PER_ISA(MICRestrict),
+    .prolongation  = MIC_PER_ISA(MICProlong),
+    .substitute    = MIC_PER_ISA(MICSubstitute),
+};

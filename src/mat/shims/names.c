@@ -125,10 +125,14 @@ static PetscErrorCode MatCoarsenCreate_PlainHEM(MatCoarsen coarsen)
 static PetscErrorCode PCSetUp_PlainILU(PC pc)
 {
   MatFactorShiftType shift;
+  MatSolverType      solver;
   Loan               loan = {0};
 
   PetscFunctionBegin;
   PetscCall(PCFactorGetShiftType(pc, &shift));
+  PetscCall(PCFactorGetMatSolverType(pc, &solver));
+  if (shift == MAT_SHIFT_NONZERO && !solver && MatIsMICCSR(pc->pmat) && !MatIsParallelAIJ(pc->pmat))
+    PetscCall(PCFactorSetMatSolverType(pc, MATSOLVERMIC));
   if (shift == MAT_SHIFT_NONZERO) PetscCall(Lend(pc->pmat, &loan));
   PetscCall(setUpILU(pc));
   PetscCall(Reclaim(&loan));

@@ -1,0 +1,210 @@
+#include "kernels/factors/factors.h"
+#include "kernels/factors/nodes.h"
+#include "kernels/factors/tasks.h"
+#include "kernels/simd/isa.h"
+
+#define MOST_ROWS (1 << 28) /* which bound the steps of a unit */
+/* Of the two scalar sweeps, on the scale of MICUnitCost() */
+#define CYCLES_PER_ROW   24.0
+#define CYCLES_PER_ENTRY 3.7
+/* Stretches of rows on which nodes are tried before a form is chosen */
+#define SAMPLES      16
+#define SAMPLED_ROWS 48
+
+typedef struct {
+  const MICTriangle *triangle[2];
+  PetscInt           entries[2], band; /* the farthest that a column lies from its row */
+  int32_t           *list[2];          /* of the nodes' columns */
+} Analysis;
+
+static void Measure(Analysis *a)
+{
+  for (int s = 0; s < 2; s++) {
+    const MICTriangle *T = a->triangle[s];
+
+    for (PetscInt i = 0; i < T->rows; i++) {
+      a->entries[s] += MICTriangleLength(T, i);
+      if (MICTriangleLength(T, i)) a->band = PetscMax(a->band, s ? T->col[T->end[i] - 1] - i : i - T->col[T->begin[i]]);
+    }
+  }
+}
+
+/* Plans the nodes of evenly spread stretches of rows, and returns what all rows would cost at that rate */
+static double PlanNodes(const Analysis *a, int stretches, PetscInt each, MICSweep sweep[2])
+{
+  const PetscInt n    = a->triangle[0]->rows;
+  double         cost = 0;
+
+  for (int s = 0; s < 2; s++) {
+    int32_t *mark = MICAllocateZeros((size_t)n, sizeof *mark);
+
+    sweep[s].units = 0;
+    if (!mark) return HUGE_VAL;
+    for (int k = 0; k < stretches; k++) {
+      const PetscInt done = n / stretches * k + (n / stretches - each) / 2;
+
+      cost += MICNodesPlan(a->triangle[s], s ? n - 1 - done : done, each, mark, a->list[s], &sweep[s]);
+    }
+    MICFree(mark);
+  }
+  return cost * (double)n / (double)(stretches * each);
+}
+
+/* Lists the units of the cheaper form, and says whether that beats scalar loops */
+static bool Plan(const MICTriangles *T, const Analysis *a, MICFactors *f)
+{
+  const PetscInt n       = f->rows;
+  const double   entries = (double)a->entries[0] + (double)a->entries[1];
+  const double   scalar  = CYCLES_PER_ROW * (double)n + CYCLES_PER_ENTRY * entries;
+  const double   nodes =
+      n > SAMPLES * SAMPLED_ROWS ? PlanNodes(a, SAMPLES, SAMPLED_ROWS, f->sweep) : PlanNodes(a, 1, n, f->sweep);
+  const double ideal =
+      2 * (double)n / MIC_LANES * MICUnitCost(true, MIC_LANES, (PetscInt)(entries / 2 / (double)n + 1));
+
+  f->sweep[0].units = f->sweep[1].units = 0;
+  const double fronts                   = ideal < nodes ? MICFrontsPlan(T, &f->fronts, f->sweep) : HUGE_VAL;
+  const bool   abreast                  = fronts < nodes;
+
+  for (int s = 0; s < 2; s++) {
+    f->sweep[s].abreast = abreast;
+    f->sweep[s].far     = n > MIC_REACH && a->band + (abreast ? 2 * f->fronts.widest : MIC_LANES) >= MIC_REACH;
+  }
+  return abreast ? fronts < scalar : PlanNodes(a, 1, n, f->sweep) < scalar;
+}
+
+/* Nodes in the natural order work on x itself */
+static bool MapVectors(const MICTriangles *T, MICFactors *f)
+{
+  const bool abreast = f->sweep->abreast;
+
+  if (!abreast && !T->source) return true;
+  f->work = MICAllocateZeros((size_t)f->rows + MIC_LANES, sizeof *f->work);
+  for (int s = 0; s < 2; s++) {
+    const PetscInt *map   = s ? T->target : T->source;
+    int32_t        *outer = f->sweep[s].outer = MICAllocateZeros((size_t)f->rows + MIC_LANES, sizeof *outer);
+
+    if (!outer) return false;
+    for (int32_t p = 0; p < f->rows; p++) {
+      const int32_t i = abreast ? f->fronts.row[p] : p;
+
+      outer[p] = map ? (int32_t)map[i] : i;
+    }
+  }
+  return f->work;
+}
+
+static size_t IndexBytes(const MICSweep *sweep)
+{
+  return sweep->task[sweep->tasks].index * (sweep->far ? sizeof(int32_t) : sizeof(uint16_t));
+}
+
+static size_t ValueBytes(const MICSweep *sweep)
+{
+  return sweep->task[sweep->tasks].value * MICValueSize(sweep->narrow);
+}
+
+static bool Index(const Analysis *a, int s, MICFactors *f)
+{
+  MICSweep *sweep = &f->sweep[s];
+
+  if (!MICSweepCut(a->triangle[s], sweep)) return false;
+  sweep->index = MICAllocate(IndexBytes(sweep), 1);
+  sweep->value = MICAllocate(ValueBytes(sweep), 1);
+  if (!sweep->index || !sweep->value) return false;
+  memset((char *)sweep->value + ValueBytes(sweep), 0, MIC_LINE);
+#pragma omp parallel for schedule(static) num_threads(f->threads)
+  for (int t = 0; t < sweep->tasks; t++) {
+    if (sweep->abreast) MICFrontsIndex(a->triangle[s], &f->fronts, sweep, &sweep->task[t]);
+    else MICNodesIndex(a->list[s], sweep, &sweep->task[t]);
+  }
+  return MICSweepSchedule(f->rows, f->threads, sweep);
+}
+
+MICFactors *MICFactorsCreate(const MICTriangles *T, const MICSettings *settings)
+{
+  const PetscInt n  = T->lower.rows;
+  MICFactors    *f  = n && n < MOST_ROWS ? MICAllocateZeros(1, sizeof *f) : NULL;
+  Analysis       a  = {.triangle = {&T->lower, &T->upper}};
+  bool           ok = true;
+
+  if (!f) return NULL;
+  Measure(&a);
+  f->rows    = n;
+  f->kernel  = MICKernelsGet(settings->isa)->substitute;
+  f->threads = MICThreadsFor(settings->threads, 5.0 * (double)a.entries[0]);
+  for (int s = 0; s < 2; s++) { /* the pages that stay untouched cost nothing */
+    f->sweep[s] =
+        (MICSweep){.backward = s, .narrow = settings->single, .unit = MICAllocateZeros((size_t)n, sizeof(MICUnit))};
+    a.list[s] = MICAllocate((size_t)a.entries[s] + (size_t)n, sizeof *a.list[s]);
+    ok        = ok && f->sweep[s].unit && a.list[s];
+  }
+  ok = ok && Plan(T, &a, f) && MapVectors(T, f) && Index(&a, 0, f) && Index(&a, 1, f);
+  for (int s = 0; s < 2; s++) MICFree(a.list[s]);
+  MICFree(f->fronts.place);
+  f->fronts.place = NULL;
+  if (ok && MICFactorsFill(f, T)) return f;
+  MICFactorsDestroy(f);
+  return NULL;
+}
+
+static bool FillSweep(const MICFactors *f, const MICSweep *sweep, const MICTriangle *T, const PetscScalar diagonal[])
+{
+  size_t widest = 0;
+  bool   ok     = true;
+
+  for (int u = 0; u < sweep->units && !sweep->abreast; u++)
+    widest = PetscMax(widest, MICUnitValues(sweep, sweep->unit[u]));
+#pragma omp parallel reduction(&& : ok) num_threads(f->threads)
+  {
+    int32_t     *slot  = MICAllocate(sweep->abreast ? 0 : (size_t)f->rows, sizeof *slot);
+    PetscScalar *dense = MICAllocate(widest, sizeof *dense);
+
+    ok = slot && dense;
+#pragma omp for schedule(static)
+    for (int t = 0; t < sweep->tasks; t++) {
+      if (sweep->abreast) MICFrontsFill(T, diagonal, &f->fronts, sweep, &sweep->task[t]);
+      else if (ok) MICNodesFill(T, diagonal, sweep, &sweep->task[t], slot, dense);
+    }
+    MICFree(slot);
+    MICFree(dense);
+  }
+  return ok;
+}
+
+bool MICFactorsFill(MICFactors *f, const MICTriangles *T)
+{
+  return FillSweep(f, &f->sweep[0], &T->lower, NULL) && FillSweep(f, &f->sweep[1], &T->upper, T->diagonal);
+}
+
+void MICFactorsSolve(const MICFactors *f, const PetscScalar b[], PetscScalar x[])
+{
+  const bool   permutes = f->work && !f->sweep->abreast;
+  PetscScalar *t        = f->work ? f->work : x;
+
+  for (PetscInt i = 0; permutes && i < f->rows; i++) t[i] = b[f->sweep[0].outer[i]];
+  MICSweepRun(&f->sweep[0], f->kernel, permutes ? t : b, t, NULL);
+  MICSweepRun(&f->sweep[1], f->kernel, t, t, x);
+  for (PetscInt i = 0; permutes && i < f->rows; i++) x[f->sweep[1].outer[i]] = t[i];
+}
+
+double MICFactorsBytes(const MICFactors *f)
+{
+  size_t bytes = f->work ? (size_t)f->rows * (sizeof *f->work + 3 * sizeof(int32_t)) : 0;
+
+  for (const MICSweep *s = f->sweep; s < f->sweep + 2; s++)
+    bytes += IndexBytes(s) + ValueBytes(s) + (size_t)s->units * sizeof *s->unit;
+  return (double)bytes;
+}
+
+void MICFactorsDestroy(MICFactors *f)
+{
+  if (!f) return;
+  for (const MICSweep *s = f->sweep; s < f->sweep + 2; s++) {
+    void *const arrays[] = {s->unit, s->task, s->index, s->value, s->outer, s->need, s->done};
+
+    for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(arrays); k++) MICFree(arrays[k]);
+  }
+  MICFree(f->fronts.row);
+  MICFree(f->work);
+  MICFree(f);
+}

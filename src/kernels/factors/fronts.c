@@ -1,0 +1,178 @@
+/*
+  A front is a set of rows that do not depend on each other. Fronts are found within windows of consecutive rows, so
+  that a window's part of b and x stays in cache, and are cut into slices of eight rows of like length.
+
+  The sweeps work on a vector in the order of the slices, where a slice's results are one store. Fronts respect both
+  triangles, so the backward sweep takes the same slices in reverse.
+*/
+#include "kernels/factors/fronts.h"
+
+/* A window ends once its fronts have WIDTH rows in the mean. Wider ones fill and sort their slices better. */
+#define LEAST_WINDOW 4096
+#define MOST_WINDOW  32768
+#define WIDTH        48
+#define LENGTHS      32 /* that the sort tells apart, in each triangle */
+
+/* Numbers the fronts of the window that starts at row first, from least on, and returns its end */
+static PetscInt FindFronts(const MICTriangles *T, PetscInt first, int32_t least, int32_t front[], int32_t *fronts)
+{
+  const MICTriangle *L = &T->lower, *U = &T->upper;
+  const PetscInt     last = L->rows - first < MOST_WINDOW ? L->rows : first + MOST_WINDOW;
+  PetscInt           i    = first;
+
+  for (*fronts = 0; i < last && i - first < PetscMax(LEAST_WINDOW, WIDTH * *fronts); i++) {
+    int32_t own = PetscMax(front[i], least);
+
+    for (PetscInt k = L->begin[i], end = L->end[i]; k < end; k++) own = PetscMax(own, front[L->col[k]] + 1);
+    for (PetscInt k = U->begin[i], end = T->mirrored ? k : U->end[i]; k < end; k++)
+      front[U->col[k]] = PetscMax(front[U->col[k]], own + 1);
+    front[i] = own;
+    *fronts  = PetscMax(*fronts, own - least + 1);
+  }
+  return i;
+}
+
+/* A stable counting sort of some rows, in their own order if from is NULL. Leaves the end of each key's rows in next.
+ */
+static inline void Sort(const int32_t key[], int32_t least, int keys, PetscInt first, int n, const int32_t from[],
+                        int32_t to[], int next[])
+{
+  memset(next, 0, ((size_t)keys + 1) * sizeof *next);
+  for (int r = 0; r < n; r++) next[key[first + r] - least + 1]++;
+  for (int k = 0; k < keys; k++) next[k + 1] += next[k];
+  for (int r = 0; r < n; r++) {
+    const int32_t i = from ? from[r] : (int32_t)first + r;
+
+    to[next[key[i] - least]++] = i;
+  }
+}
+
+/* Long rows are told apart more coarsely */
+static void KeyByLengths(const MICTriangles *T, PetscInt first, PetscInt end, int32_t key[])
+{
+  PetscInt64 entries = 0;
+  int        shift   = 0;
+
+  for (PetscInt i = first; i < end; i++) entries += MICTriangleLength(&T->lower, i);
+  while (entries >> shift > (PetscInt64)(end - first) * LENGTHS / 3) shift++;
+  for (PetscInt i = first; i < end; i++)
+    key[i] = (int32_t)(PetscMin(MICTriangleLength(&T->lower, i) >> shift, LENGTHS - 1) * LENGTHS +
+                       PetscMin(MICTriangleLength(&T->upper, i) >> shift, LENGTHS - 1));
+}
+
+static double AddSlice(const MICTriangle *T, const int32_t row[], int32_t first, int rows, MICSweep *sweep)
+{
+  PetscInt steps = 0;
+
+  for (int l = 0; l < rows; l++) steps = PetscMax(steps, MICTriangleLength(T, row[first + l]));
+  sweep->unit[sweep->units++] = (MICUnit){first, (uint32_t)steps, (uint32_t)rows};
+  return MICUnitCost(true, rows, steps);
+}
+
+/* Until a window's rows have their places, that array holds their keys */
+static double PlanWindows(const MICTriangles *T, int32_t front[], int32_t byLength[], int next[], MICFronts *f,
+                          MICSweep sweep[2])
+{
+  const PetscInt n       = T->lower.rows;
+  double         cost    = 0;
+  int            windows = 0;
+
+  for (int32_t first = 0, least = 0; first < n; windows++) {
+    int32_t       fronts;
+    const int32_t end = (int32_t)FindFronts(T, first, least, front, &fronts);
+
+    KeyByLengths(T, first, end, f->place);
+    Sort(f->place, 0, LENGTHS * LENGTHS, first, end - first, NULL, byLength, next);
+    Sort(front, least, fronts, first, end - first, byLength, f->row + first, next);
+    for (int32_t p = first; p < end; p++) f->place[f->row[p]] = p;
+    for (int k = 0, at = 0; k < fronts; at = next[k++])
+      for (; at < next[k]; at += MIC_LANES)
+        for (int s = 0; s < 2; s++)
+          cost += AddSlice(s ? &T->upper : &T->lower, f->row, first + at, PetscMin(MIC_LANES, next[k] - at), &sweep[s]);
+    f->widest = PetscMax(f->widest, end - first);
+    first     = end;
+    least += fronts;
+  }
+  sweep[0].window = sweep[1].window = n / PetscMax(windows, 1);
+  return cost;
+}
+
+double MICFrontsPlan(const MICTriangles *T, MICFronts *f, MICSweep sweep[2])
+{
+  const size_t n     = (size_t)T->lower.rows;
+  int32_t     *front = MICAllocateZeros(n + 1, sizeof *front), *byLength = MICAllocate(MOST_WINDOW, sizeof *byLength);
+  int         *next = MICAllocate(MOST_WINDOW + 1, sizeof *next);
+  double       cost = HUGE_VAL;
+
+  *f = (MICFronts){MICAllocate(n, sizeof *f->row), MICAllocate(n, sizeof *f->place), 0};
+  if (front && byLength && next && f->row && f->place) cost = PlanWindows(T, front, byLength, next, f, sweep);
+  for (MICUnit *low = sweep[1].unit, *high = low + sweep[1].units - 1; low < high; low++, high--) {
+    const MICUnit held = *low;
+
+    *low  = *high;
+    *high = held;
+  }
+  MICFree(front);
+  MICFree(byLength);
+  MICFree(next);
+  return cost;
+}
+
+/* Padding takes the columns of the slice's longest row, whose results are sure to be there */
+MIC_INLINE void IndexSlices(const MICTriangle *T, const MICFronts *f, const MICSweep *sweep, const MICTask *task,
+                            bool far)
+{
+  size_t at = task->index;
+
+  for (const MICUnit *unit = sweep->unit + task->unit; unit < sweep->unit + task[1].unit; unit++) {
+    const int32_t *row = f->row + unit->first, base = MICUnitBase(*unit, sweep->backward, far);
+    const PetscInt steps   = unit->steps;
+    int            longest = 0;
+
+    while (MICTriangleLength(T, row[longest]) < steps) longest++;
+    for (int l = 0; l < MIC_LANES; l++) {
+      const int32_t  i     = row[l < unit->rows ? l : longest];
+      const PetscInt begin = T->begin[i], length = T->end[i] - begin, pad = T->begin[row[longest]];
+
+      for (PetscInt k = 0; k < steps; k++)
+        MICIndexSet(sweep->index, at + (size_t)k * MIC_LANES + l, far,
+                    f->place[T->col[(k < length ? begin : pad) + k]] - base);
+    }
+    at += MICUnitIndices(sweep, *unit);
+  }
+}
+
+void MICFrontsIndex(const MICTriangle *T, const MICFronts *f, const MICSweep *sweep, const MICTask *task)
+{
+  if (sweep->far) IndexSlices(T, f, sweep, task, true);
+  else IndexSlices(T, f, sweep, task, false);
+}
+
+/* A backward slice starts with its rows' entries of the diagonal */
+MIC_INLINE void FillSlices(const MICTriangle *T, const PetscScalar diagonal[], const MICFronts *f,
+                           const MICSweep *sweep, const MICTask *task, bool narrow)
+{
+  const size_t size  = MICValueSize(narrow);
+  char        *value = (char *)sweep->value + task->value * size;
+
+  memset(value, 0, (task[1].value - task->value) * size);
+  for (const MICUnit *unit = sweep->unit + task->unit; unit < sweep->unit + task[1].unit; unit++) {
+    for (int l = 0; l < unit->rows; l++) {
+      const int32_t     i     = f->row[unit->first + l];
+      const PetscScalar scale = MICTriangleScale(T, i);
+      ptrdiff_t         to    = l + (diagonal ? MIC_LANES : 0);
+
+      if (diagonal) MICValueSet(value, l, narrow, diagonal[i]);
+      for (PetscInt k = T->begin[i], end = T->end[i]; k < end; k++, to += MIC_LANES)
+        MICValueSet(value, to, narrow, scale * T->val[k]);
+    }
+    value += MICUnitValues(sweep, *unit) * size;
+  }
+}
+
+void MICFrontsFill(const MICTriangle *T, const PetscScalar diagonal[], const MICFronts *f, const MICSweep *sweep,
+                   const MICTask *task)
+{
+  if (sweep->narrow) FillSlices(T, diagonal, f, sweep, task, true);
+  else FillSlices(T, diagonal, f, sweep, task, false);
+}

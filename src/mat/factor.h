@@ -1,0 +1,6 @@
+/* MATSOLVERMIC */
+#pragma once
+
+#include "compat.h"
+
+PetscErrorCode MatSolverTypeRegister_MIC(void);
