@@ -13,6 +13,8 @@
 #define MATMPIMICCSR "mpiaijmiccsr"
 #define MATSOLVERMIC "mic"
 #define PCMONTECARLO "montecarlo"
+#define KSPMICCG     "miccg"
+#define KSPMICGMRES  "micgmres"
 
 /* Registers the types. A program that links the library calls this right after PetscInitialize(). */
 PETSC_EXTERN PetscErrorCode PetscMICInitializePackage(void);
@@ -132,5 +134,9 @@ PETSC_EXTERN PetscErrorCode PCMonteCarloSetSeed(PC, PetscInt);
 PETSC_EXTERN PetscErrorCode PCMonteCarloGetSeed(PC, PetscInt *);
 PETSC_EXTERN PetscErrorCode PCMonteCarloSetSampling(PC, PCMonteCarloSampling);
 PETSC_EXTERN PetscErrorCode PCMonteCarloGetSampling(PC, PCMonteCarloSampling *);
+
+/* The most vectors that KSPMICGMRES makes and orthogonalises at once */
+PETSC_EXTERN PetscErrorCode KSPMICGMRESSetSteps(KSP, PetscInt);
+PETSC_EXTERN PetscErrorCode KSPMICGMRESGetSteps(KSP, PetscInt *);
 
 #endif

@@ -21,6 +21,13 @@ typedef PetscOptionItems *MICOptionItems;
 typedef PetscOptionItems MICOptionItems;
 #endif
 
+/* Why CG stops at an indefinite matrix */
+#if PETSC_VERSION_LT(3, 19, 0)
+#define MIC_NEGATIVE_CURVATURE(ksp) KSP_DIVERGED_INDEFINITE_MAT
+#else
+#define MIC_NEGATIVE_CURVATURE(ksp) ((ksp)->converged_neg_curve ? KSP_CONVERGED_NEG_CURVE : KSP_DIVERGED_INDEFINITE_MAT)
+#endif
+
 #define MIC_NEWEST_TESTED 26 /* minor version */
 
 /* KSPMatSolve() calls PCApplyRichardson(), and no PCPreSolve() */

@@ -1,5 +1,7 @@
 /* Loading and registration */
 #include "host.h"
+#include "ksp/miccg.h"
+#include "ksp/micgmres.h"
 #include "mat/factor.h"
 #include "mat/miccsr.h"
 #include "mat/shims/names.h"
@@ -38,6 +40,8 @@ PetscErrorCode PetscMICInitializePackage(void)
     PetscCall(PetscInfo(NULL, "petscmic's shims were tested up to PETSc 3.%d; -petscmic_shims 0 turns them off\n",
                         MIC_NEWEST_TESTED));
   PetscCall(PCRegister(PCMONTECARLO, PCCreate_MonteCarlo));
+  PetscCall(KSPRegister(KSPMICCG, KSPCreate_MICCG));
+  PetscCall(KSPRegister(KSPMICGMRES, KSPCreate_MICGMRES));
   PetscCall(PetscLogEventRegister("MICPack", MAT_CLASSID, &MIC_Pack));
   PetscCall(PetscLogEventRegister("MICWalks", PC_CLASSID, &MIC_Walks));
   PetscCall(PetscLogEventRegister("MICSpectrum", PC_CLASSID, &MIC_Spectrum));

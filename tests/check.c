@@ -225,6 +225,8 @@ int main(int argc, char **argv)
                    {"parts", TestParts},
                    {"multilevel", TestMultilevel},
                    {"answers", TestAnswers},
+                   {"factors", TestFactors},
+                   {"krylov", TestKrylov},
                    {"leak", Leak}};
   char name[64] = "";
 

@@ -9,7 +9,7 @@ import scipy.sparse as sp
 from harness import BUILD, SOLVE, run
 
 SUITES = "twins creation consumers sparse_products relaxation upkeep".split()
-SUITES += "method promises handed interface parts multilevel answers".split()
+SUITES += "method promises handed interface parts multilevel answers factors krylov".split()
 RANKS = [1, pytest.param(2, marks=pytest.mark.core), 3]
 
 
@@ -46,7 +46,7 @@ def test_suite(suite, ranks):
 
 
 @pytest.mark.core
-@pytest.mark.parametrize("suite", ["twins", "creation", "sparse_products"])
+@pytest.mark.parametrize("suite", ["twins", "creation", "sparse_products", "factors"])
 def test_sequential_type_on_every_build(suite):
     check(1, "-suite", suite, "-first", 500)
 

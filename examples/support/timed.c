@@ -28,11 +28,11 @@ PetscErrorCode CreateSolver(Mat A, const char prefix[], KSPType type, PCType pcT
   PetscCall(KSPSetFromOptions(*ksp));
   PetscCall(RefuseErrors(PETSC_FALSE));
   PetscCall(PetscObjectTypeCompareAny((PetscObject)*ksp, &able, KSPCG, KSPGMRES, KSPBCGS, KSPFCG, KSPBICG,
-                                      KSPRICHARDSON, ""));
+                                      KSPRICHARDSON, KSPMICCG, KSPMICGMRES, ""));
   PetscCall(PetscOptionsHasName(NULL, prefix, "-ksp_norm_type", &norm));
   PetscCall(PetscOptionsHasName(NULL, prefix, "-ksp_pc_side", &side));
   if (!able || norm || side) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(PetscObjectTypeCompareAny((PetscObject)*ksp, &side, KSPGMRES, KSPBCGS, ""));
+  PetscCall(PetscObjectTypeCompareAny((PetscObject)*ksp, &side, KSPGMRES, KSPMICGMRES, KSPBCGS, ""));
   PetscCall(KSPSetNormType(*ksp, KSP_NORM_UNPRECONDITIONED));
   PetscCall(KSPSetPCSide(*ksp, side ? PC_RIGHT : PC_LEFT));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -1,30 +1,61 @@
 #include "dist/vectors.h"
+#include "dist/parts.h"
 #include "kernels/base/hash.h"
 #include "kernels/simd/isa.h"
 
-#define CHUNK 1024 /* entries of w that stay in L1 while it meets several vectors */
-#define PARTS 64   /* a sum is cut into this many, whatever the team */
-#define GROUP 8    /* vectors that meet w in one pass */
+#define GROUP 8 /* vectors that meet a chunk of w while that is in L1 */
+
+typedef struct {
+  const MICKernels *kernels;
+  const void       *what;
+  PetscScalar (*sum)[GROUP];
+} Job;
+
+static void UpdatePart(const void *context, PETSC_UNUSED int part, PetscInt first, PetscInt end)
+{
+  const Job *job = context;
+
+  job->kernels->updateVector(job->what, first, end);
+}
 
 void MICVectorUpdate(const MICSettings *settings, PetscInt n, const MICUpdate *u)
 {
-  MICKernelsGet(settings->isa)->updateVector(settings->threads, n, u);
+  MICRunParts(settings, n, 2, UpdatePart, &(Job){MICKernelsGet(settings->isa), u, NULL});
 }
 
-static void LocalDots(const MICSettings *settings, PetscInt n, int count, const PetscScalar *const v[],
-                      const PetscScalar w[], PetscScalar dot[])
+/* Gives the first count sums of a job */
+static void Sum(const MICSettings *settings, PetscInt n, double cycles, MICPartJob *job, const void *what, int count,
+                PetscScalar sum[])
 {
-  MICDotKernel  *kernel             = MICKernelsGet(settings->isa)->dot;
-  const PetscInt each               = (n / PARTS / CHUNK + 1) * CHUNK;
-  PetscScalar    part[PARTS][GROUP] = {{0}};
+  PetscScalar table[MIC_PARTS][GROUP] = {{0}}, all[GROUP];
+  const int   parts = MICRunParts(settings, n, cycles, job, &(Job){MICKernelsGet(settings->isa), what, table});
 
-#pragma omp parallel for schedule(static) num_threads(MICTeam(MICThreadsFor(settings->threads, (double)n)))
-  for (PetscInt p = 0; p < (n + each - 1) / each; p++)
-    for (PetscInt first = p * each, end = PetscMin(first + each, n); first < end; first += CHUNK)
-      for (int k = 0; k < count; k++) part[p][k] += kernel(PetscMin(CHUNK, end - first), v[k] + first, w + first);
-  for (int k = 0; k < count; k++) {
-    dot[k] = 0;
-    for (int p = 0; p < PARTS; p++) dot[k] += part[p][k];
+  MICSumParts(parts, GROUP, table[0], all);
+  memcpy(sum, all, (size_t)count * sizeof *sum);
+}
+
+typedef struct {
+  int                       count;
+  const PetscScalar *const *v, *w;
+} Dots;
+
+static void DotPart(const void *context, int part, PetscInt first, PetscInt end)
+{
+  const Job  *job = context;
+  const Dots *d   = job->what;
+
+  for (; first < end; first += MIC_CHUNK)
+    for (int k = 0; k < d->count; k++)
+      job->sum[part][k] += job->kernels->dot(PetscMin(MIC_CHUNK, end - first), d->v[k] + first, d->w + first);
+}
+
+void MICVectorLocalDots(const MICSettings *settings, PetscInt n, PetscInt count, const PetscScalar *const v[],
+                        const PetscScalar w[], PetscScalar dot[])
+{
+  for (PetscInt k = 0; k < count; k += GROUP) {
+    const Dots group = {(int)PetscMin(GROUP, count - k), v + k, w};
+
+    Sum(settings, n, 1 + group.count, DotPart, &group, group.count, dot + k);
   }
 }
 
@@ -32,10 +63,21 @@ PetscErrorCode MICVectorDots(const MICSettings *settings, PetscLayout layout, Pe
                              const PetscScalar *const v[], const PetscScalar w[], PetscScalar dot[])
 {
   PetscFunctionBegin;
-  for (PetscInt k = 0; k < count; k += GROUP)
-    LocalDots(settings, layout->n, (int)PetscMin(GROUP, count - k), v + k, w, dot + k);
+  MICVectorLocalDots(settings, layout->n, count, v, w, dot);
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, dot, (PetscMPIInt)count, MPIU_SCALAR, MPIU_SUM, layout->comm));
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static void StepPart(const void *context, int part, PetscInt first, PetscInt end)
+{
+  const Job *job = context;
+
+  job->kernels->step(job->what, first, end, job->sum[part]);
+}
+
+void MICVectorStep(const MICSettings *settings, PetscInt n, const MICStep *step, PetscScalar sum[MIC_STEP_SUMS])
+{
+  Sum(settings, n, 5, StepPart, step, MIC_STEP_SUMS, sum);
 }
 
 void MICVectorHash(PetscLayout layout, PetscInt seed, PetscScalar v[])

@@ -10,6 +10,10 @@ void MICVectorUpdate(const MICSettings *, PetscInt n, const MICUpdate *);
 /* dot[k] = v[k]^H w. Collective. */
 PetscErrorCode MICVectorDots(const MICSettings *, PetscLayout, PetscInt count, const PetscScalar *const v[],
                              const PetscScalar w[], PetscScalar dot[]);
+/* These two sum over this rank alone */
+void MICVectorLocalDots(const MICSettings *, PetscInt n, PetscInt count, const PetscScalar *const v[],
+                        const PetscScalar w[], PetscScalar dot[]);
+void MICVectorStep(const MICSettings *, PetscInt n, const MICStep *, PetscScalar sum[MIC_STEP_SUMS]);
 /* Entries in [-1/2, 1/2) that depend on the seed and the global index alone */
 void MICVectorHash(PetscLayout, PetscInt seed, PetscScalar v[]);
 

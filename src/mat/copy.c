@@ -92,3 +92,17 @@ PetscErrorCode MatMICCSRApply(Mat A, PetscBool transpose, int count, const MICUp
   PetscCall(PetscLogFlops(2.0 * count * (PetscLogDouble)copy->csr.start[copy->csr.rows]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
+
+PetscErrorCode MatMICCSRApplyAfter(Mat A, const MICUpdate *before, const MICUpdate *u)
+{
+  Mat_MICCSR    *mic  = A->spptr;
+  const MICCopy *copy = mic->copy;
+
+  PetscFunctionBegin;
+  MICPackedApplyAfter(copy->packed, before, u);
+  MICPackedSumDots(copy->packed, u);
+  if (mic->options.verify) PetscCall(MICVerify(copy, PETSC_FALSE, u->x));
+  mic->products++;
+  PetscCall(PetscLogFlops(2.0 * (PetscLogDouble)copy->csr.start[copy->csr.rows]));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

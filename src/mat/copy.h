@@ -8,3 +8,5 @@
 PetscErrorCode MatMICCSRPack(Mat, PetscBool transpose, MICPacked **);
 /* Runs the copy that MatMICCSRPack() has just returned */
 PetscErrorCode MatMICCSRApply(Mat, PetscBool transpose, int count, const MICUpdate[]);
+/* The same for MICPackedApplyAfter(), with the update's dot products */
+PetscErrorCode MatMICCSRApplyAfter(Mat, const MICUpdate *before, const MICUpdate *);

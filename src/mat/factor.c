@@ -5,8 +5,8 @@
 #include "mat/subclass.h"
 #include "mat/triangles.h"
 
-/* Packing costs about half as many of PETSc's solves, and saves half of each. New values on a pattern cost less. */
-#define SOLVES_TO_PAY 12
+/* Packing costs about half as many of PETSc's solves, and saves half of each. */
+#define SOLVES_TO_PAY 20
 
 /* For the solves with the matrix, or for those with its transpose */
 typedef struct {

@@ -63,6 +63,11 @@ static PetscErrorCode MatMultTransposeAdd_MICCSR(Mat A, Vec x, Vec add, Vec y)
   return MultiplyEither(A, PETSC_TRUE, x, add, y);
 }
 
+PetscBool MatMICCSRMultiplies(Mat A)
+{
+  return (PetscBool)(A->ops->mult == MatMult_MICCSR);
+}
+
 /* r = b - A x in one pass: MatMultAdd(), while the blocks negate their products */
 static PetscErrorCode MatResidual_MICCSR(Mat A, Vec b, Vec x, Vec r)
 {
@@ -70,7 +75,7 @@ static PetscErrorCode MatResidual_MICCSR(Mat A, Vec b, Vec x, Vec r)
   Mat_MICCSR *mic[2];
 
   PetscFunctionBegin;
-  if (A->ops->mult != MatMult_MICCSR) { /* the program has put in a product of its own */
+  if (!MatMICCSRMultiplies(A)) {
     PetscCall(MatMult(A, x, r));
     PetscCall(VecAYPX(r, -1, b));
     PetscFunctionReturn(PETSC_SUCCESS);

@@ -3,4 +3,5 @@
 
 #include "compat.h"
 
-void MatMICCSRSetProducts(struct _MatOps *);
+void      MatMICCSRSetProducts(struct _MatOps *);
+PetscBool MatMICCSRMultiplies(Mat ofAnyType); /* it is ours, and the program has put in no product of its own */

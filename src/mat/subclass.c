@@ -195,13 +195,34 @@ PetscErrorCode MatMICCSRDisown(Mat A)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static MICLoan lent; /* the latest */
+
+PetscErrorCode MatMICCSRLend(Mat A, MICLoan *loan)
+{
+  PetscFunctionBegin;
+  *loan = (MICLoan){0};
+  if (!MatIsMICCSR(A)) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(MatMICCSRGetOptions(A, &loan->options));
+  PetscCall(MatMICCSRDisown(A));
+  loan->A = A;
+  lent    = *loan;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MatMICCSRReclaim(const MICLoan *loan)
+{
+  if (loan->A == lent.A) lent.A = NULL;
+  return loan->A ? MatMICCSRAdopt(loan->A, &loan->options) : PETSC_SUCCESS;
+}
+
 PetscErrorCode MatMICCSRGetOptions(Mat A, MICOptions *options)
 {
   Mat_MICCSR *mic = NULL;
 
   PetscFunctionBegin;
-  PetscCall(MatIsMICCSR(A) ? MatMICCSRGetData(A, &mic) : MICOptionsLoad(A, options));
-  if (mic) *options = mic->options;
+  if (MatIsMICCSR(A)) PetscCall(MatMICCSRGetData(A, &mic));
+  if (mic || A == lent.A) *options = mic ? mic->options : lent.options;
+  else PetscCall(MICOptionsLoad(A, options));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

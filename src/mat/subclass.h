@@ -31,6 +31,15 @@ typedef struct {
 } MICHooks;
 void MatMICCSRSetHooks(MICHooks);
 
+/* A matrix that is plain AIJ for a while, and keeps its options */
+typedef struct {
+  Mat        A; /* NULL if it was not ours */
+  MICOptions options;
+} MICLoan;
+
+PetscErrorCode MatMICCSRLend(Mat ofAnyType, MICLoan *);
+PetscErrorCode MatMICCSRReclaim(const MICLoan *);
+
 PetscErrorCode MatMICCSRAdopt(Mat, const MICOptions *); /* makes AIJ ours in place; NULL leaves the options alone */
 PetscErrorCode MatMICCSRInherit(Mat from, Mat to);      /* if from is ours, makes to ours with the same options */
 PetscErrorCode MatMICCSRDisown(Mat);                    /* makes it plain AIJ again, in place */

@@ -5,6 +5,7 @@
 */
 #include "method/spectrum.h"
 #include <petscblaslapack.h>
+#include "method/hessenberg.h"
 
 #define ENOUGH 0.01 /* the residual at which a GMRES polynomial of no given degree stops growing */
 #define STRIDE (MC_MOST_GMRES_LEVELS + 2) /* of the Hessenberg matrix, by columns */
@@ -67,37 +68,6 @@ static PetscErrorCode Arnoldi(MCCore *core, PetscInt window, PetscReal enough, P
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Of the leading n by n part of a copy of H, whose last column has extra added unless that is NULL */
-static PetscErrorCode Eigenvalues(PetscBLASInt n, const PetscScalar H[], const PetscScalar extra[], PetscReal real[],
-                                  PetscReal imaginary[])
-{
-  PetscBLASInt ld = STRIDE, one = 1, size = 8 * STRIDE, info;
-  PetscScalar *copy, work[8 * STRIDE], none;
-
-  PetscFunctionBegin;
-  PetscCall(PetscMalloc1(STRIDE * n, &copy));
-  PetscCall(PetscArraycpy(copy, H, STRIDE * n));
-  for (int i = 0; extra && i < n; i++) copy[(n - 1) * STRIDE + i] += extra[i];
-  PetscCall(PetscFPTrapPush(PETSC_FP_TRAP_OFF));
-#if defined(PETSC_USE_COMPLEX)
-  PetscScalar value[STRIDE];
-  PetscReal   realWork[2 * STRIDE];
-  PetscCallBLAS("LAPACKgeev",
-                LAPACKgeev_("N", "N", &n, copy, &ld, value, &none, &one, &none, &one, work, &size, realWork, &info));
-  for (int i = 0; i < n; i++) {
-    real[i]      = PetscRealPart(value[i]);
-    imaginary[i] = PetscImaginaryPart(value[i]);
-  }
-#else
-  PetscCallBLAS("LAPACKgeev",
-                LAPACKgeev_("N", "N", &n, copy, &ld, real, imaginary, &none, &one, &none, &one, work, &size, &info));
-#endif
-  PetscCall(PetscFPTrapPop());
-  PetscCall(PetscFree(copy));
-  PetscCheck(!info, PETSC_COMM_SELF, PETSC_ERR_LIB, "LAPACK's geev failed with code %d", (int)info);
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 /* Where H is singular, GMRES has stalled in its last step, and the Ritz values stand in */
 static PetscErrorCode HarmonicRitzValues(PetscBLASInt n, const PetscScalar H[], MCSpectrum *s)
 {
@@ -111,7 +81,7 @@ static PetscErrorCode HarmonicRitzValues(PetscBLASInt n, const PetscScalar H[], 
   f[n - 1] = H[(n - 1) * STRIDE + n] * H[(n - 1) * STRIDE + n];
   PetscCallBLAS("LAPACKgesv", LAPACKgesv_(&n, &one, adjoint, &ld, pivot, f, &ld, &info));
   PetscCall(PetscFree(adjoint));
-  PetscCall(Eigenvalues(n, H, info ? NULL : f, s->real, s->imaginary));
+  PetscCall(MCHessenbergEigenvalues(n, H, STRIDE, info ? NULL : f, s->real, s->imaginary));
   s->roots = n;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -131,7 +101,7 @@ PetscErrorCode MCEstimate(MCCore *core, MCQuestion asked, MCSpectrum *s, MCFailu
   for (PetscInt k = 0; k < STRIDE * steps; k++)
     if (PetscIsInfOrNanScalar(H[k])) finite = PETSC_FALSE;
   if (finite) {
-    PetscCall(Eigenvalues((PetscBLASInt)steps, H, NULL, s->real, s->imaginary));
+    PetscCall(MCHessenbergEigenvalues(steps, H, STRIDE, NULL, s->real, s->imaginary));
     s->steps    = steps;
     s->coupling = PetscSqr(PetscRealPart(H[1]));
     s->least = s->most = s->real[0];

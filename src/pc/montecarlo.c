@@ -216,6 +216,14 @@ static PetscErrorCode PCDestroy_MonteCarlo(PC pc)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscBool PCMonteCarloIsDiagonal(PC pc)
+{
+  if (pc->ops->apply != PCApply_MonteCarlo) return PETSC_FALSE;
+  const MCSmoother *smoother = &((PC_MonteCarlo *)pc->data)->method.smoother;
+
+  return (PetscBool)(smoother->polynomial.count == 1 && !smoother->core.pre);
+}
+
 /*MC
   PCMONTECARLO - "montecarlo", a fixed preconditioner from the deterministic, task-based Monte Carlo method
 

@@ -4,3 +4,4 @@
 #include <petscpc.h>
 
 PetscErrorCode PCCreate_MonteCarlo(PC);
+PetscBool      PCMonteCarloIsDiagonal(PC ofAnyType); /* it is ours, and has become Jacobi */

@@ -18,6 +18,15 @@ typedef struct {
   int                dots;
 } MICUpdate;
 
+/* The second half of an iteration of CG: x += alpha p and r -= alpha w, unless p is NULL; then w = diagonal .* r,
+   unless that is NULL. It sums r^H r and, with a diagonal, r^H w and w^H w. */
+typedef struct {
+  PetscScalar        alpha, *x, *r, *w;
+  const PetscScalar *p, *diagonal;
+} MICStep;
+
+enum { MIC_STEP_RR, MIC_STEP_RZ, MIC_STEP_ZZ, MIC_STEP_SUMS };
+
 /* Finishes row i, given its entry of A x */
 static inline void MICUpdateRow(const MICUpdate *u, PetscInt i, PetscScalar product)
 {

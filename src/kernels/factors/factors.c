@@ -3,10 +3,11 @@
 #include "kernels/factors/tasks.h"
 #include "kernels/simd/isa.h"
 
-#define MOST_ROWS (1 << 28) /* which bound the steps of a unit */
-/* Of the two scalar sweeps, on the scale of MICUnitCost() */
-#define CYCLES_PER_ROW   24.0
-#define CYCLES_PER_ENTRY 3.7
+#define MOST_ROWS (1 << 27) /* which bound the steps of a unit */
+/* Of the two scalar sweeps on the scale of MICUnitCost(), less the fifth that packing must save */
+#define CYCLES_PER_ROW   20.0
+#define CYCLES_PER_ENTRY 3.0
+#define CYCLES_PER_WAIT  5.0 /* of a row that needs the one just before it */
 /* Stretches of rows on which nodes are tried before a form is chosen */
 #define SAMPLES      16
 #define SAMPLED_ROWS 48
@@ -14,7 +15,8 @@
 typedef struct {
   const MICTriangle *triangle[2];
   PetscInt           entries[2], band; /* the farthest that a column lies from its row */
-  int32_t           *list[2];          /* of the nodes' columns */
+  PetscInt64         waits;
+  int32_t           *list[2]; /* of the nodes' columns */
 } Analysis;
 
 static void Measure(Analysis *a)
@@ -24,7 +26,11 @@ static void Measure(Analysis *a)
 
     for (PetscInt i = 0; i < T->rows; i++) {
       a->entries[s] += MICTriangleLength(T, i);
-      if (MICTriangleLength(T, i)) a->band = PetscMax(a->band, s ? T->col[T->end[i] - 1] - i : i - T->col[T->begin[i]]);
+      if (!MICTriangleLength(T, i)) continue;
+      const PetscInt first = PetscAbsInt(T->col[T->begin[i]] - i), last = PetscAbsInt(T->col[T->end[i] - 1] - i);
+
+      a->band = PetscMax(a->band, PetscMax(first, last));
+      a->waits += PetscMin(first, last) == 1;
     }
   }
 }
@@ -55,7 +61,7 @@ static bool Plan(const MICTriangles *T, const Analysis *a, MICFactors *f)
 {
   const PetscInt n       = f->rows;
   const double   entries = (double)a->entries[0] + (double)a->entries[1];
-  const double   scalar  = CYCLES_PER_ROW * (double)n + CYCLES_PER_ENTRY * entries;
+  const double   scalar  = CYCLES_PER_ROW * (double)n + CYCLES_PER_ENTRY * entries + CYCLES_PER_WAIT * (double)a->waits;
   const double   nodes =
       n > SAMPLES * SAMPLED_ROWS ? PlanNodes(a, SAMPLES, SAMPLED_ROWS, f->sweep) : PlanNodes(a, 1, n, f->sweep);
   const double ideal =
@@ -103,7 +109,7 @@ static size_t ValueBytes(const MICSweep *sweep)
   return sweep->task[sweep->tasks].value * MICValueSize(sweep->narrow);
 }
 
-static bool Index(const Analysis *a, int s, MICFactors *f)
+static bool LayOut(const Analysis *a, int s, MICFactors *f)
 {
   MICSweep *sweep = &f->sweep[s];
 
@@ -112,12 +118,8 @@ static bool Index(const Analysis *a, int s, MICFactors *f)
   sweep->value = MICAllocate(ValueBytes(sweep), 1);
   if (!sweep->index || !sweep->value) return false;
   memset((char *)sweep->value + ValueBytes(sweep), 0, MIC_LINE);
-#pragma omp parallel for schedule(static) num_threads(f->threads)
-  for (int t = 0; t < sweep->tasks; t++) {
-    if (sweep->abreast) MICFrontsIndex(a->triangle[s], &f->fronts, sweep, &sweep->task[t]);
-    else MICNodesIndex(a->list[s], sweep, &sweep->task[t]);
-  }
-  return MICSweepSchedule(f->rows, f->threads, sweep);
+  for (int t = 0; t < sweep->tasks && !sweep->abreast; t++) MICNodesIndex(a->list[s], sweep, &sweep->task[t]);
+  return true;
 }
 
 MICFactors *MICFactorsCreate(const MICTriangles *T, const MICSettings *settings)
@@ -138,11 +140,13 @@ MICFactors *MICFactorsCreate(const MICTriangles *T, const MICSettings *settings)
     a.list[s] = MICAllocate((size_t)a.entries[s] + (size_t)n, sizeof *a.list[s]);
     ok        = ok && f->sweep[s].unit && a.list[s];
   }
-  ok = ok && Plan(T, &a, f) && MapVectors(T, f) && Index(&a, 0, f) && Index(&a, 1, f);
+  ok = ok && Plan(T, &a, f) && MapVectors(T, f) && LayOut(&a, 0, f) && LayOut(&a, 1, f);
   for (int s = 0; s < 2; s++) MICFree(a.list[s]);
+  ok = ok && MICFactorsFill(f, T);
+  for (int s = 0; s < 2; s++) ok = ok && MICSweepSchedule(n, f->threads, &f->sweep[s]);
   MICFree(f->fronts.place);
   f->fronts.place = NULL;
-  if (ok && MICFactorsFill(f, T)) return f;
+  if (ok) return f;
   MICFactorsDestroy(f);
   return NULL;
 }
@@ -176,7 +180,7 @@ bool MICFactorsFill(MICFactors *f, const MICTriangles *T)
   return FillSweep(f, &f->sweep[0], &T->lower, NULL) && FillSweep(f, &f->sweep[1], &T->upper, T->diagonal);
 }
 
-void MICFactorsSolve(const MICFactors *f, const PetscScalar b[], PetscScalar x[])
+void MICFactorsSolve(MICFactors *f, const PetscScalar b[], PetscScalar x[])
 {
   const bool   permutes = f->work && !f->sweep->abreast;
   PetscScalar *t        = f->work ? f->work : x;

@@ -16,6 +16,6 @@ typedef struct {
 /* NULL if scalar loops would do as well, or when memory runs out */
 MICFactors *MICFactorsCreate(const MICTriangles *, const MICSettings *);
 bool        MICFactorsFill(MICFactors *, const MICTriangles *); /* with new values on the same pattern */
-void        MICFactorsSolve(const MICFactors *, const PetscScalar b[], PetscScalar x[]);
+void        MICFactorsSolve(MICFactors *, const PetscScalar b[], PetscScalar x[]);
 double      MICFactorsBytes(const MICFactors *);
 void        MICFactorsDestroy(MICFactors *);

@@ -13,6 +13,14 @@
 #define WIDTH        48
 #define LENGTHS      32 /* that the sort tells apart, in each triangle */
 
+/* At a row in an earlier front than the last, as at the start of a line. One that needs nothing of the window, as at
+   the start of a plane, ends it sooner: the next can then run beside it. */
+static bool Ends(PetscInt rows, PetscInt fronts, bool independent)
+{
+  return independent ? rows >= WIDTH / 4 * fronts && rows >= LEAST_WINDOW / 2
+                     : rows >= PetscMax(LEAST_WINDOW, WIDTH * fronts);
+}
+
 /* Numbers the fronts of the window that starts at row first, from least on, and returns its end */
 static PetscInt FindFronts(const MICTriangles *T, PetscInt first, int32_t least, int32_t front[], int32_t *fronts)
 {
@@ -20,10 +28,11 @@ static PetscInt FindFronts(const MICTriangles *T, PetscInt first, int32_t least,
   const PetscInt     last = L->rows - first < MOST_WINDOW ? L->rows : first + MOST_WINDOW;
   PetscInt           i    = first;
 
-  for (*fronts = 0; i < last && i - first < PetscMax(LEAST_WINDOW, WIDTH * *fronts); i++) {
+  for (*fronts = 0; i < last; i++) {
     int32_t own = PetscMax(front[i], least);
 
     for (PetscInt k = L->begin[i], end = L->end[i]; k < end; k++) own = PetscMax(own, front[L->col[k]] + 1);
+    if (i > first && own < front[i - 1] && Ends(i - first, *fronts, own == least)) break;
     for (PetscInt k = U->begin[i], end = T->mirrored ? k : U->end[i]; k < end; k++)
       front[U->col[k]] = PetscMax(front[U->col[k]], own + 1);
     front[i] = own;
@@ -65,7 +74,7 @@ static double AddSlice(const MICTriangle *T, const int32_t row[], int32_t first,
   PetscInt steps = 0;
 
   for (int l = 0; l < rows; l++) steps = PetscMax(steps, MICTriangleLength(T, row[first + l]));
-  sweep->unit[sweep->units++] = (MICUnit){first, (uint32_t)steps, (uint32_t)rows};
+  sweep->unit[sweep->units++] = (MICUnit){first, (uint32_t)steps, (uint32_t)rows, false};
   return MICUnitCost(true, rows, steps);
 }
 
@@ -78,6 +87,7 @@ static double PlanWindows(const MICTriangles *T, int32_t front[], int32_t byLeng
   int            windows = 0;
 
   for (int32_t first = 0, least = 0; first < n; windows++) {
+    const int     before = sweep->units;
     int32_t       fronts;
     const int32_t end = (int32_t)FindFronts(T, first, least, front, &fronts);
 
@@ -89,8 +99,9 @@ static double PlanWindows(const MICTriangles *T, int32_t front[], int32_t byLeng
       for (; at < next[k]; at += MIC_LANES)
         for (int s = 0; s < 2; s++)
           cost += AddSlice(s ? &T->upper : &T->lower, f->row, first + at, PetscMin(MIC_LANES, next[k] - at), &sweep[s]);
-    f->widest = PetscMax(f->widest, end - first);
-    first     = end;
+    sweep[0].unit[before].opens = sweep[1].unit[sweep[1].units - 1].opens = true;
+    f->widest                                                             = PetscMax(f->widest, end - first);
+    first                                                                 = end;
     least += fronts;
   }
   sweep[0].window = sweep[1].window = n / PetscMax(windows, 1);
@@ -118,61 +129,52 @@ double MICFrontsPlan(const MICTriangles *T, MICFronts *f, MICSweep sweep[2])
   return cost;
 }
 
-/* Padding takes the columns of the slice's longest row, whose results are sure to be there */
-MIC_INLINE void IndexSlices(const MICTriangle *T, const MICFronts *f, const MICSweep *sweep, const MICTask *task,
-                            bool far)
+/* Lanes are padded with zeros in the columns of the slice's longest row, whose results are sure to be there. A backward
+   slice starts with its rows' entries of the diagonal. */
+MIC_INLINE void FillSlices(const MICTriangle *T, const PetscScalar diagonal[], const MICFronts *f,
+                           const MICSweep *sweep, const MICTask *task, bool narrow, bool indexes)
 {
-  size_t at = task->index;
+  const PetscInt    *col   = T->col;
+  const PetscScalar *val   = T->val;
+  const int32_t     *place = f->place;
+  const bool         far   = sweep->far;
+  void              *index = sweep->index, *value = sweep->value;
+  size_t             indexAt = task->index, valueAt = task->value;
 
   for (const MICUnit *unit = sweep->unit + task->unit; unit < sweep->unit + task[1].unit; unit++) {
     const int32_t *row = f->row + unit->first, base = MICUnitBase(*unit, sweep->backward, far);
-    const PetscInt steps   = unit->steps;
-    int            longest = 0;
+    const size_t   slots   = MICUnitIndices(sweep, *unit);
+    int            longest = unit->rows - 1;
 
-    while (MICTriangleLength(T, row[longest]) < steps) longest++;
+    while (MICTriangleLength(T, row[longest]) < unit->steps) longest--;
+    for (int l = 0; diagonal && l < MIC_LANES; l++)
+      MICValueSet(value, (ptrdiff_t)valueAt++, narrow, diagonal[row[l < unit->rows ? l : 0]]);
     for (int l = 0; l < MIC_LANES; l++) {
-      const int32_t  i     = row[l < unit->rows ? l : longest];
-      const PetscInt begin = T->begin[i], length = T->end[i] - begin, pad = T->begin[row[longest]];
-
-      for (PetscInt k = 0; k < steps; k++)
-        MICIndexSet(sweep->index, at + (size_t)k * MIC_LANES + l, far,
-                    f->place[T->col[(k < length ? begin : pad) + k]] - base);
-    }
-    at += MICUnitIndices(sweep, *unit);
-  }
-}
-
-void MICFrontsIndex(const MICTriangle *T, const MICFronts *f, const MICSweep *sweep, const MICTask *task)
-{
-  if (sweep->far) IndexSlices(T, f, sweep, task, true);
-  else IndexSlices(T, f, sweep, task, false);
-}
-
-/* A backward slice starts with its rows' entries of the diagonal */
-MIC_INLINE void FillSlices(const MICTriangle *T, const PetscScalar diagonal[], const MICFronts *f,
-                           const MICSweep *sweep, const MICTask *task, bool narrow)
-{
-  const size_t size  = MICValueSize(narrow);
-  char        *value = (char *)sweep->value + task->value * size;
-
-  memset(value, 0, (task[1].value - task->value) * size);
-  for (const MICUnit *unit = sweep->unit + task->unit; unit < sweep->unit + task[1].unit; unit++) {
-    for (int l = 0; l < unit->rows; l++) {
-      const int32_t     i     = f->row[unit->first + l];
+      const int32_t     i     = row[l < unit->rows ? l : longest];
       const PetscScalar scale = MICTriangleScale(T, i);
-      ptrdiff_t         to    = l + (diagonal ? MIC_LANES : 0);
+      const PetscInt    end   = T->end[i];
+      PetscInt          k = T->begin[i], pad = T->begin[row[longest]] + end - k;
+      size_t            slot = (size_t)l;
 
-      if (diagonal) MICValueSet(value, l, narrow, diagonal[i]);
-      for (PetscInt k = T->begin[i], end = T->end[i]; k < end; k++, to += MIC_LANES)
-        MICValueSet(value, to, narrow, scale * T->val[k]);
+      for (; k < end; k++, slot += MIC_LANES) {
+        MICValueSet(value, (ptrdiff_t)(valueAt + slot), narrow, scale * val[k]);
+        if (indexes) MICIndexSet(index, indexAt + slot, far, place[col[k]] - base);
+      }
+      for (; indexes && slot < slots; slot += MIC_LANES) {
+        MICValueSet(value, (ptrdiff_t)(valueAt + slot), narrow, 0);
+        MICIndexSet(index, indexAt + slot, far, place[col[pad++]] - base);
+      }
     }
-    value += MICUnitValues(sweep, *unit) * size;
+    indexAt += slots;
+    valueAt += slots;
   }
 }
 
 void MICFrontsFill(const MICTriangle *T, const PetscScalar diagonal[], const MICFronts *f, const MICSweep *sweep,
                    const MICTask *task)
 {
-  if (sweep->narrow) FillSlices(T, diagonal, f, sweep, task, true);
-  else FillSlices(T, diagonal, f, sweep, task, false);
+  if (f->place && sweep->narrow) FillSlices(T, diagonal, f, sweep, task, true, true);
+  else if (f->place) FillSlices(T, diagonal, f, sweep, task, false, true);
+  else if (sweep->narrow) FillSlices(T, diagonal, f, sweep, task, true, false);
+  else FillSlices(T, diagonal, f, sweep, task, false, false);
 }

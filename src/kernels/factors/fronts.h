@@ -11,6 +11,6 @@ typedef struct {
 
 /* Orders the rows, and lists the units of the two sweeps. Returns their cost, or HUGE_VAL when memory runs out. */
 double MICFrontsPlan(const MICTriangles *, MICFronts *, MICSweep[2]);
-void   MICFrontsIndex(const MICTriangle *, const MICFronts *, const MICSweep *, const MICTask *);
-void   MICFrontsFill(const MICTriangle *, const PetscScalar diagonal[], const MICFronts *, const MICSweep *,
-                     const MICTask *);
+/* Stores the pattern too, for as long as the fronts have their places */
+void MICFrontsFill(const MICTriangle *, const PetscScalar diagonal[], const MICFronts *, const MICSweep *,
+                   const MICTask *);

@@ -64,7 +64,7 @@ static double Close(Node *node, MICSweep *sweep)
   if (node->steps % 2) node->list[node->steps] = node->list[node->steps - 1];
   node->steps += node->steps % 2;
   sweep->unit[sweep->units++] = (MICUnit){(int32_t)(sweep->backward ? node->lead - node->rows + 1 : node->lead),
-                                          (uint32_t)node->steps, (uint32_t)node->rows};
+                                          (uint32_t)node->steps, (uint32_t)node->rows, false};
   node->list += node->steps;
   return MICUnitCost(false, node->rows, node->steps);
 }

@@ -6,7 +6,8 @@
 /* Rows that are solved at once. They have consecutive places in the sweep's vector. */
 typedef struct {
   int32_t  first;
-  uint32_t steps : 28, rows : 4;
+  uint32_t steps : 27, rows : 4;
+  uint32_t opens : 1; /* it is the first slice of a window */
 } MICUnit;
 
 /* Consecutive units that one thread takes, and where their indices and values start */
@@ -26,6 +27,8 @@ typedef struct {
   ptrdiff_t window; /* abreast: how far places stray from their rows, in the mean */
   int      *need;   /* for each task and thread, 1 + the last task of that thread which must be done */
   int      *done;   /* the same so far during a solve, a line apart */
+  int       trials;
+  double    seconds[2]; /* the best run alone, and as a team */
 } MICSweep;
 
 /* Runs some tasks on the vector t. Forward, they read b. Backward and abreast, they also write x. */

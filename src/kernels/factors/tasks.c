@@ -12,6 +12,7 @@
 #define TASK_CYCLES        8000.0 /* shorter tasks overlap better, and signal more often */
 #define HANDOVER           2500.0 /* cycles before another thread has a task's results */
 #define WORTHWHILE         0.8    /* of one thread's time, which a team must promise */
+#define TRIALS             6      /* runs, by turns alone and as a team */
 #define APART              (MIC_LINE / sizeof(int))
 #define SPINS_BEFORE_YIELD 2000
 
@@ -20,13 +21,15 @@ static double Cost(const MICSweep *sweep, int u)
   return MICUnitCost(sweep->abreast, sweep->unit[u].rows, sweep->unit[u].steps);
 }
 
-/* Whether a node needs nothing from the nodes since an earlier one, as at the start of a plane */
-static bool StartsAfresh(const MICTriangle *T, bool backward, MICUnit node, MICUnit since)
+/* Whether a unit can do without the task so far, as at the start of a window or a plane */
+static bool StartsAfresh(const MICTriangle *T, const MICSweep *sweep, MICUnit unit)
 {
-  const PetscInt i = backward ? node.first + node.rows - 1 : node.first;
+  const MICUnit  since = sweep->unit[sweep->task[sweep->tasks - 1].unit];
+  const PetscInt i     = sweep->backward ? unit.first + unit.rows - 1 : unit.first;
 
+  if (sweep->abreast) return unit.opens;
   if (!MICTriangleLength(T, i)) return true;
-  return backward ? T->col[T->begin[i]] >= since.first + since.rows : T->col[T->end[i] - 1] < since.first;
+  return sweep->backward ? T->col[T->begin[i]] >= since.first + since.rows : T->col[T->end[i] - 1] < since.first;
 }
 
 bool MICSweepCut(const MICTriangle *T, MICSweep *sweep)
@@ -41,9 +44,7 @@ bool MICSweepCut(const MICTriangle *T, MICSweep *sweep)
   for (; next.unit < sweep->units; next.unit++) {
     const MICUnit unit = sweep->unit[next.unit];
 
-    if (cycles > TASK_CYCLES ||
-        (cycles > least && !sweep->abreast &&
-         StartsAfresh(T, sweep->backward, unit, sweep->unit[sweep->task[sweep->tasks - 1].unit]))) {
+    if (cycles > TASK_CYCLES || (cycles > least && StartsAfresh(T, sweep, unit))) {
       sweep->task[sweep->tasks++] = next;
       cycles                      = 0;
     }
@@ -134,15 +135,12 @@ static void WaitFor(const MICSweep *sweep, int t)
 }
 
 /* In a smaller team than was planned for, the first thread does all */
-void MICSweepRun(const MICSweep *sweep, MICSweepKernel *kernel, const PetscScalar b[], PetscScalar t[], PetscScalar x[])
+static void RunTeam(const MICSweep *sweep, MICSweepKernel *kernel, const PetscScalar b[], PetscScalar t[],
+                    PetscScalar x[])
 {
   const double begin = omp_get_wtime();
   double       work  = 0;
 
-  if (MICTeam(sweep->threads) == 1) {
-    kernel(sweep, 0, sweep->tasks, b, t, x);
-    return;
-  }
   memset(sweep->done, 0, (size_t)sweep->threads * APART * sizeof *sweep->done);
 #pragma omp parallel num_threads(sweep->threads)
   {
@@ -160,4 +158,19 @@ void MICSweepRun(const MICSweep *sweep, MICSweepKernel *kernel, const PetscScala
     }
   }
   MICTeamReport(begin, work);
+}
+
+/* What a handover costs depends on where the cores lie, so the first runs time both ways */
+void MICSweepRun(MICSweep *sweep, MICSweepKernel *kernel, const PetscScalar b[], PetscScalar t[], PetscScalar x[])
+{
+  const bool   able = MICTeam(sweep->threads) > 1, trial = able && sweep->trials < TRIALS;
+  const bool   team  = trial ? sweep->trials % 2 : able && sweep->seconds[true] < sweep->seconds[false];
+  const double begin = trial ? omp_get_wtime() : 0;
+
+  if (team) RunTeam(sweep, kernel, b, t, x);
+  else kernel(sweep, 0, sweep->tasks, b, t, x);
+  if (!trial) return;
+  const double time = omp_get_wtime() - begin;
+
+  sweep->seconds[team] = sweep->trials++ < 2 ? time : PetscMin(sweep->seconds[team], time);
 }

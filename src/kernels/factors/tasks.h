@@ -6,4 +6,4 @@
 
 bool MICSweepCut(const MICTriangle *, MICSweep *);
 bool MICSweepSchedule(PetscInt rows, int threads, MICSweep *); /* once it has its indices */
-void MICSweepRun(const MICSweep *, MICSweepKernel *, const PetscScalar b[], PetscScalar t[], PetscScalar x[]);
+void MICSweepRun(MICSweep *, MICSweepKernel *, const PetscScalar b[], PetscScalar t[], PetscScalar x[]);

@@ -135,6 +135,80 @@ void MICPackedApply(MICPacked *packed, int count, const MICUpdate u[])
   for (int c = 0; c < count && packed->pieces; c++) JoinPieces(packed, &u[c], c);
 }
 
+typedef struct {
+  const MICPacked *packed;
+  const MICUpdate *before, *u;
+} Fusion;
+
+/* A thread makes entries begin to end - 1 of x. Only it needs those from inner to outer - 1. */
+typedef struct {
+  PetscInt begin, inner, outer, end;
+} Share;
+
+static PetscInt NextStrip(const MICPacked *packed, PetscInt i)
+{
+  return PetscMin(packed->rows, (PetscInt)MICRoundUp((size_t)i, MIC_STRIP));
+}
+
+static PetscInt Reach(const MICPacked *packed, const MICTile *tile)
+{
+  return NextStrip(packed, PetscMax(tile->most + 1, tile->row + tile->rows));
+}
+
+static Share ShareOf(const MICPacked *packed, int first, int end)
+{
+  const MICTile *tile  = packed->tile;
+  Share          share = {.begin = NextStrip(packed, first < packed->tiles ? tile[first].row : packed->rows),
+                          .end   = NextStrip(packed, end < packed->tiles ? tile[end].row : packed->rows)};
+
+  share.inner = share.begin;
+  share.outer = share.end;
+  for (int t = 0; t < first; t++) share.inner = PetscMax(share.inner, PetscMin(share.end, Reach(packed, &tile[t])));
+  for (int t = end; t < packed->tiles; t++)
+    share.outer = PetscMin(share.outer, PetscMin(tile[t].least, tile[t].row) / MIC_STRIP * MIC_STRIP);
+  share.outer = PetscMax(share.outer, share.inner);
+  return share;
+}
+
+static bool UpdateBorders(void *context, PETSC_UNUSED int thread, int first, int end)
+{
+  const Fusion *f     = context;
+  const Share   share = ShareOf(f->packed, first, end);
+
+  f->packed->kernels->updateVector(f->before, share.begin, share.inner);
+  f->packed->kernels->updateVector(f->before, share.outer, share.end);
+  return true;
+}
+
+static bool ApplyBehindUpdate(void *context, PETSC_UNUSED int thread, int first, int end)
+{
+  const Fusion *f     = context;
+  Share         share = ShareOf(f->packed, first, end);
+
+  for (const MICTile *tile = f->packed->tile + first; tile < f->packed->tile + end; tile++) {
+    const PetscInt needed = PetscMin(share.outer, Reach(f->packed, tile));
+
+    if (needed > share.inner) f->packed->kernels->updateVector(f->before, share.inner, needed);
+    share.inner = PetscMax(share.inner, needed);
+    ApplyTile(f->packed, tile, f->u, 0);
+  }
+  return true;
+}
+
+void MICPackedApplyAfter(MICPacked *packed, const MICUpdate *before, const MICUpdate *u)
+{
+  Fusion fusion = {packed, before, u};
+
+  if (packed->rowMap) {
+    packed->kernels->updateVector(before, 0, packed->rows);
+    MICPackedApply(packed, 1, u);
+    return;
+  }
+  if (packed->schedule.threads > 1) MICScheduleRun(&packed->schedule, UpdateBorders, &fusion);
+  MICScheduleRun(&packed->schedule, ApplyBehindUpdate, &fusion);
+  if (packed->pieces) JoinPieces(packed, u, 0);
+}
+
 void MICPackedSumDots(MICPacked *packed, const MICUpdate *u)
 {
   const int count = u->dots;

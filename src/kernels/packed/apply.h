@@ -6,6 +6,9 @@
 
 /* Independent updates, in one pass. One that asks for dot products must come alone, and gets them from the next. */
 void MICPackedApply(MICPacked *, int count, const MICUpdate[]);
+/* One update of a square matrix, in one pass with that of vectors alone which makes its x. Its y may be the other's x.
+ */
+void MICPackedApplyAfter(MICPacked *, const MICUpdate *before, const MICUpdate *);
 /* Sums the update's dot products in the order of the tiles, once its result is final */
 void MICPackedSumDots(MICPacked *, const MICUpdate *);
 /* Says that the rows which have entries in other are changed between those two calls */

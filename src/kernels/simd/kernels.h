@@ -19,15 +19,27 @@ typedef struct {
   size_t       mask;
 } MICPanel;
 
+/* Vectors that lie a stride apart */
+typedef struct {
+  PetscScalar *at;
+  ptrdiff_t    stride;
+  int          count;
+} MICBlock;
+
 /* Updates the tile's rows, which start at position at in the update's vectors */
 typedef void MICTileKernel(const MICPacked *, const MICTile *, const MICUpdate *, PetscInt at);
 /* The time that indexed loads take, by gather instructions or by scalar loads */
 typedef double MICLoadTimer(bool gathers);
 typedef void   MICPanelFiller(MICPanel, PetscInt begin, PetscInt end, int count, const MICUpdate[]);
 /* For whole rows, in any format but diagonals */
-typedef void        MICPanelKernel(const MICPacked *, const MICTile *, MICPanel, int count, const MICUpdate[]);
-typedef void        MICVectorUpdater(int threads, PetscInt n, const MICUpdate *);
+typedef void MICPanelKernel(const MICPacked *, const MICTile *, MICPanel, int count, const MICUpdate[]);
+/* Of entries first to end - 1, with A = I. Their bits do not depend on first, if that is the start of a strip. */
+typedef void        MICVectorUpdater(const MICUpdate *, PetscInt first, PetscInt end);
 typedef PetscScalar MICDotKernel(PetscInt n, const PetscScalar v[], const PetscScalar w[]);
+typedef void MICStepKernel(const MICStep *, PetscInt first, PetscInt end, PetscScalar sum[MIC_STEP_SUMS]); /* adds */
+/* On n rows, a multiple of MIC_LANES: c[i ld + k] += q_k^H w_i; and w_i = keep w_i + sum_k c[i ld + k] q_k */
+typedef void MICBlockDotKernel(int n, MICBlock q, MICBlock w, PetscScalar c[], int ld);
+typedef void MICBlockUpdater(int n, MICBlock q, const PetscScalar c[], int ld, PetscScalar keep, MICBlock w);
 /* y = alpha P^T x for some lumps, or y += alpha P x for some rows */
 typedef void MICTransferKernel(const MICWeights *, PetscInt first, PetscInt end, PetscScalar alpha,
                                const PetscScalar x[], PetscScalar y[]);
@@ -55,4 +67,7 @@ typedef struct MICKernels {
   MICDenseSolver    *solveDense;
   MICTransferKernel *restriction, *prolongation;
   MICSweepKernel    *substitute;
+  MICStepKernel     *step;
+  MICBlockDotKernel *blockDots;
+  MICBlockUpdater   *updateBlock;
 } MICKernels;

@@ -38,12 +38,23 @@ MIC_INLINE Lanes LanesPick(const PetscScalar x[], const PetscInt i[MIC_LANES])
   return LanesJoin(QuadPick(x + i[0], x + i[1], x + i[2], x + i[3]), QuadPick(x + i[4], x + i[5], x + i[6], x + i[7]));
 }
 
+MIC_INLINE Lanes LanesConj(Lanes a)
+{
+#if defined(PETSC_USE_COMPLEX)
+  for (int l = 0; l < 4; l++) {
+    a.low.at[l]  = PetscConj(a.low.at[l]);
+    a.high.at[l] = PetscConj(a.high.at[l]);
+  }
+#endif
+  return a;
+}
+
 MIC_INLINE PetscScalar LanesSum(Lanes a)
 {
-  PetscScalar s[MIC_LANES];
+  PetscScalar s[4];
 
-  LanesStore(s, a);
-  return ((s[0] + s[4]) + (s[2] + s[6])) + ((s[1] + s[5]) + (s[3] + s[7]));
+  QuadStore(s, LanesFold(a));
+  return (s[0] + s[2]) + (s[1] + s[3]);
 }
 
 /* x[index[l]] for 32-bit columns or 16-bit offsets. Both ways load the same values, so they give the same bits. */

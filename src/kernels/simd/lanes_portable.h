@@ -60,6 +60,7 @@ MIC_INLINE Lanes LanesLoad(const PetscScalar *p)                   { return (Lan
 MIC_INLINE Lanes LanesWiden(const MICSingle *p)                    { return (Lanes){QuadWiden(p), QuadWiden(p + 4)}; }
 MIC_INLINE Lanes LanesLoadMasked(const PetscScalar *p, unsigned m) { return (Lanes){QuadLoadMasked(p, m), QuadLoadMasked(p + 4, m >> 4)}; }
 MIC_INLINE Lanes LanesKeep(Lanes a, unsigned m)                    { return (Lanes){QuadLoadMasked(a.low.at, m), QuadLoadMasked(a.high.at, m >> 4)}; }
+MIC_INLINE Quad  LanesFold(Lanes a)                                { return QuadAdd(a.low, a.high); }
 MIC_INLINE void  LanesStore(PetscScalar *p, Lanes a)               { QuadStore(p, a.low), QuadStore(p + 4, a.high); }
 MIC_INLINE Lanes LanesAdd(Lanes a, Lanes b)                        { return (Lanes){QuadAdd(a.low, b.low), QuadAdd(a.high, b.high)}; }
 MIC_INLINE Lanes LanesMul(Lanes a, Lanes b)                        { return (Lanes){QuadMul(a.low, b.low), QuadMul(a.high, b.high)}; }
@@ -68,7 +69,7 @@ MIC_INLINE Lanes LanesFMA(Lanes a, Lanes b, Lanes c)               { return Lane
 
 MIC_INLINE bool LanesHaveNaN(Lanes a)
 {
-  const Quad q = QuadAdd(a.low, a.high);
+  const Quad q = LanesFold(a);
 
   return PetscIsNanScalar((q.at[0] + q.at[2]) + (q.at[1] + q.at[3]));
 }

@@ -32,6 +32,7 @@ MIC_INLINE Lanes LanesWiden(const float *p)                   { return _mm512_cv
 MIC_INLINE Lanes LanesLoadMasked(const double *p, unsigned m) { return _mm512_maskz_loadu_pd((__mmask8)m, p); }
 MIC_INLINE Lanes LanesKeep(Lanes a, unsigned m)               { return _mm512_maskz_mov_pd((__mmask8)m, a); }
 MIC_INLINE Lanes LanesJoin(Quad a, Quad b)                    { return _mm512_insertf64x4(_mm512_castpd256_pd512(a), b, 1); }
+MIC_INLINE Quad  LanesFold(Lanes a)                           { return QuadAdd(_mm512_castpd512_pd256(a), _mm512_extractf64x4_pd(a, 1)); }
 MIC_INLINE void  LanesStore(double *p, Lanes a)               { _mm512_storeu_pd(p, a); }
 MIC_INLINE Lanes LanesAdd(Lanes a, Lanes b)                   { return _mm512_add_pd(a, b); }
 MIC_INLINE Lanes LanesMul(Lanes a, Lanes b)                   { return _mm512_mul_pd(a, b); }
@@ -70,6 +71,7 @@ MIC_INLINE Lanes LanesSplat(double a)                { return (Lanes){QuadSplat(
 MIC_INLINE Lanes LanesLoad(const double *p)          { return (Lanes){QuadLoad(p), QuadLoad(p + 4)}; }
 MIC_INLINE Lanes LanesWiden(const float *p)          { return (Lanes){QuadWiden(p), QuadWiden(p + 4)}; }
 MIC_INLINE Lanes LanesKeep(Lanes a, unsigned m)      { return (Lanes){QuadKeep(a.low, m), QuadKeep(a.high, m >> 4)}; }
+MIC_INLINE Quad  LanesFold(Lanes a)                  { return QuadAdd(a.low, a.high); }
 MIC_INLINE void  LanesStore(double *p, Lanes a)      { QuadStore(p, a.low), QuadStore(p + 4, a.high); }
 MIC_INLINE Lanes LanesAdd(Lanes a, Lanes b)          { return (Lanes){QuadAdd(a.low, b.low), QuadAdd(a.high, b.high)}; }
 MIC_INLINE Lanes LanesMul(Lanes a, Lanes b)          { return (Lanes){a.low * b.low, a.high * b.high}; }

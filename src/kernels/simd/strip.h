@@ -27,10 +27,10 @@ MIC_INLINE void UpdateStrip(const MICUpdate *u, PetscInt at, Lanes sum[VECTORS])
 }
 
 /* MICUpdateRow() for rows whose entries of A x lie stride apart */
-MIC_INLINE void UpdateRows(const MICUpdate *u, PetscInt at, int rows, const PetscScalar product[], int stride)
+MIC_INLINE void UpdateRows(const MICUpdate *u, PetscInt at, PetscInt rows, const PetscScalar product[], int stride)
 {
   const PetscInt place[] = {0, stride, 2 * stride, 3 * stride, 4 * stride, 5 * stride, 6 * stride, 7 * stride};
-  int            r       = 0;
+  PetscInt       r       = 0;
 
   for (; r + MIC_STRIP <= rows; r += MIC_STRIP) {
     Lanes sum[VECTORS];

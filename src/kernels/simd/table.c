@@ -1,4 +1,5 @@
 #include "kernels/simd/table.h"
+#include "kernels/simd/basis.h"
 #include "kernels/simd/dense.h"
 #include "kernels/simd/multiply.h"
 #include "kernels/simd/panel.h"
@@ -17,4 +18,7 @@ const MICKernels MIC_PER_ISA(MICKernels) = {
     .restriction   = MIC_PER_ISA(MICRestrict),
     .prolongation  = MIC_PER_ISA(MICProlong),
     .substitute    = MIC_PER_ISA(MICSubstitute),
+    .step          = MIC_PER_ISA(MICConjugateStep),
+    .blockDots     = MIC_PER_ISA(MICBlockDots),
+    .updateBlock   = MIC_PER_ISA(MICBlockUpdate),
 };

@@ -5,3 +5,4 @@
 
 MICVectorUpdater MIC_PER_ISA(MICVectorUpdate);
 MICDotKernel     MIC_PER_ISA(MICDot);
+MICStepKernel    MIC_PER_ISA(MICConjugateStep);

@@ -23,29 +23,6 @@ static PetscErrorCode (*createMatching)(MatCoarsen), (*applyMatching)(MatCoarsen
 
 static PetscErrorCode (*createILU)(PC), (*setUpILU)(PC);
 
-typedef struct {
-  Mat        A; /* NULL if it was not ours */
-  MICOptions options;
-} Loan;
-
-static PetscErrorCode Lend(Mat A, Loan *loan)
-{
-  Mat_MICCSR *mic = NULL;
-
-  PetscFunctionBegin;
-  *loan = (Loan){0};
-  if (!MatIsMICCSR(A)) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(MatMICCSRGetData(A, &mic));
-  *loan = (Loan){A, mic->options};
-  PetscCall(MatMICCSRDisown(A));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode Reclaim(const Loan *loan)
-{
-  return loan->A ? MatMICCSRAdopt(loan->A, &loan->options) : PETSC_SUCCESS;
-}
-
 static size_t Position(const char *const names[], size_t count, const char name[])
 {
   size_t k = 0;
@@ -56,29 +33,29 @@ static size_t Position(const char *const names[], size_t count, const char name[
 
 static PetscErrorCode MatGetOrdering_Plain(Mat A, MatOrderingType type, IS *rows, IS *columns)
 {
-  Loan loan;
+  MICLoan loan;
 
   PetscFunctionBegin;
   if (!MatIsMICCSR(A) || !MatIsParallelAIJ(A))
     PetscCall(order[Position(orderings, PETSC_STATIC_ARRAY_LENGTH(orderings), type)](A, type, rows, columns));
   else {
-    PetscCall(Lend(A, &loan));
+    PetscCall(MatMICCSRLend(A, &loan));
     PetscCall(MatGetOrdering(A, type, rows, columns));
-    PetscCall(Reclaim(&loan));
+    PetscCall(MatMICCSRReclaim(&loan));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode MatColoringApply_Plain(MatColoring coloring, ISColoring *colors)
 {
-  Loan loan;
+  MICLoan loan;
 
   PetscFunctionBegin;
-  PetscCall(Lend(coloring->mat, &loan));
+  PetscCall(MatMICCSRLend(coloring->mat, &loan));
   PetscCall(
       applyColoring[Position(colorings, PETSC_STATIC_ARRAY_LENGTH(colorings), ((PetscObject)coloring)->type_name)](
           coloring, colors));
-  PetscCall(Reclaim(&loan));
+  PetscCall(MatMICCSRReclaim(&loan));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -103,12 +80,12 @@ static PetscErrorCode MatColoringCreate_PlainGreedy(MatColoring coloring)
 
 static PetscErrorCode MatCoarsenApply_PlainHEM(MatCoarsen coarsen)
 {
-  Loan loan;
+  MICLoan loan;
 
   PetscFunctionBegin;
-  PetscCall(Lend(coarsen->graph, &loan));
+  PetscCall(MatMICCSRLend(coarsen->graph, &loan));
   PetscCall(applyMatching(coarsen));
-  PetscCall(Reclaim(&loan));
+  PetscCall(MatMICCSRReclaim(&loan));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -126,16 +103,16 @@ static PetscErrorCode PCSetUp_PlainILU(PC pc)
 {
   MatFactorShiftType shift;
   MatSolverType      solver;
-  Loan               loan = {0};
+  MICLoan            loan = {0};
 
   PetscFunctionBegin;
   PetscCall(PCFactorGetShiftType(pc, &shift));
   PetscCall(PCFactorGetMatSolverType(pc, &solver));
   if (shift == MAT_SHIFT_NONZERO && !solver && MatIsMICCSR(pc->pmat) && !MatIsParallelAIJ(pc->pmat))
     PetscCall(PCFactorSetMatSolverType(pc, MATSOLVERMIC));
-  if (shift == MAT_SHIFT_NONZERO) PetscCall(Lend(pc->pmat, &loan));
+  if (shift == MAT_SHIFT_NONZERO) PetscCall(MatMICCSRLend(pc->pmat, &loan));
   PetscCall(setUpILU(pc));
-  PetscCall(Reclaim(&loan));
+  PetscCall(MatMICCSRReclaim(&loan));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -1,0 +1,6 @@
+/* KSPMICCG */
+#pragma once
+
+#include <petscmic.h>
+
+PetscErrorCode KSPCreate_MICCG(KSP);

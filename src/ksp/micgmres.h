@@ -1,0 +1,6 @@
+/* KSPMICGMRES */
+#pragma once
+
+#include <petscmic.h>
+
+PetscErrorCode KSPCreate_MICGMRES(KSP);

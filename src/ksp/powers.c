@@ -1,0 +1,47 @@
+#include "ksp/powers.h"
+
+PetscErrorCode KSPMICSetSnapshot(KSP ksp, const MICProblem *p, MICOperator *snapshot)
+{
+  MICSource           how   = {.settings = p->settings};
+  const PetscScalar **scale = ksp->pc_side == PC_LEFT ? &how.left : &how.right;
+  MICRows             rows;
+
+  PetscFunctionBegin;
+  PetscCall(MICMatGetRows(p->A, &rows));
+  PetscCall(VecGetArrayRead(p->diagonal, scale));
+  PetscCall(MICOperatorSet(&rows, &how, snapshot));
+  PetscCall(VecRestoreArrayRead(p->diagonal, scale));
+  PetscCall(MICOperatorPlanLevels(*snapshot, &rows));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* One step through PETSc's vectors. A diagonal goes with the copy on its side. */
+static PetscErrorCode Step(KSP ksp, const MICProblem *p, const PetscScalar diagonal[], MICUpdate step)
+{
+  const bool left = ksp->pc_side == PC_LEFT;
+  Vec        in = ksp->work[0], out = ksp->work[1];
+
+  PetscFunctionBegin;
+  PetscCall(KSPMICUpdate(p, NULL, in, (MICUpdate){.x = step.x, .alpha = 1, .scale = left ? NULL : diagonal}));
+  PetscCall(p->scales ? KSP_MatMult(ksp, p->A, in, out) : KSP_PCApplyBAorAB(ksp, in, out, ksp->work[2]));
+  if (p->scales && left) PetscCall(KSPMICUpdate(p, out, out, (MICUpdate){.alpha = 1, .scale = diagonal}));
+  PetscCall(KSPMICUpdate(p, out, NULL, step));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode KSPMICPowers(KSP ksp, const MICProblem *p, MICOperator snapshot, const MCNewton *newton,
+                            const MICBasis *basis, int j, int count)
+{
+  const PetscScalar *diagonal = NULL;
+  MICUpdate          step[MIC_BLOCK];
+
+  PetscFunctionBegin;
+  for (int i = 0; i < count; i++)
+    step[i] = MCNewtonStep(newton, i, i ? step[i - 1].x : NULL, MICWorkVector(&basis->work, (size_t)j + i),
+                           MICBasisOpen(basis, j + i + 1));
+  if (snapshot) PetscFunctionReturn(MICOperatorApplyLevels(snapshot, count, step));
+  if (p->scales) PetscCall(VecGetArrayRead(p->diagonal, &diagonal));
+  for (int i = 0; i < count; i++) PetscCall(Step(ksp, p, diagonal, step[i]));
+  if (p->scales) PetscCall(VecRestoreArrayRead(p->diagonal, &diagonal));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -1,0 +1,14 @@
+/* The next vectors of a Krylov basis, from the preconditioned operator of a KSP */
+#pragma once
+
+#include "dist/operator.h"
+#include "ksp/problem.h"
+#include "method/newton.h"
+
+#define MIC_POWERS_WORK 3 /* of the KSP's vectors */
+
+/* A snapshot of the matrix with a diagonal preconditioner multiplied in, on which a block is one wavefront */
+PetscErrorCode KSPMICSetSnapshot(KSP, const MICProblem *, MICOperator *);
+/* Writes count vectors after vector j. The snapshot may be NULL. */
+PetscErrorCode KSPMICPowers(KSP, const MICProblem *, MICOperator snapshot, const MCNewton *, const MICBasis *, int j,
+                            int count);

@@ -1,0 +1,77 @@
+#include "ksp/problem.h"
+#include "dist/threads.h"
+#include "mat/multiply.h"
+#include "mat/options.h"
+#include "mat/subclass.h"
+#include "pc/montecarlo.h"
+
+static PetscErrorCode FindDiagonal(KSP ksp, MICProblem *p)
+{
+  PetscBool rescales;
+
+  PetscFunctionBegin;
+  PetscCall(PetscObjectTypeCompareAny((PetscObject)ksp->pc, &p->scales, PCNONE, PCJACOBI, ""));
+  PetscCall(PCGetDiagonalScale(ksp->pc, &rescales));
+  p->scales = (PetscBool)((p->scales || PCMonteCarloIsDiagonal(ksp->pc)) && !rescales && !p->A->nullsp &&
+                          !p->A->transnullsp && ksp->pc_side != PC_SYMMETRIC);
+  if (!p->scales) PetscFunctionReturn(PETSC_SUCCESS);
+  if (!p->diagonal) PetscCall(VecDuplicate(ksp->work[0], &p->diagonal));
+  PetscCall(VecSet(ksp->work[0], 1));
+  PetscCall(PCApply(ksp->pc, ksp->work[0], p->diagonal));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode KSPMICSolve(KSP ksp, MICProblem *p, PetscErrorCode (*solve)(KSP))
+{
+  Mat P;
+
+  PetscFunctionBegin;
+  PetscCall(PCGetOperators(ksp->pc, &p->A, &P));
+  PetscCall(VecGetLayout(ksp->work[0], &p->layout));
+  PetscCall(MatMICCSRGetSettings(MatIsMICCSR(p->A) ? p->A : P, &p->settings));
+  p->ours = (PetscBool)(MatMICCSRMultiplies(p->A) && !ksp->transpose_solve);
+  PetscCall(FindDiagonal(ksp, p));
+  const bool threaded = p->settings.threads > 1;
+
+  if (threaded) PetscCall(MICBLASSerialize(PETSC_TRUE));
+  const PetscErrorCode error = solve(ksp);
+
+  if (threaded) PetscCall(MICBLASSerialize(PETSC_FALSE));
+  PetscCall(error);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode KSPMICView(const MICProblem *p, PetscViewer viewer)
+{
+  if (!p->settings.threads) return PETSC_SUCCESS;
+  return PetscViewerASCIIPrintf(viewer, "  instruction set: %s, threads: at most %d%s\n",
+                                MatMICCSRISAs[p->settings.isa], p->settings.threads,
+                                p->scales ? ", with the diagonal preconditioner fused in" : "");
+}
+
+PetscErrorCode KSPMICRefuseOptions(KSP ksp, const char *const names[])
+{
+  const PetscObject object = (PetscObject)ksp;
+
+  PetscFunctionBegin;
+  for (; *names; names++) {
+    PetscBool given;
+
+    PetscCall(PetscOptionsHasName(object->options, object->prefix, *names, &given));
+    PetscCheck(!given, object->comm, PETSC_ERR_SUP, "KSP %s does not offer %s. Drop it, or use -ksp_type %s",
+               object->type_name, *names, object->type_name + strlen("mic"));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode KSPMICUpdate(const MICProblem *p, Vec x, Vec y, MICUpdate u)
+{
+  PetscFunctionBegin;
+  if (y) PetscCall(x == y ? VecGetArray(y, &u.y) : VecGetArrayWrite(y, &u.y));
+  if (x && x == y) u.x = u.y;
+  else if (x) PetscCall(VecGetArrayRead(x, &u.x));
+  MICVectorUpdate(&p->settings, p->layout->n, &u);
+  if (x && x != y) PetscCall(VecRestoreArrayRead(x, &u.x));
+  if (y) PetscCall(x == y ? VecRestoreArray(y, &u.y) : VecRestoreArrayWrite(y, &u.y));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -1,0 +1,22 @@
+/* What both Krylov methods learn of their matrix and preconditioner at the start of a solve */
+#pragma once
+
+#include <petsc/private/kspimpl.h>
+#include "dist/vectors.h"
+
+typedef struct {
+  Mat         A;
+  PetscLayout layout;
+  MICSettings settings;
+  PetscBool   ours;     /* KSP_MatMult() would do no more than our product */
+  PetscBool   scales;   /* KSP_PCApply() would do no more than multiply by the diagonal */
+  Vec         diagonal; /* kept between solves */
+} MICProblem;
+
+/* Runs a solve, with OpenBLAS's pool out of the way of our threads. It may overwrite the first work vector. */
+PetscErrorCode KSPMICSolve(KSP, MICProblem *, PetscErrorCode (*solve)(KSP));
+PetscErrorCode KSPMICView(const MICProblem *, PetscViewer);
+/* Fails if the database has one of the options in the list, which ends with NULL */
+PetscErrorCode KSPMICRefuseOptions(KSP, const char *const names[]);
+/* An update as MICVectorUpdate() takes it. Its x and y come from those vectors that are not NULL, which may be one. */
+PetscErrorCode KSPMICUpdate(const MICProblem *, Vec x, Vec y, MICUpdate);

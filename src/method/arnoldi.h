@@ -1,0 +1,27 @@
+/* Arnoldi's process a block at a time, and the least-squares problem of GMRES. All is collective. */
+#pragma once
+
+#include "method/newton.h"
+
+typedef struct {
+  MICBasis     basis;          /* has ld + 1 vectors */
+  int          ld;             /* 1 + the most columns */
+  int          columns, taken; /* of H; and those that the least-squares problem has taken in */
+  PetscScalar *H, *U;          /* A Q = Q H, and H after its rotations */
+  PetscScalar *cosine, *sine, *rhs;
+  PetscScalar *G, *again; /* a block's coordinates, and their correction */
+  PetscReal   *error;     /* of each column of H, over the norm of A, in roundings */
+  PetscReal    skew;      /* the largest product of two vectors of Q that has been seen */
+} MCArnoldi;
+
+PetscErrorCode MCArnoldiCreate(PetscLayout, int columns, MCArnoldi *);
+PetscErrorCode MCArnoldiDestroy(MCArnoldi *);
+/* Once vector 0 is written */
+PetscErrorCode MCArnoldiStart(MCArnoldi *, PetscReal *norm);
+/* Once so many vectors follow the last of Q, as the polynomials make them. Adds a column to H for each that is accurate
+   enough, and at least one. */
+PetscErrorCode MCArnoldiExtend(MCArnoldi *, const MCNewton *, int count);
+/* Takes in the next column, and returns the residual's norm; or a negative number if the problem has become singular */
+PetscReal MCArnoldiTake(MCArnoldi *);
+/* The solution for the columns taken in, in a spare vector of the basis. Not collective. */
+const PetscScalar *MCArnoldiSolve(MCArnoldi *);
