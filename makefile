@@ -115,7 +115,7 @@ ifeq ($(TUTORIAL),)
 	printf '\n%s\n' "PETSc's tutorials are not installed, so the second half of the demo is left out"
 else
 	printf '\n%s\n' "PETSc's tutorial ex2, compiled without petscmic:" && set -x && \
-	  $(BUILD)/ex2 -m 400 -n 400 -options_file $(BUILD)/petsc-plugin.conf -mat_type miccsr -ksp_type cg -pc_type montecarlo \
+	  $(BUILD)/ex2 -m 400 -n 400 -options_file $(BUILD)/petsc-plugin.conf -mat_type miccsr -ksp_type miccg -pc_type montecarlo \
 	  -ksp_view | grep -E 'method:|grid [0-9]|Norm of error'
 endif
 

@@ -27,30 +27,34 @@ static PetscErrorCode Exchange(Runner *r)
 
 int main(int argc, char **argv)
 {
-  static const char *const names[] = {"0 levels", "4 levels", "16 levels"};
-  static PetscScalar       buffer[2 * MESSAGE];
-  Runner                   runner[COUNT(names) + 3];
-  KSP                      ksp[COUNT(names)];
-  Mat                      A, remote;
-  Vec                      x, y, stream[2];
-  PetscInt                 halo = 0;
-  MatMICCSRInfo            info;
-  int                      n = 0;
+  static const struct {
+    const char *name, *method;
+    PetscInt    levels; /* of type uniform, or -1 for the cycle */
+  } solvers[] = {{"0 levels", KSPCG, 0}, {"4 levels", KSPCG, 4}, {"16 levels", KSPCG, 16},
+                 {"fused", KSPMICCG, 0}, {"cycle", KSPCG, -1},   {"fused cycle", KSPMICCG, -1}};
+  static PetscScalar buffer[2 * MESSAGE];
+  Runner             runner[COUNT(solvers) + 3];
+  KSP                ksp[COUNT(solvers)];
+  Mat                A, remote;
+  Vec                x, y, stream[2];
+  PetscInt           halo = 0;
+  MatMICCSRInfo      info;
+  int                n = 0;
 
   PetscFunctionBeginUser;
   PetscCall(Begin(&argc, &argv, &A));
   PetscCall(TypeFromOptions(&A));
   PetscCall(MatCreateVecs(A, &x, &y));
   PetscCall(FillUniform(x, 1));
-  for (; n < COUNT(names); n++) {
+  for (; n < COUNT(solvers); n++) {
     PC pc;
 
-    PetscCall(CreateSolver(A, NULL, KSPCG, PCMONTECARLO, &ksp[n]));
+    PetscCall(CreateSolver(A, NULL, solvers[n].method, PCMONTECARLO, &ksp[n]));
     PetscCall(KSPSetTolerances(ksp[n], 0, 0, PETSC_DEFAULT, ITERATIONS));
     PetscCall(KSPGetPC(ksp[n], &pc));
-    PetscCall(PCMonteCarloSetType(pc, PC_MONTECARLO_UNIFORM));
-    PetscCall(PCMonteCarloSetLevels(pc, (PetscInt)strtol(names[n], NULL, 10)));
-    runner[n] = (Runner){names[n], Iterate, .x = x, .y = y, .peer = ksp[n]};
+    PetscCall(PCMonteCarloSetType(pc, solvers[n].levels < 0 ? PC_MONTECARLO_MULTILEVEL : PC_MONTECARLO_UNIFORM));
+    if (solvers[n].levels >= 0) PetscCall(PCMonteCarloSetLevels(pc, solvers[n].levels));
+    runner[n] = (Runner){solvers[n].name, Iterate, .x = x, .y = y, .peer = ksp[n]};
   }
   for (int k = 0; k < 2; k++) PetscCall(VecCreateMPI(WORLD, PETSC_DECIDE, LONG, &stream[k]));
   PetscCall(FillUniform(stream[0], 1));
@@ -69,7 +73,7 @@ int main(int argc, char **argv)
   PetscCall(Record("matrix", "iterations", ITERATIONS));
   PetscCall(Record("axpy", "traffic", 3.0 * LONG * sizeof(PetscScalar)));
   PetscCall(Record("message", "traffic", MESSAGE * sizeof(PetscScalar)));
-  for (int k = 0; k < COUNT(names); k++) PetscCall(KSPDestroy(&ksp[k]));
+  for (int k = 0; k < COUNT(solvers); k++) PetscCall(KSPDestroy(&ksp[k]));
   for (int k = 0; k < 2; k++) PetscCall(VecDestroy(&stream[k]));
   PetscCall(VecDestroy(&x));
   PetscCall(VecDestroy(&y));

@@ -12,8 +12,11 @@ from results import Results, Run, geometric_mean, load, select
 
 Fit = Callable[[list[Run]], Callable[[Run], float]]
 
-CG_STREAMS = 14  # vectors read or written by the dots, the norm and the updates of an iteration, which have no threads
-REDUCTIONS = 3
+# Beside the product: the vectors that an iteration reads or writes, and its reductions. Only miccg's have threads.
+STREAMS, REDUCTIONS = {"cg": 14, "miccg": 10}, {"cg": 3, "miccg": 2}
+# Passes over a grid in one visit, each with a halo: smoothing down and up, the residuals, and the two transfers
+FINE_PASSES, COARSE_PASSES = 8, 6.5
+SHRINKAGE, VISITS, LEAST_SHARE, LAST_GRID = 8, 2, 500, 100
 OVERSHOOT = 1.3  # products with levels over those of Jacobi, on diffusion problems
 
 
@@ -68,18 +71,39 @@ class Machine:
     latency: float
     network: float
 
-    def predict(self, rows: float, ranks: int, threads: int, levels: int, cores_of_node: int) -> float:
-        """Seconds for a CG iteration on a cube that is cut into cubes."""
-        local, halo = rows / ranks, 6 * (rows / ranks) ** (2 / 3)
-        crowding = max(1.0, min(ranks * threads, cores_of_node) * self.bandwidth / self.node_bandwidth)
-        vectors = 8 * CG_STREAMS / min(self.bandwidth, self.node_bandwidth / min(ranks, cores_of_node // threads))
-        work = local * (vectors + (self.product * crowding + levels * self.level) / threads)
-        exchange = 0 if ranks == 1 else min(6, ranks - 1) * (self.latency + 8 * halo / 6 / self.network)
-        return float(work + (levels + 1) * exchange + REDUCTIONS * math.log2(ranks) * self.latency)
+    def exchange(self, rows: float, ranks: int) -> float:
+        """Seconds for a halo on a cube that is cut into cubes."""
+        return float(min(6, ranks - 1) * (self.latency + 8 * (rows / ranks) ** (2 / 3) / self.network))
+
+    def levels(self, rows: float, ranks: int, threads: int, count: float) -> float:
+        return count * (rows / ranks * self.level / threads + self.exchange(rows, ranks))
+
+    def cycle(self, rows: float, ranks: int, threads: int) -> float:
+        """Each grid has an eighth of the rows and twice the visits, and small ones move to fewer ranks."""
+        seconds, passes = self.levels(rows, ranks, threads, FINE_PASSES), COARSE_PASSES
+        while (rows := rows / SHRINKAGE) > LAST_GRID:
+            passes *= VISITS
+            seconds += self.levels(rows, max(1, min(ranks, int(rows / LEAST_SHARE))), threads, passes)
+        return seconds
+
+    def predict(self, rows: float, ranks: int, threads: int, levels: int | None, cores: int, method: str) -> float:
+        """Seconds for an iteration with so many levels, or with the cycle, on nodes with so many cores."""
+        streaming = threads if method == "miccg" else 1
+        bandwidth = min(self.bandwidth * streaming, self.node_bandwidth / min(ranks, cores // threads))
+        crowding = max(1.0, min(ranks * threads, cores) * self.bandwidth / self.node_bandwidth)
+        work = rows / ranks * (8 * STREAMS[method] / bandwidth + self.product * crowding / threads)
+        waits = self.exchange(rows, ranks) + REDUCTIONS[method] * math.log2(ranks) * self.latency
+        inside = self.cycle(rows, ranks, threads) if levels is None else self.levels(rows, ranks, threads, levels)
+        return work + waits + inside
 
 
-def per_iteration(run: Run, levels: int) -> float:
-    return run.get(f"{levels} levels") / run.get("matrix", "iterations")
+# What iteration.c times: the levels, or None for the cycle, and the method
+TIMED = {"0 levels": (0, "cg"), "4 levels": (4, "cg"), "16 levels": (16, "cg"), "fused": (0, "miccg")}
+SOLVERS: dict[str, tuple[int | None, str]] = {**TIMED, "cycle": (None, "cg"), "fused cycle": (None, "miccg")}
+
+
+def per_iteration(run: Run, solver: str) -> float:
+    return run.get(solver) / run.get("matrix", "iterations")
 
 
 def calibrate(results: Results) -> Machine | None:
@@ -90,7 +114,7 @@ def calibrate(results: Results) -> Machine | None:
     rows = one.get("matrix", "rows")
     bandwidth, node_bandwidth = (run.get("axpy", "traffic") / run.get("axpy") for run in (one, two))
     product = one.get("miccsr", "traffic") / rows / bandwidth
-    level = (per_iteration(one, 16) - per_iteration(one, 0)) / 16 / rows
+    level = (per_iteration(one, "16 levels") - per_iteration(one, "0 levels")) / 16 / rows
     network = two.get("message", "traffic") / (two.get("message") - two.get("latency"))
     return Machine(product, level, bandwidth, node_bandwidth, two.get("latency"), network)
 
@@ -99,7 +123,7 @@ def advise(machine: Machine, rows: float, nodes: int, cores: int) -> tuple[float
     """The least time for the work of one Jacobi iteration, with its ranks a node, threads and levels."""
 
     def cost(ranks: int, levels: int) -> float:
-        time = machine.predict(rows, nodes * ranks, cores // ranks, levels, cores)
+        time = machine.predict(rows, nodes * ranks, cores // ranks, levels, cores, "miccg")
         return time / (levels + 1) * (OVERSHOOT if levels else 1) * (1 + levels / math.pow(rows, 1 / 3) / 2)
 
     divisors = [ranks for ranks in range(1, cores + 1) if cores % ranks == 0]
@@ -107,11 +131,19 @@ def advise(machine: Machine, rows: float, nodes: int, cores: int) -> tuple[float
 
 
 def projection(machine: Machine, rows: float, cores: int, nodes: list[int]) -> list[list[str]]:
+    """For one level, its best setting. For the cycle, the best share of ranks and threads under each method."""
+
+    def cycle(count: int, method: str) -> float:
+        shares = (ranks for ranks in range(1, cores + 1) if cores % ranks == 0)
+        return min(machine.predict(rows, count * ranks, cores // ranks, None, cores, method) for ranks in shares)
+
     base = advise(machine, rows, 1, cores)[0]
-    table = [["nodes", "ranks a node", "threads", "levels", "speed-up", "efficiency"]]
+    table = [["nodes", "ranks a node", "threads", "levels", "speed-up", "of the cycle", "miccg's gain"]]
     for count in nodes:
         time, *choice = advise(machine, rows, count, cores)
-        table.append([str(count), *map(str, choice), f"{base / time:.0f}", f"{base / time / count:.2f}"])
+        gains = (base / time, cycle(1, "miccg") / cycle(count, "miccg"))
+        saved = cycle(count, "cg") / cycle(count, "miccg")
+        table.append([str(count), *map(str, choice), *(f"{gain:.0f}" for gain in gains), f"{saved:.2f}"])
     return table
 
 

@@ -23,14 +23,24 @@ static PetscErrorCode MultiplyDense(Runner *r)
   return MatMatMult(r->A, r->B, r->C ? MAT_REUSE_MATRIX : MAT_INITIAL_MATRIX, PETSC_DEFAULT, &r->C);
 }
 
-/* Packing and one product; the conversion in place costs nothing else */
-static PetscErrorCode Pack(Runner *r)
+/* The conversion in place costs nothing beside the packing */
+static PetscErrorCode MultiplyFresh(Runner *r, int products)
 {
   PetscFunctionBeginUser;
   PetscCall(MatConvert(r->A, MATMICCSR, MAT_INPLACE_MATRIX, &r->A));
-  PetscCall(Multiply(r));
+  for (int k = 0; k < products; k++) PetscCall(Multiply(r));
   PetscCall(MatConvert(r->A, MATAIJ, MAT_INPLACE_MATRIX, &r->A));
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Pack(Runner *r)
+{
+  return MultiplyFresh(r, 1);
+}
+
+static PetscErrorCode PackForTen(Runner *r)
+{
+  return MultiplyFresh(r, 10);
 }
 
 static PetscErrorCode Refresh(Runner *r)
@@ -182,6 +192,7 @@ int main(int argc, char **argv)
     runner[n++] = (Runner){"aij x 8", MultiplyDense, A[AIJ], .B = X};
     runner[n++] = (Runner){"miccsr x 8", MultiplyDense, A[OURS], .B = X};
     runner[n++] = (Runner){"pack", Pack, A[SPARE], .x = x, .y = y};
+    runner[n++] = (Runner){"ten", PackForTen, A[SPARE], .x = x, .y = y};
   }
   PetscCall(Race(n, runner));
   if (all)

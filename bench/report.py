@@ -84,6 +84,7 @@ def products(results: Results) -> Iterator[str]:
     costs: dict[str, Column] = {"extra memory / CSR": ratio(("miccsr", "memory"), ("matrix", "bytes"))}
     costs["packing, in aij products"] = lambda run: (run.get("pack") - run.get("miccsr")) / run.get("aij")
     costs["new values, likewise"] = lambda run: (run.get("refresh") - run.get("miccsr")) / run.get("aij again")
+    costs["10 products from fresh"] = ratio(("aij", "seconds"), ("ten", "seconds"), 10)
     costs |= {"transpose / product": over("transpose", "miccsr"), "residual / product": over("residual", "miccsr")}
     costs["8 vectors"] = over("miccsr x 8", "aij x 8")
     yield from table("Packing, and the speed of other products", groups, costs)
@@ -122,7 +123,8 @@ def solves(results: Results) -> Iterator[str]:
     smoother |= {"with set-up": over("gamg-montecarlo", "gamg"), "iterations": value("gamg-montecarlo", "iterations")}
     smoother["of the defaults"] = value("gamg", "iterations")
     yield from table("GAMG with our matrix and smoother", {"large": select(results, "smoother")}, smoother)
-    threads = select(results, "parallel", "2 threads") + select(results, "parallel", "2 threads alone")
+    yield from table("Against Jacobi", by_method(select(results, "jacobi")), {"aij": over(ours, "jacobi")})
+    threads = select(results, "parallel", "2 threads alone")
     yield from table("Two threads", by_method(threads), {"our one thread": over(ours, "one-thread")})
     sweep = {name: value(name) for name in (ours, "one-level", "factor", "hypre")}
     yield from table("Seconds by size", {"": select(results, "sweep")}, sweep)
@@ -131,6 +133,33 @@ def solves(results: Results) -> Iterator[str]:
     yield from table("LOBPCG", {"all": select(results, "lobpcg")}, eigen | {"of icc": value("icc", "iterations")})
     walks = {"random": over("tasks", "random"), "walks": value("random", "effort"), "levels": value("tasks", "effort")}
     yield from table("Tasks against random walks, to an error of 2%", {"all": select(results, "walks")}, walks)
+
+
+def factors(results: Results) -> Iterator[str]:
+    def whole(run: Run) -> float:
+        solve = results.get(("factor", "whole solve", run.matrix), Run("", "", ""))
+        return over("our-factor", "their-factor")(solve) if solve.get("their-factor") < math.inf else math.nan
+
+    columns = {"PETSc's": over("mic", "petsc"), "MKL's": over("mic", "mkl"), "a whole solve": whole}
+    columns["packing, in solves"] = lambda r: (r.get("mic with set-up") - r.get("petsc with set-up")) / r.get("petsc")
+    runs = select(results, "factor")
+    groups = {"large": [run for run in runs if run.large], "in cache": [run for run in runs if not run.large]}
+    yield from table("Triangular solves of ICC or ILU", groups, columns)
+
+
+def krylov(results: Results) -> Iterator[str]:
+    def lead(run: Run) -> float:
+        """Where the limit has stopped both, that of an iteration."""
+        metric = "an iteration" if run.best("our-jacobi", "fused-jacobi") == math.inf else "seconds"
+        return run.get("our-jacobi", metric) / run.get("fused-jacobi", metric)
+
+    def ranks(run: Run) -> float:
+        return results.get(("parallel", "2 ranks", run.matrix), run).get("montecarlo") / run.get("fused")
+
+    columns = {"cg or gmres": lead, "iterations": ratio(("fused-jacobi", "iterations"), ("our-jacobi", "iterations"))}
+    yield from table("miccg and micgmres under Jacobi", by_method(select(results, "krylov")), columns)
+    threads = {"our one thread": over("fused", "fused-one-thread"), "2 ranks with cg or gmres": ranks}
+    yield from table("The same under montecarlo, on two threads", {"all": select(results, "parallel", "2 threads")}, threads)
 
 
 def meshes(results: Results) -> Iterator[str]:
@@ -143,6 +172,7 @@ def meshes(results: Results) -> Iterator[str]:
     columns |= {"seconds": value(ours), "set-up": value(ours, "set-up"), "iterations": value(ours, "iterations")}
     yield from table("Against multigrid, two ranks", {"all": select(results, "parallel", "2 ranks")}, columns)
     columns |= {peer: over(ours, peer) for peer in (*MULTIGRID, "one-level")}
+    columns["gain of miccg or micgmres"] = over("fused", ours)
     columns["second set-up / first"] = ratio((ours, "again"), (ours, "set-up"))
     columns["peak memory / BoomerAMG's"] = ratio((ours, "peak"), ("hypre", "peak"))
     yield from table("Against multigrid, one core; a dash has lost", {"all": select(results, "mesh")}, columns)
@@ -185,13 +215,13 @@ def models(results: Results) -> Iterator[str]:
         errors = [[name, f"{model.median_error(runs, fit, timed):.0%}"] for name, fit, timed in fits]
         yield markdown("Models of the product", [["model", "median error on a matrix left out"], *errors])
     if machine := model.calibrate(results):
-        rows = [["matrix", "cores", "0 levels", "4 levels", "16 levels"]]
+        rows = [["matrix", "cores", *model.SOLVERS]]
         for setting, ranks, threads in (("1 core", 1, 1), ("2 threads", 1, 2), ("2 ranks", 2, 1)):
             for run in select(results, "model", setting):
-                predicted = {m: machine.predict(run.get("matrix", "rows"), ranks, threads, m, 2) for m in (0, 4, 16)}
-                rows.append(
-                    [run.matrix, setting, *(cell(t / model.per_iteration(run, m)) for m, t in predicted.items())]
-                )
+                rows.append([run.matrix, setting])
+                for name, (levels, method) in model.SOLVERS.items():
+                    predicted = machine.predict(run.get("matrix", "rows"), ranks, threads, levels, 2, method)
+                    rows[-1].append(cell(predicted / model.per_iteration(run, name)))
         yield markdown("A CG iteration: predicted over measured", rows)
         projected = model.projection(machine, 1e9, 2, [1, 16, 256, 4096])
         yield markdown("A projection, not a measurement: 10⁹ rows on such nodes", projected)
@@ -209,7 +239,7 @@ def chart_rows(groups: dict[str, list[Run]], columns: list[Column]) -> list[tupl
 
 
 def write(results: Results, peers: str, folder: Path) -> str:
-    sections = (products, solves, meshes, the_rest, models)
+    sections = (products, solves, factors, krylov, meshes, the_rest, models)
     text = "\n".join([peers + "\n", *(text for section in sections for text in section(results))])
     (folder / "report.md").write_text(text, encoding="utf-8", errors="replace")
     rows = chart_rows(by_kind(select(results, "product")), [over("miccsr", *PRODUCT_PEERS), over("miccsr", "aij")])

@@ -16,14 +16,16 @@ from pathlib import Path
 import report
 from results import OUT_OF_CACHE, Results, Run, load, save
 
-PARTS = "product cores solve mesh smoother parallel sweep lobpcg".split()
+PARTS = "product cores solve jacobi factor krylov mesh smoother parallel sweep lobpcg".split()
 PARTS += "walks spgemm galerkin hpcg balance growth model reader".split()
 SUFFIX = re.compile(r"\.(petsc|mtx(\.gz|\.bz2|\.xz)?)$", re.I)
+JACOBI = "our-jacobi,fused-jacobi"  # PETSc's method and ours, on miccsr
 NOT_SYSTEMS = ("powerlaw", "dense")  # of the large suite, which has no index to say so
 
 # Ranks and variables. Peers get as many BLAS threads as there are cores in use; "2 threads alone" sets nothing else.
 SETTINGS: dict[str, tuple[int, dict[str, str]]] = {
     "1 core": (1, {"OMP_NUM_THREADS": "1"}),
+    "whole solve": (1, {"OMP_NUM_THREADS": "1"}),
     "2 threads": (1, {"OMP_NUM_THREADS": "2", "OPENBLAS_NUM_THREADS": "1"}),
     "2 threads alone": (1, {"OMP_NUM_THREADS": "2"}),
     "2 ranks": (2, {"OMP_NUM_THREADS": "1"}),
@@ -80,16 +82,22 @@ def jobs_of(m: Matrix) -> Iterator[Job]:
     if m.product and not m.large:
         yield Job("spgemm", "1 core", m, "spgemm", "-gram")
         yield Job("spgemm", "2 threads", m, "spgemm")
+    if m.solve:
+        yield Job("factor", "1 core", m, "factor")
+        yield Job("factor", "whole solve", m, "solve", "-candidates our-factor,their-factor")
     if m.solve and m.large:
         multigrid = "ml,hypre,gamg" + (",hypre-nodal" if "-coordinates" in m.options else "")
-        yield Job("solve", "1 core", m, "solve")
-        yield Job("mesh", "1 core", m, "solve", f"-candidates montecarlo,one-level,{multigrid}")
+        yield Job("solve", "1 core", m, "solve", "-weigh")
+        yield Job("mesh", "1 core", m, "solve", f"-weigh -candidates montecarlo,fused,one-level,{multigrid}")
+        yield Job("krylov", "1 core", m, "solve", f"-ksp_max_it 180 -candidates {JACOBI}")
         yield Job("smoother", "1 core", m, "solve", "-candidates gamg,gamg-montecarlo")
-        yield Job("parallel", "2 threads", m, "solve", "-candidates montecarlo,one-thread")
+        yield Job("parallel", "2 threads", m, "solve", "-candidates fused,fused-one-thread")
         yield Job("parallel", "2 ranks", m, "solve", f"-candidates montecarlo,{multigrid}")
         yield Job("galerkin", "1 core", m, "spgemm", "-galerkin")
     elif m.solve:
-        yield Job("solve", "1 core", m, "solve", "-candidates montecarlo,one-level,factor,sor,jacobi")
+        yield Job("solve", "1 core", m, "solve", "-weigh -candidates montecarlo,one-level,factor,sor,jacobi")
+        yield Job("jacobi", "1 core", m, "solve", "-candidates montecarlo,jacobi")
+        yield Job("krylov", "1 core", m, "solve", f"-ksp_max_it 3000 -candidates {JACOBI}")
         if m.ksp != "gmres":
             yield Job("parallel", "2 threads alone", m, "solve", "-candidates montecarlo,one-thread")
         if not m.ksp:

@@ -6,6 +6,7 @@ typedef enum { OURS, ONE_GRID, ONE_LEVEL, MULTIGRID, APART } League;
 typedef struct {
   const char *name, *type, *options;
   League      league;
+  bool        fused; /* with miccg or micgmres */
 } Candidate;
 
 #define SMOOTHER                                                                                                       \
@@ -16,22 +17,28 @@ typedef struct {
 
 /* The usual winner of a league comes first, so that the rest can be stopped once they have lost */
 static const Candidate candidates[] = {
-    {"montecarlo", MATMICCSR, "-pc_type montecarlo", OURS},
-    {"one-level", MATMICCSR, "-pc_type montecarlo -pc_montecarlo_grids 1", ONE_GRID},
-    {"one-thread", MATMICCSR, "-pc_type montecarlo -mat_miccsr_threads 1", OURS},
-    {"factor", MATAIJ, NULL, ONE_LEVEL},
-    {"sor", MATAIJ, "-pc_type sor", ONE_LEVEL},
-    {"jacobi", MATAIJ, "-pc_type jacobi", ONE_LEVEL},
+    {"montecarlo", MATMICCSR, "-pc_type montecarlo", OURS, false},
+    {"one-level", MATMICCSR, "-pc_type montecarlo -pc_montecarlo_grids 1", ONE_GRID, false},
+    {"one-thread", MATMICCSR, "-pc_type montecarlo -mat_miccsr_threads 1", OURS, false},
+    {"fused", MATMICCSR, "-pc_type montecarlo", OURS, true},
+    {"fused-one-thread", MATMICCSR, "-pc_type montecarlo -mat_miccsr_threads 1", OURS, true},
+    {"our-jacobi", MATMICCSR, "-pc_type jacobi", APART, false},
+    {"fused-jacobi", MATMICCSR, "-pc_type jacobi", APART, true},
+    {"our-factor", MATMICCSR, NULL, APART, false},
+    {"their-factor", MATAIJ, NULL, APART, false},
+    {"factor", MATAIJ, NULL, ONE_LEVEL, false},
+    {"sor", MATAIJ, "-pc_type sor", ONE_LEVEL, false},
+    {"jacobi", MATAIJ, "-pc_type jacobi", ONE_LEVEL, false},
 #if defined(PETSC_HAVE_ML)
-    {"ml", MATAIJ, "-pc_type ml", MULTIGRID},
+    {"ml", MATAIJ, "-pc_type ml", MULTIGRID, false},
 #endif
 #if defined(PETSC_HAVE_HYPRE)
-    {"hypre", MATAIJ, BOOMER, MULTIGRID},
+    {"hypre", MATAIJ, BOOMER, MULTIGRID, false},
     {"hypre-nodal", MATAIJ, BOOMER " -pc_hypre_boomeramg_nodal_coarsen 6 -pc_hypre_boomeramg_vec_interp_variant 3",
-     MULTIGRID},
+     MULTIGRID, false},
 #endif
-    {"gamg", MATAIJ, "-pc_type gamg", MULTIGRID},
-    {"gamg-montecarlo", MATMICCSR, "-pc_type gamg" SMOOTHER, APART},
+    {"gamg", MATAIJ, "-pc_type gamg", MULTIGRID, false},
+    {"gamg-montecarlo", MATMICCSR, "-pc_type gamg" SMOOTHER, APART, false},
 };
 
 #define MOST_ROUNDS 7
@@ -103,6 +110,21 @@ static double Allowance(const Candidate *c, const Problem *p)
   return c->league == ONE_LEVEL || c->league == MULTIGRID ? 1.1 * p->best[c->league] : HUGE_VAL;
 }
 
+/* New values: a new scale, and a diagonal that has grown by 1e-4, as after a small change of a time step */
+static PetscErrorCode Perturb(Mat A)
+{
+  Vec diagonal;
+
+  PetscFunctionBeginUser;
+  PetscCall(MatCreateVecs(A, &diagonal, NULL));
+  PetscCall(MatScale(A, 1.5));
+  PetscCall(MatGetDiagonal(A, diagonal));
+  PetscCall(VecScale(diagonal, 1e-4));
+  PetscCall(MatDiagonalSet(A, diagonal, ADD_VALUES));
+  PetscCall(VecDestroy(&diagonal));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* To weigh the preconditioner empties the heap, so it comes after all timing: the next run would pay for new pages */
 static PetscErrorCode Run(const Candidate *c, const Problem *p, bool weigh, Result *result)
 {
@@ -118,14 +140,18 @@ static PetscErrorCode Run(const Candidate *c, const Problem *p, bool weigh, Resu
   PetscFunctionBeginUser;
   PetscCall(PushOptions(c, p->cg, &options));
   /* One thread means one of OpenBLAS's too, whose pool would slow it down */
-  const int pool = openblas_get_num_threads && !strcmp(c->name, "one-thread") ? openblas_get_num_threads() : 0;
+  const int pool = openblas_get_num_threads && strstr(c->name, "one-thread") ? openblas_get_num_threads() : 0;
   if (pool) openblas_set_num_threads(1);
   const double before = weigh ? ResidentBytes() : 0;
   PetscCall(MatConvert(p->aij, c->type, MAT_INITIAL_MATRIX, &A));
   PetscCall(MatGetNearNullSpace(p->aij, &modes));
   PetscCall(MatSetNearNullSpace(A, modes));
   PetscCall(VecDuplicate(p->b, &x));
-  PetscCall(CreateSolver(A, NULL, p->cg ? KSPCG : KSPGMRES, PCNONE, &ksp));
+  PetscCall(CreateSolver(A, NULL,
+                         c->fused ? (p->cg ? KSPMICCG : KSPMICGMRES)
+                         : p->cg  ? KSPCG
+                                  : KSPGMRES,
+                         PCNONE, &ksp));
   PetscCall(KSPConvergedDefaultCreate(&context));
   PetscCall(KSPSetConvergenceTest(ksp, ConvergedInTime, context, KSPConvergedDefaultDestroy));
   allowance = Allowance(c, p);
@@ -138,15 +164,18 @@ static PetscErrorCode Run(const Candidate *c, const Problem *p, bool weigh, Resu
     PetscCall(PCReset(pc));
     result->memory -= ResidentBytes();
   } else {
-    if (!result->ran || Total(&outcome) < Total(&result->outcome)) result->outcome = outcome;
-    result->ran        = true;
-    result->lost       = !result->outcome.converged;
+    if (!result->ran || Total(&outcome) < Total(&result->outcome) ||
+        (!result->outcome.converged && outcome.solve < result->outcome.solve))
+      result->outcome = outcome;
+    result->ran = true;
+    result->lost =
+        !result->outcome.converged && !strstr(c->name, "-jacobi"); /* those are also timed by the iteration */
     const bool mayLead = c->league == MULTIGRID && outcome.solve < BEHIND * p->bestLater;
-    if (outcome.converged && (c == candidates || c->league == APART || mayLead))
+    if (outcome.converged && (c == candidates || strstr(c->name, PCGAMG "-") || mayLead))
       PetscCall(TimeSolve(ksp, p->b, x, &outcome));
     if (outcome.converged) KeepLeast(&result->later, outcome.solve);
     if (c == candidates) {
-      PetscCall(MatScale(A, 1.5));
+      PetscCall(Perturb(A));
       const double begin = Now();
       PetscCall(PCSetUp(pc));
       KeepLeast(&result->again, Now() - begin);
@@ -201,6 +230,7 @@ static PetscErrorCode Report(const char name[], const Result *r)
   PetscFunctionBeginUser;
   PetscCall(Record(name, "seconds", Total(&r->outcome)));
   PetscCall(Record(name, "set-up", r->outcome.setUp));
+  PetscCall(Record(name, "an iteration", r->outcome.solve / (double)PetscMax(1, r->outcome.iterations)));
   PetscCall(Record(name, "iterations", (double)r->outcome.iterations));
   if (r->later > 0) PetscCall(Record(name, "later", r->later));
   if (r->peak > 0) PetscCall(Record(name, "peak", r->peak));
@@ -215,13 +245,14 @@ int main(int argc, char **argv)
   Problem   p         = {.best = {HUGE_VAL, HUGE_VAL, HUGE_VAL, HUGE_VAL, HUGE_VAL}, .bestLater = HUGE_VAL};
   Result    result[COUNT(candidates)] = {0};
   PetscInt  rounds                    = 2;
-  PetscBool listed;
+  PetscBool listed, weigh = PETSC_FALSE;
   Vec       x;
 
   PetscFunctionBeginUser;
   PetscCall(Begin(&argc, &argv, &p.aij));
   PetscCall(PetscOptionsGetString(NULL, NULL, "-candidates", list, sizeof list, NULL));
   PetscCall(PetscOptionsGetInt(NULL, NULL, "-rounds", &rounds, NULL));
+  PetscCall(PetscOptionsGetBool(NULL, NULL, "-weigh", &weigh, NULL));
   PetscCall(AttachModes(&p.aij));
   PetscCall(SuitsCG(p.aij, &p.cg));
   PetscCall(Record("matrix", "cg", p.cg));
@@ -234,7 +265,8 @@ int main(int argc, char **argv)
       const Candidate *c = &candidates[k];
 
       PetscCall(PetscStrInList(c->name, list, ',', &listed));
-      const bool behind = round && c->league > ONE_GRID && Total(&result[k].outcome) > BEHIND * p.best[c->league];
+      const bool behind = round && (c->league == ONE_LEVEL || c->league == MULTIGRID) &&
+                          Total(&result[k].outcome) > BEHIND * p.best[c->league];
       if (!listed || result[k].lost || behind) continue;
       PetscCall(Run(c, &p, false, &result[k]));
       PetscCallMPI(MPI_Bcast(&result[k], sizeof result[k], MPI_BYTE, 0, WORLD));
@@ -242,7 +274,7 @@ int main(int argc, char **argv)
       if (c->league == MULTIGRID && result[k].later > 0) p.bestLater = PetscMin(p.bestLater, result[k].later);
       spent += result[k].outcome.setUp + result[k].outcome.solve;
     }
-  for (int k = 0; k < COUNT(candidates) && PetscGlobalSize == 1; k++)
+  for (int k = 0; k < COUNT(candidates) && weigh; k++)
     if (result[k].ran && (!k || !strcmp(candidates[k].name, PCHYPRE)))
       PetscCall(Run(&candidates[k], &p, true, &result[k]));
   for (int k = 0; k < COUNT(candidates); k++)

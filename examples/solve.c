@@ -4,8 +4,9 @@
 #include <libgen.h>
 #include "support/support.h"
 
-static const char help[] = "Solves A x = b with miccsr and montecarlo, to a true relative residual of 1e-8.\n"
-                           "  solve [MATRIX | -n EDGE] [-rhs FILE] [-o FILE] [-compare] [-balance] [PETSc options]\n\n";
+static const char help[] =
+    "Solves A x = b with miccsr, montecarlo and our Krylov methods, to a true relative residual of 1e-8.\n"
+    "  solve [MATRIX | -n EDGE] [-rhs FILE] [-o FILE] [-compare] [-balance] [PETSc options]\n\n";
 
 typedef struct {
   char    matrix[32], pc[32];
@@ -20,6 +21,12 @@ static double Seconds(const Run *run)
 static const char *Verdict(const Outcome *o)
 {
   return o->converged ? "converged" : o->reason > 0 ? "true residual too large" : KSPConvergedReasons[o->reason];
+}
+
+/* PETSc's own form of a Krylov method */
+static KSPType Stock(KSPType method)
+{
+  return !strcmp(method, KSPMICCG) ? KSPCG : !strcmp(method, KSPMICGMRES) ? KSPGMRES : method;
 }
 
 static PetscErrorCode PrintRun(const Run *run)
@@ -83,7 +90,7 @@ static PetscErrorCode SolveStock(KSP ours, Mat aij, PCType type, Vec b, Run *run
   PetscCall(KSPGetType(ours, &method));
   PetscCall(KSPGetTolerances(ours, &rtol, &atol, &dtol, &limit));
   if (blocks) PetscCall(PetscOptionsSetValue(NULL, "-stock_sub_pc_type", type));
-  PetscCall(CreateSolver(aij, "stock_", method, blocks ? PCBJACOBI : type, &ksp));
+  PetscCall(CreateSolver(aij, "stock_", Stock(method), blocks ? PCBJACOBI : type, &ksp));
   PetscCall(KSPSetTolerances(ksp, rtol, atol, dtol, limit));
   PetscCall(VecDuplicate(b, &x));
   PetscCall(LacksDiagonal(aij, &hopeless));
@@ -127,7 +134,7 @@ static PetscErrorCode Advise(KSPType method, const Run *ours, const Run *stock)
     if (ours->outcome.converged)
       PetscCall(PetscPrintf(comm, "\nStock PETSc wins here, by %.2f times. Use:\n", Seconds(ours) / Seconds(stock)));
     else PetscCall(PetscPrintf(comm, "\nStock PETSc wins here: only it converged. Use:\n"));
-    PetscCall(PetscPrintf(comm, "  -ksp_type %s -pc_type %s%s\n", method,
+    PetscCall(PetscPrintf(comm, "  -ksp_type %s -pc_type %s%s\n", Stock(method),
                           PetscGlobalSize > 1 && strcmp(stock->pc, PCJACOBI) != 0 ? "bjacobi -sub_pc_type " : "",
                           stock->pc));
   } else {
@@ -203,7 +210,7 @@ int main(int argc, char **argv)
   PetscCall(MatGetInfo(A, MAT_GLOBAL_SUM, &info));
   if (compare) PetscCall(MatDuplicate(A, MAT_COPY_VALUES, &aij));
   PetscCall(TypeFromOptions(&A));
-  PetscCall(CreateSolver(A, NULL, symmetric ? KSPCG : KSPGMRES, PCMONTECARLO, &ksp));
+  PetscCall(CreateSolver(A, NULL, symmetric ? KSPMICCG : KSPMICGMRES, PCMONTECARLO, &ksp));
   PetscCall(KSPGetType(ksp, &method));
   PetscCall(PetscPrintf(PETSC_COMM_WORLD, "Solving %" PetscInt_FMT " rows with %.0f nonzeros by %s, ranks: %d\n", rows,
                         info.nz_used, method, PetscGlobalSize));

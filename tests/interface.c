@@ -106,6 +106,33 @@ static PetscErrorCode CheckNewValues(const char method[])
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* The products of an estimate show in the flops of a set-up */
+static PetscErrorCode CheckKeptBounds(const char method[])
+{
+  static const PetscReal shifts[] = {0, 1e-5, 0.5};
+  PetscLogDouble         flops[COUNT(shifts)], before;
+  Mat                    A;
+  PC                     pc;
+
+  PetscFunctionBeginUser;
+  Case("%s keeps its bounds through a small change, and not through a large one", method);
+  PetscCall(CreateSquare(Elastic, 3000, &A));
+  PetscCall(PetscGetFlops(&before));
+  PetscCall(CreatePC(A, method, &pc));
+  for (int k = 0; k < COUNT(shifts); k++) {
+    if (k) PetscCall(MatShift(A, shifts[k]));
+    if (k) PetscCall(PetscGetFlops(&before));
+    PetscCall(PCSetUp(pc));
+    PetscCall(PetscGetFlops(&flops[k]));
+    flops[k] -= before;
+  }
+  Expect(flops[1] < flops[0] / 2 && flops[2] > flops[0] / 2, "the set-ups take %g, %g and %g flops", flops[0], flops[1],
+         flops[2]);
+  PetscCall(PCDestroy(&pc));
+  PetscCall(MatDestroy(&A));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* Wrapped in a composite, the preconditioner is applied by PETSc's own loop */
 static PetscErrorCode CheckRichardson(Mat A, const char options[])
 {
@@ -289,5 +316,7 @@ PetscErrorCode TestInterface(void)
   PetscCall(CheckFixedUnknowns());
   PetscCall(MatDestroy(&A));
   PetscCall(MatDestroy(&aij));
+  PetscCall(CheckKeptBounds("levels 4"));
+  PetscCall(CheckKeptBounds("type multilevel"));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

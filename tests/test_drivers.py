@@ -182,7 +182,7 @@ def test_a_penalty_does_not_hide_the_other_rows(ranks, penalty):
 def test_a_penalty_does_not_hide_asymmetry():
     matrix = line_of(-4, 5, -1, first=1e20)
     x, output = solution_of(matrix, np.ones(100))
-    assert "by gmres" in output
+    assert "by micgmres" in output
     assert x == pytest.approx(spsolve(matrix, np.ones(100)), abs=1e-5)
 
 
@@ -193,7 +193,7 @@ def test_solutions_of_any_size(of_matrix, of_b):
 
 
 @needs_slepc
-@pytest.mark.parametrize(("scale", "first", "points"), [(1, 1e15, 99), (1e-170, None, 100), (1e170, None, 100)])
+@pytest.mark.parametrize(("scale", "first", "points"), [(1, 1e15, 99), (1, 1e20, 99), (1e-170, None, 100), (1e170, None, 100)])
 def test_eigenvalues_under_a_penalty_and_of_any_size(scale, first, points):
     found = np.array(eigenvalues_of(scale * line_of(first=first))) / scale
     assert found == pytest.approx(2 - 2 * np.cos(np.pi * np.arange(1, 5) / (points + 1)), rel=1e-6)

@@ -1,4 +1,5 @@
 #include "dist/rows.h"
+#include "kernels/base/schedule.h"
 
 PetscErrorCode MICMatIsAIJ(Mat A, PetscBool *aij)
 {
@@ -56,14 +57,20 @@ PetscErrorCode MICMatGetRows(Mat A, MICRows *rows)
 }
 
 /* AIJ asks this of arrays that a program supplies, but checks it only in debug builds */
-PetscErrorCode MICCheckSorted(const MICSparse *A)
+PetscErrorCode MICCheckSorted(const MICSparse *A, int threads)
 {
-  PetscInt descents = 0;
+  const PetscInt end      = A->start[A->rows];
+  PetscInt       descents = 0;
 
   PetscFunctionBegin;
-  for (PetscInt k = 1, end = A->start[A->rows]; k < end; k++) descents += A->col[k] <= A->col[k - 1];
-  for (PetscInt i = 0; i < A->rows; i++)
-    if (A->start[i] && A->start[i] < A->start[i + 1]) descents -= A->col[A->start[i]] <= A->col[A->start[i] - 1];
+#pragma omp parallel reduction(+ : descents) num_threads(MICTeam(MICThreadsFor(threads, (double)end)))
+  {
+#pragma omp for nowait
+    for (PetscInt k = 1; k < end; k++) descents += A->col[k] <= A->col[k - 1];
+#pragma omp for nowait
+    for (PetscInt i = 0; i < A->rows; i++)
+      if (A->start[i] && A->start[i] < A->start[i + 1]) descents -= A->col[A->start[i]] <= A->col[A->start[i] - 1];
+  }
   PetscCheck(!descents, PETSC_COMM_SELF, PETSC_ERR_ARG_WRONG,
              "The columns of a row are unsorted or repeated. Sort and sum them before creating the matrix from its "
              "arrays, as AIJ requires");

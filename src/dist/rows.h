@@ -16,7 +16,7 @@ typedef struct {
 
 PetscErrorCode MICMatIsAIJ(Mat, PetscBool *);
 PetscErrorCode MICMatGetRows(Mat aij, MICRows *); /* they last until the matrix changes */
-PetscErrorCode MICCheckSorted(const MICSparse *);
+PetscErrorCode MICCheckSorted(const MICSparse *, int threads);
 
 /* These two take over the arrays. Only those of local have their columns counted from the rank's first. */
 PetscErrorCode MICRowsCreate(PetscLayout rows, PetscLayout cols, MICSparse *global, MICRows *);

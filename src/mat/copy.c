@@ -46,7 +46,7 @@ static PetscErrorCode Repack(Mat A, PetscBool transpose, const MICSparse *csr)
   PetscFunctionBegin;
   PetscCheck(!A->structure_only, PETSC_COMM_SELF, PETSC_ERR_ARG_WRONGSTATE, "The matrix has a structure but no values");
   if (!copy->packed || copy->nonzeroState != A->nonzerostate || copy->csr.col != csr->col)
-    PetscCall(MICCheckSorted(csr));
+    PetscCall(MICCheckSorted(csr, source.settings.threads));
   PetscCall(PetscLogEventBegin(MIC_Pack, A, 0, 0, 0));
   if (transpose) UpdateTranspose(mic, source);
   else {

@@ -343,7 +343,7 @@ PetscErrorCode MatProductSymbolic_MICCSR(Mat C)
   PetscCall(GetFactors(A, B, chain, &p));
   chain->fresh  = product->api_user;
   chain->states = ((PetscObject)A)->state + ((PetscObject)B)->state;
-  PetscCall(MICCheckSorted(&p.factor[1]));
+  PetscCall(MICCheckSorted(&p.factor[1], p.threads));
   PetscCall(Count(C, &p, &length));
   PetscCall(MatSetSizes(C, rows->n, B->cmap->n, rows->N, B->cmap->N));
   PetscCall(PetscLayoutGetBlockSize(rows, &bs[0]));

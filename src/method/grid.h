@@ -11,8 +11,6 @@ typedef struct {
   PetscReal   entries;
   MCSmoother  smoother;
   MCWeighting weighting;
-  MCSpectrum  spectrum;
-  float      *image;   /* of the K whose spectrum that is, if it is Hermitian */
   MICOperator inverse; /* of K, in place of a smoother on the last grid if that is small */
   MICOperator exact;   /* sign K in full precision, if the cycle comes here twice */
   MICLumps    lumps;
@@ -24,8 +22,5 @@ typedef struct {
 PetscErrorCode MCGridSetSmoother(MCGrid *, const MCSystem *, const MCOptions *, PetscBool finest, MCFailure *);
 PetscErrorCode MCGridSetExact(MCGrid *, const MCSystem *);
 PetscErrorCode MCGridSetTranspose(MCGrid *, const MCGrid *general); /* all but the transfer */
-/* (K - I) x for a hashed x, in the work, which tells two matrices apart; and a new copy of that */
-PetscErrorCode MCGridImage(MCGrid *, PetscScalar **);
-PetscErrorCode MCGridKeepImage(const MCGrid *, const PetscScalar[], float **);
 PetscErrorCode MCGridDestroy(MCGrid *);
 void           MCGridAddReport(const MCGrid *, MICReport *);

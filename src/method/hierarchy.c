@@ -40,10 +40,13 @@ static PetscErrorCode KeepsLumps(MCHierarchy *H, const MCSurvey *survey, const M
   MCOrigin      *origin  = &H->origin;
   const PetscInt n       = grid->layout->n;
   double         squares = 0, turned = 0;
-  PetscScalar   *y;
 
   PetscFunctionBegin;
-  PetscCall(MCGridImage(grid, &y));
+  PetscCall(MICWorkReserve(&grid->work, n, MC_CYCLE_VECTORS));
+  PetscScalar *x = MICWorkVector(&grid->work, 0), *y = MICWorkVector(&grid->work, 1);
+
+  MICVectorHash(grid->layout, 0, x);
+  PetscCall(MCCoreApply(&grid->smoother.core, 1, &(MICUpdate){.x = x, .y = y, .alpha = 1, .beta = {-1}, .term = {x}}));
   *keeps = (PetscBool)(origin->image && origin->pattern == survey->pattern && origin->size == modes->size &&
                        origin->count == modes->count);
   if (*keeps) {
@@ -55,8 +58,10 @@ static PetscErrorCode KeepsLumps(MCHierarchy *H, const MCSurvey *survey, const M
     *keeps = (PetscBool)(turned <= MANY_TURNED * survey->rows);
   }
   if (*keeps) PetscFunctionReturn(PETSC_SUCCESS);
-  *origin = (MCOrigin){survey->pattern, modes->size, modes->count, origin->image};
-  PetscCall(MCGridKeepImage(grid, y, &origin->image));
+  MICFree(origin->image);
+  *origin = (MCOrigin){survey->pattern, modes->size, modes->count, MICAllocate((size_t)n, sizeof *origin->image)};
+  MICCheckMemory(origin->image);
+  for (PetscInt i = 0; i < n; i++) origin->image[i] = (float)PetscRealPart(y[i]);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -13,8 +13,8 @@
 #define LONGEST_WAIT  64 /* set-ups, before grids are tried again */
 
 /* Answers the choice's questions with the matrix's own products. The spectrum holds any answer that is known. */
-static PetscErrorCode Choose(const MCSystem *system, const MCOptions *given, MCChoice *choice, MCSpectrum *spectrum,
-                             MCFailure *failure)
+static PetscErrorCode Choose(MCMethod *method, const MCSystem *system, const MCOptions *given, MCChoice *choice,
+                             MCSpectrum *spectrum)
 {
   MCCore live = {0};
 
@@ -22,7 +22,7 @@ static PetscErrorCode Choose(const MCSystem *system, const MCOptions *given, MCC
   *choice = MCChoose(&system->survey, spectrum, given);
   if (!choice->question.steps) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(MCCoreSetLive(&live, system));
-  PetscCall(MCEstimate(&live, choice->question, spectrum, failure));
+  PetscCall(MCEstimate(&live, choice->question, &method->memo, spectrum, &method->failure));
   PetscCall(MCCoreDestroy(&live));
   *choice = MCChoose(&system->survey, spectrum, given);
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -61,7 +61,7 @@ static PetscErrorCode TryGrids(MCMethod *method, MCSystem *system, MCModes *mode
   PetscFunctionBegin;
   system->survey.hasModes = modes->given;
   setback->why            = NULL;
-  PetscCall(Choose(system, given, choice, spectrum, &method->failure));
+  PetscCall(Choose(method, system, given, choice, spectrum));
   if (MCFailed(&method->failure) || choice->options.type != PC_MONTECARLO_MULTILEVEL)
     PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(MCSmootherDestroy(&method->smoother));
@@ -82,7 +82,7 @@ static PetscErrorCode BuildOneLevel(MCMethod *method, MCSystem *system, MCOption
   PetscFunctionBegin;
   given.grids = 1;
   PetscCall(MCHierarchyDestroy(&method->hierarchy));
-  PetscCall(Choose(system, &given, &choice, spectrum, failure));
+  PetscCall(Choose(method, system, &given, &choice, spectrum));
   if (MCFailed(failure)) PetscFunctionReturn(PETSC_SUCCESS);
   if (!system->survey.hasEntries && choice.options.type != PC_MONTECARLO_UNIFORM)
     MCFail(failure,
@@ -246,6 +246,7 @@ PetscErrorCode MCMethodDestroy(MCMethod *method)
   PetscCall(PetscLayoutDestroy(&method->layout));
   MCScalingFree(&method->scaling);
   MICWorkFree(&method->work);
+  PetscCall(MCMemoClear(&method->memo));
   PetscCall(PetscMemzero(method, sizeof *method));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

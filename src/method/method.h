@@ -21,6 +21,7 @@ typedef struct {
   MCFailure   failure;
   MCScaling   scaling;
   MCSetback   setback;
+  MCMemo      memo;                           /* of the spectrum that the choice has asked for */
   MCSmoother  smoother, transpose;            /* types uniform and pruned; the second is made at the first need */
   MCHierarchy hierarchy, transposedHierarchy; /* type multilevel, likewise */
   MCRandom    random;

@@ -26,7 +26,8 @@ static PetscErrorCode Weigh(MCSmoother *smoother, const MCSurvey *survey, const 
     c = MCChooseWeights(survey, e, given, &outcome->choice.options, residual);
     if (c.question.steps > MC_MOST_GMRES_LEVELS + 1)
       MCFail(failure, "gmres weights take at most %d levels. Lower -pc_montecarlo_levels", MC_MOST_GMRES_LEVELS);
-    if (c.question.steps) PetscCall(MCEstimate(&smoother->core, c.question, e, failure));
+    if (smoother->core.factor) PetscCall(MCMemoClear(&smoother->memo)); /* beside its walks, an estimate is cheap */
+    if (c.question.steps) PetscCall(MCEstimate(&smoother->core, c.question, &smoother->memo, e, failure));
     else PetscCall(MCPolynomialSet(&smoother->polynomial, &c.weighting, e));
     if (c.onTrial) PetscCall(MCSmootherProbe(smoother, 0, 1, &residual, &gain));
     if (c.onTrial)

@@ -149,5 +149,6 @@ PetscErrorCode MCSmootherDestroy(MCSmoother *smoother)
   PetscCall(MCCoreDestroy(&smoother->core));
   PetscCall(PetscFree(smoother->polynomial.level));
   MICWorkFree(&smoother->work);
+  PetscCall(MCMemoClear(&smoother->memo));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -7,6 +7,7 @@ typedef struct {
   MCCore       core;
   MCPolynomial polynomial;
   MICWork      work;
+  MCMemo       memo; /* of the core's spectrum */
 } MCSmoother;
 
 /* One run of the levels on K z = h. They take turns to write z and spare. */

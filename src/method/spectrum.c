@@ -8,9 +8,16 @@
 #include "method/hessenberg.h"
 
 #define ENOUGH 0.01 /* the residual at which a GMRES polynomial of no given degree stops growing */
+/* The most that an entry of the first product may move while an estimate is kept: a tenth of the room in its bounds */
+#define DRIFT  0.00299
 #define STRIDE (MC_MOST_GMRES_LEVELS + 2) /* of the Hessenberg matrix, by columns */
 
 PetscLogEvent MIC_Spectrum;
+
+static PetscReal Flatten(PetscScalar z)
+{
+  return PetscRealPart(z) + PetscImaginaryPart(z);
+}
 
 /* GMRES's relative residual after so many steps: 1 / |q|, where q H = 0 and q starts with 1 */
 static PetscReal Residual(PetscInt steps, const PetscScalar H[])
@@ -25,10 +32,48 @@ static PetscReal Residual(PetscInt steps, const PetscScalar H[])
   return 1 / PetscSqrtReal(squares);
 }
 
-/* Fills H, and lowers *steps if the space closes or the residual is enough. Vectors are orthogonalised against the last
-   window of them, and are never normalised in memory: basis vector j is v[j] / norm[j]. */
-static PetscErrorCode Arnoldi(MCCore *core, PetscInt window, PetscReal enough, PetscInt *steps, PetscScalar H[])
+PetscErrorCode MCMemoClear(MCMemo *memo)
 {
+  PetscFunctionBegin;
+  PetscCall(PetscLayoutDestroy(&memo->layout));
+  MICFree(memo->image);
+  *memo = (MCMemo){0};
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Whether the memo still holds, given size times the first product. If not, it starts anew. */
+static PetscErrorCode Recall(const MCCore *core, MCQuestion asked, const PetscScalar product[], PetscReal size,
+                             MCMemo *memo, int *holds)
+{
+  const MCQuestion last  = memo->spectrum.asked;
+  const PetscInt   n     = core->layout->n;
+  const PetscReal  drift = DRIFT * PetscMin(1, memo->spectrum.most) / (asked.roots ? (PetscReal)asked.steps : 1);
+  PetscBool        same  = PETSC_FALSE;
+
+  PetscFunctionBegin;
+  if (memo->layout) PetscCall(PetscLayoutCompare(memo->layout, core->layout, &same));
+  *holds = same && memo->hermitian == core->hermitian && last.steps == asked.steps && last.roots == asked.roots &&
+           last.mayShrink == asked.mayShrink;
+  for (PetscInt i = 0; i < n && *holds; i++) *holds = PetscAbsReal(Flatten(size * product[i]) - memo->image[i]) < drift;
+  if (same) PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, holds, 1, MPI_INT, MPI_LAND, core->layout->comm));
+  if (*holds) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(MCMemoClear(memo));
+  PetscCall(PetscLayoutReference(core->layout, &memo->layout));
+  memo->hermitian = core->hermitian;
+  memo->image     = MICAllocate((size_t)n, sizeof *memo->image);
+  MICCheckMemory(memo->image);
+  for (PetscInt i = 0; i < n; i++) memo->image[i] = (float)Flatten(size * product[i]);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Fills H, and lowers *steps if the space closes or the residual is enough; to 0 if the memo holds. Vectors are
+   orthogonalised against the last window of them, and are never normalised in memory: basis vector j is v[j] / norm[j].
+ */
+static PetscErrorCode Arnoldi(MCCore *core, MCQuestion asked, MCMemo *memo, PetscInt *steps, PetscScalar H[])
+{
+  const PetscInt     window = core->hermitian && !asked.roots ? 2 : *steps;
+  const PetscReal    enough = asked.mayShrink ? ENOUGH : 0;
+  int                holds  = 0;
   const PetscScalar *v[STRIDE];
   PetscScalar        dot[1];
   PetscReal          norm[STRIDE], largest = 0;
@@ -46,6 +91,8 @@ static PetscErrorCode Arnoldi(MCCore *core, PetscInt window, PetscReal enough, P
 
     PetscCall(MCCoreApply(core, 1,
                           &(MICUpdate){.x = v[j], .y = w, .alpha = 1 / norm[j], .term = {core->hollow ? v[j] : NULL}}));
+    if (!j) PetscCall(Recall(core, asked, w, norm[0], memo, &holds));
+    if (holds) break;
     PetscCall(MICVectorDots(&core->settings, core->layout, j + 1 - first, v + first, w, h + first));
     for (PetscInt i = first; i <= j; i += MIC_TERMS) {
       MICUpdate u = {.x = w, .y = w, .alpha = 1};
@@ -64,6 +111,7 @@ static PetscErrorCode Arnoldi(MCCore *core, PetscInt window, PetscReal enough, P
     /* What is left is the rounding of the stored values, or a NaN */
     if (!(norm[j + 1] > 1e-5 * largest) || Residual(j + 1, H) < enough) *steps = j + 1;
   }
+  if (holds) *steps = 0;
   MICWorkFree(&basis);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -86,7 +134,7 @@ static PetscErrorCode HarmonicRitzValues(PetscBLASInt n, const PetscScalar H[], 
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MCEstimate(MCCore *core, MCQuestion asked, MCSpectrum *s, MCFailure *failure)
+PetscErrorCode MCEstimate(MCCore *core, MCQuestion asked, MCMemo *memo, MCSpectrum *s, MCFailure *failure)
 {
   PetscInt     steps = PetscMin(asked.steps, core->layout->N);
   PetscScalar *H;
@@ -97,10 +145,11 @@ PetscErrorCode MCEstimate(MCCore *core, MCQuestion asked, MCSpectrum *s, MCFailu
   if (!steps) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscLogEventBegin(MIC_Spectrum, 0, 0, 0, 0));
   PetscCall(PetscCalloc1(STRIDE * steps, &H));
-  PetscCall(Arnoldi(core, core->hermitian && !asked.roots ? 2 : steps, asked.mayShrink ? ENOUGH : 0, &steps, H));
+  PetscCall(Arnoldi(core, asked, memo, &steps, H));
   for (PetscInt k = 0; k < STRIDE * steps; k++)
     if (PetscIsInfOrNanScalar(H[k])) finite = PETSC_FALSE;
-  if (finite) {
+  if (!steps) *s = memo->spectrum;
+  else if (finite) {
     PetscCall(MCHessenbergEigenvalues(steps, H, STRIDE, NULL, s->real, s->imaginary));
     s->steps    = steps;
     s->coupling = PetscSqr(PetscRealPart(H[1]));
@@ -113,6 +162,7 @@ PetscErrorCode MCEstimate(MCCore *core, MCQuestion asked, MCSpectrum *s, MCFailu
     if (asked.roots) PetscCall(HarmonicRitzValues((PetscBLASInt)steps, H, s));
     /* Keeps the preconditioner of a Hermitian matrix exactly Hermitian */
     for (PetscInt i = 0; core->hermitian && i < steps; i++) s->imaginary[i] = 0;
+    memo->spectrum = *s;
   }
   PetscCall(PetscFree(H));
   PetscCall(PetscLogEventEnd(MIC_Spectrum, 0, 0, 0, 0));

@@ -23,4 +23,13 @@ typedef struct {
   PetscReal  real[MC_MOST_GMRES_LEVELS + 1], imaginary[MC_MOST_GMRES_LEVELS + 1]; /* of the GMRES polynomial */
 } MCSpectrum;
 
-PetscErrorCode MCEstimate(MCCore *, MCQuestion, MCSpectrum *, MCFailure *);
+/* The last estimate, and the first product that led to it. That product shows whether new values need another. */
+typedef struct {
+  MCSpectrum  spectrum;
+  PetscLayout layout;
+  PetscBool   hermitian;
+  float      *image;
+} MCMemo;
+
+PetscErrorCode MCEstimate(MCCore *, MCQuestion, MCMemo *, MCSpectrum *, MCFailure *);
+PetscErrorCode MCMemoClear(MCMemo *);

@@ -213,7 +213,7 @@ static PetscErrorCode SurveyEntries(MCSystem *system, MCFailure *failure)
 
   PetscFunctionBegin;
   PetscCall(MICMatGetRows(system->mat, &system->rows));
-  PetscCall(MICCheckSorted(&system->rows.local));
+  PetscCall(MICCheckSorted(&system->rows.local, system->settings.threads));
   Tally all = TallyAll(system);
   PetscCall(Conclude(system->layout, &all, s, failure));
   if (MCFailed(failure) || !OneSign(&all) || s->lastZero >= 0) PetscFunctionReturn(PETSC_SUCCESS);
