@@ -159,7 +159,9 @@ def krylov(results: Results) -> Iterator[str]:
     columns = {"cg or gmres": lead, "iterations": ratio(("fused-jacobi", "iterations"), ("our-jacobi", "iterations"))}
     yield from table("miccg and micgmres under Jacobi", by_method(select(results, "krylov")), columns)
     threads = {"our one thread": over("fused", "fused-one-thread"), "2 ranks with cg or gmres": ranks}
-    yield from table("The same under montecarlo, on two threads", {"all": select(results, "parallel", "2 threads")}, threads)
+    yield from table(
+        "The same under montecarlo, on two threads", {"all": select(results, "parallel", "2 threads")}, threads
+    )
 
 
 def meshes(results: Results) -> Iterator[str]:

@@ -316,7 +316,7 @@ PetscErrorCode TestInterface(void)
   PetscCall(CheckFixedUnknowns());
   PetscCall(MatDestroy(&A));
   PetscCall(MatDestroy(&aij));
-  PetscCall(CheckKeptBounds("levels 4"));
+  PetscCall(CheckKeptBounds("type uniform levels 4"));
   PetscCall(CheckKeptBounds("type multilevel"));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -23,7 +23,9 @@ def reductions(method, pc, iterations):
     return float(re.search(r"^MPI Reductions: *(\S+)", output, re.M)[1])
 
 
-@pytest.mark.parametrize(("method", "pc", "most"), [("miccg", "jacobi", 2), ("miccg", "sor", 2), ("micgmres", "jacobi", 0.6)])
+@pytest.mark.parametrize(
+    ("method", "pc", "most"), [("miccg", "jacobi", 2), ("miccg", "sor", 2), ("micgmres", "jacobi", 0.6)]
+)
 def test_reductions_for_each_iteration(method, pc, most):
     assert 0 < reductions(method, pc, 60) - reductions(method, pc, 30) <= 30 * most
 

@@ -47,6 +47,10 @@
 /* From this mean row sum of |C| on, as in shells and beams, slow errors are not near the constants */
 #define BROAD 3.999
 
+/* The threshold of walks that must repay themselves in one solve: a third less set-up, for up to a tenth more
+ * iterations */
+#define THRIFTY 0.05
+
 #define MOST_LEVELS             32
 #define MOST_GMRES_LEVELS       20 /* the estimate stops earlier where it can */
 #define DEFAULT_SMOOTHER_LEVELS 2
@@ -188,7 +192,7 @@ MCChoice MCChoose(const MCSurvey *s, const MCSpectrum *e, const MCOptions *given
   if (o->type == PC_MONTECARLO_AUTO) c = ChooseType(s, e, c);
   if (c.question.steps) return c;
   const bool random = o->type == PC_MONTECARLO_RANDOM;
-  if (o->threshold == PETSC_DECIDE) o->threshold = random ? 1e-3 : 1e-2;
+  if (o->threshold == PETSC_DECIDE) o->threshold = random ? 1e-3 : MCIsAutomatic(given) ? THRIFTY : 1e-2;
   if (o->type != PC_MONTECARLO_MULTILEVEL) Default(&o->levels, random ? 0 : (PetscReal)ChooseLevels(s, e, o));
   Default(&o->walks, 64 * s->rows + 1);
   /* Both factors together hold at most three times the entries of A; long rows get less, as their cost is cubic */
