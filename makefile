@@ -42,7 +42,8 @@ LINK    = $(CC) -fopenmp $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.o,$^) -L$(BUILD) 
 
 # These are compiled once more for each instruction set, and only they get its flags
 PER_ISA  = $(filter-out %/isa.c,$(wildcard src/kernels/simd/*.c))
-ISAS    := $(if $(findstring x86_64,$(shell $(CC) -dumpmachine 2>/dev/null)),avx2 avx512)
+COMPLEX := $(shell grep -s "define PETSC_USE_COMPLEX " $(PETSC_ROOT)/../../include/petscconf.h)
+ISAS    := $(if $(COMPLEX),,$(if $(findstring x86_64,$(shell $(CC) -dumpmachine 2>/dev/null)),avx2 avx512))
 avx2     = -DMIC_AVX2 -mavx2 -mfma
 avx512   = -DMIC_AVX512 -mavx512f -mavx2 -mfma
 SOURCES  = $(wildcard src/*.c src/*/*.c src/*/*/*.c)
@@ -150,7 +151,7 @@ lint: ## run the formatters, linters and type checkers
 	shellcheck .ci/run scripts/*.sh
 	ruff check . && ruff format --check .
 	mypy
-	$(MAKE) --no-print-directory -s -j$$(nproc) BUILD=$(BUILD)/lint CFLAGS='-O1 -Werror' all bench-programs tidy
+	$(MAKE) --no-print-directory -s -j$$(nproc) BUILD=$(BUILD)/lint CFLAGS='-O0 -Werror' all bench-programs tidy
 
 TIDY = $(patsubst %.c,$(BUILD)/tidy/%,$(filter %.c,$(C_FILES)))
 tidy: $(TIDY) $(foreach isa,$(ISAS),$(PER_ISA:%.c=$(BUILD)/tidy/%.$(isa)))

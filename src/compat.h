@@ -2,6 +2,7 @@
 #pragma once
 
 #include <petsc/private/matimpl.h>
+#include <petscpc.h>
 
 #if PETSC_VERSION_LT(3, 18, 0)
 #error "petscmic needs PETSc 3.18 or later"
@@ -50,6 +51,17 @@ static inline void MICMatForgetHashing(PETSC_UNUSED Mat A)
 #if PETSC_VERSION_GE(3, 19, 0)
   A->hash_active = PETSC_FALSE;
 #endif
+}
+
+/* Whether PCSetDiagonalScale() is in force */
+static inline PetscBool MICPCRescales(PETSC_UNUSED PC pc)
+{
+  PetscBool rescales = PETSC_FALSE;
+
+#if PETSC_VERSION_LT(3, 26, 0)
+  (void)PCGetDiagonalScale(pc, &rescales);
+#endif
+  return rescales;
 }
 
 /* A product's data, from what PETSc hands their destructor */

@@ -15,7 +15,8 @@ typedef enum {
   ZERO_PIVOT,
   ZERO_RHS,
   OWN_TEST,
-  MIXED_SIGNS
+  MIXED_SIGNS,
+  IDLE_RANK
 } Twist;
 
 typedef struct {
@@ -64,6 +65,8 @@ static const Trial trials[] = {
     {"gmres", "-pc_type jacobi", Plane, UPWIND, NOT_FINITE, 0},
     {"gmres", "-pc_type bjacobi", Plane, PLAIN, ZERO_PIVOT, 0},
     {"gmres", "-pc_type jacobi", Plane, UPWIND, ZERO_RHS, 0},
+    {"gmres", "-pc_type jacobi -ksp_pc_side right", Plane, UPWIND, IDLE_RANK, 0},
+    {"cg", "-pc_type jacobi", Plane, PLAIN, IDLE_RANK, 0},
 };
 
 typedef struct {
@@ -97,13 +100,14 @@ static PetscErrorCode StopAtThirteen(PETSC_UNUSED KSP ksp, PetscInt iteration, P
 
 static PetscErrorCode CreateSystem(const Trial *t, Mat *A, Vec *b)
 {
-  MatNullSpace constants;
-  Mat          aij;
-  Vec          x;
+  const PetscInt rows = t->rows ? t->rows : 48 * 48;
+  MatNullSpace   constants;
+  Mat            aij;
+  Vec            x;
 
   PetscFunctionBeginUser;
   variant = t->variant;
-  PetscCall(CreateSquare(t->make, t->rows ? t->rows : 48 * 48, &aij));
+  PetscCall(CreateShape(WORLD, &(Shape){"", t->make, rows, rows, t->twist == IDLE_RANK}, &aij));
   if (t->twist == ZERO_PIVOT || t->twist == MIXED_SIGNS)
     PetscCall(MatSetValue(aij, 0, 0, t->twist == ZERO_PIVOT ? 0 : -1e-3, INSERT_VALUES));
   PetscCall(Assemble(aij));
@@ -241,6 +245,40 @@ static PetscErrorCode CheckHappyEnd(void)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode CheckChangeOfMethod(KSPType type)
+{
+  const Trial trial = {type, "", Plane, PLAIN, NOTHING, 0};
+  PetscInt    iterations[2];
+  Mat         A;
+  Vec         b, x;
+  KSP         ksp;
+  PC          pc;
+
+  PetscFunctionBeginUser;
+  Case("%s, when montecarlo turns from Jacobi to grids", type);
+  PetscCall(UseOptions("-pc_montecarlo_levels 0"));
+  PetscCall(CreateSystem(&trial, &A, &b));
+  PetscCall(VecDuplicate(b, &x));
+  PetscCall(CreateSolver(A, NULL, type, PCMONTECARLO, &ksp));
+  PetscCall(KSPGetPC(ksp, &pc));
+  for (int k = 0; k < 2; k++) {
+    Outcome outcome;
+
+    PetscCall(TimeSolve(ksp, b, x, &outcome));
+    Expect(outcome.converged, "solve %d leaves %g", k, (double)outcome.residual);
+    iterations[k] = outcome.iterations;
+    PetscCall(PCMonteCarloSetLevels(pc, PETSC_DECIDE));
+    PetscCall(PCMonteCarloSetType(pc, PC_MONTECARLO_MULTILEVEL));
+  }
+  Expect(iterations[0] > 100 && iterations[1] < 20, "%" PetscInt_FMT " iterations, and then %" PetscInt_FMT,
+         iterations[0], iterations[1]);
+  PetscCall(KSPDestroy(&ksp));
+  PetscCall(VecDestroy(&b));
+  PetscCall(VecDestroy(&x));
+  PetscCall(MatDestroy(&A));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode CheckOptions(void)
 {
   KSP      ksp;
@@ -271,6 +309,8 @@ PetscErrorCode TestKrylov(void)
   for (int t = 0; t < COUNT(trials); t++) PetscCall(CheckTrial(&trials[t]));
   PetscCall(CheckConfirmation());
   PetscCall(CheckHappyEnd());
+  PetscCall(CheckChangeOfMethod(KSPMICCG));
+  PetscCall(CheckChangeOfMethod(KSPMICGMRES));
   PetscCall(CheckOptions());
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -45,7 +45,8 @@ def test_newton_takes_the_same_steps(source, options, method):
         return re.findall(r"Nonlinear solve (.*)", run(tutorial(source), *PLUGIN, *options.split(), *choice, ranks=2))
 
     wanted = steps(method)
-    assert wanted and all(line.startswith("converged") for line in wanted)
+    assert wanted
+    assert all(line.startswith("converged") for line in wanted)
     assert steps(OURS[method]) == wanted
 
 

@@ -198,11 +198,10 @@ static PetscErrorCode Iterate(KSP ksp)
 static PetscErrorCode KSPSolve_MICCG(KSP ksp)
 {
   KSP_MICCG *cg = ksp->data;
-  PetscBool  rescales;
 
   PetscFunctionBegin;
-  PetscCall(PCGetDiagonalScale(ksp->pc, &rescales));
-  PetscCheck(!rescales, PetscObjectComm((PetscObject)ksp), PETSC_ERR_SUP,
+
+  PetscCheck(!MICPCRescales(ksp->pc), PetscObjectComm((PetscObject)ksp), PETSC_ERR_SUP,
              "KSP " KSPMICCG " does not offer PCSetDiagonalScale()");
   PetscCall(PetscFree2(cg->diagonal, cg->beside));
   if (ksp->calc_sings)

@@ -4,13 +4,15 @@ PetscErrorCode KSPMICSetSnapshot(KSP ksp, const MICProblem *p, MICOperator *snap
 {
   MICSource           how   = {.settings = p->settings};
   const PetscScalar **scale = ksp->pc_side == PC_LEFT ? &how.left : &how.right;
+  const PetscScalar   none  = 0, *diagonal;
   MICRows             rows;
 
   PetscFunctionBegin;
   PetscCall(MICMatGetRows(p->A, &rows));
-  PetscCall(VecGetArrayRead(p->diagonal, scale));
+  PetscCall(VecGetArrayRead(p->diagonal, &diagonal));
+  *scale = diagonal ? diagonal : &none; /* a rank with no rows must still join the scale's exchange */
   PetscCall(MICOperatorSet(&rows, &how, snapshot));
-  PetscCall(VecRestoreArrayRead(p->diagonal, scale));
+  PetscCall(VecRestoreArrayRead(p->diagonal, &diagonal));
   PetscCall(MICOperatorPlanLevels(*snapshot, &rows));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -7,12 +7,9 @@
 
 static PetscErrorCode FindDiagonal(KSP ksp, MICProblem *p)
 {
-  PetscBool rescales;
-
   PetscFunctionBegin;
   PetscCall(PetscObjectTypeCompareAny((PetscObject)ksp->pc, &p->scales, PCNONE, PCJACOBI, ""));
-  PetscCall(PCGetDiagonalScale(ksp->pc, &rescales));
-  p->scales = (PetscBool)((p->scales || PCMonteCarloIsDiagonal(ksp->pc)) && !rescales && !p->A->nullsp &&
+  p->scales = (PetscBool)((p->scales || PCMonteCarloIsDiagonal(ksp->pc)) && !MICPCRescales(ksp->pc) && !p->A->nullsp &&
                           !p->A->transnullsp && ksp->pc_side != PC_SYMMETRIC);
   if (!p->scales) PetscFunctionReturn(PETSC_SUCCESS);
   if (!p->diagonal) PetscCall(VecDuplicate(ksp->work[0], &p->diagonal));
@@ -31,12 +28,10 @@ PetscErrorCode KSPMICSolve(KSP ksp, MICProblem *p, PetscErrorCode (*solve)(KSP))
   PetscCall(MatMICCSRGetSettings(MatIsMICCSR(p->A) ? p->A : P, &p->settings));
   p->ours = (PetscBool)(MatMICCSRMultiplies(p->A) && !ksp->transpose_solve);
   PetscCall(FindDiagonal(ksp, p));
-  const bool threaded = p->settings.threads > 1;
-
-  if (threaded) PetscCall(MICBLASSerialize(PETSC_TRUE));
+  PetscCall(MICBLASSerialize(PETSC_TRUE));
   const PetscErrorCode error = solve(ksp);
 
-  if (threaded) PetscCall(MICBLASSerialize(PETSC_FALSE));
+  PetscCall(MICBLASSerialize(PETSC_FALSE));
   PetscCall(error);
   PetscFunctionReturn(PETSC_SUCCESS);
 }

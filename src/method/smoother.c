@@ -148,6 +148,7 @@ PetscErrorCode MCSmootherDestroy(MCSmoother *smoother)
   PetscFunctionBegin;
   PetscCall(MCCoreDestroy(&smoother->core));
   PetscCall(PetscFree(smoother->polynomial.level));
+  smoother->polynomial.count = 0;
   MICWorkFree(&smoother->work);
   PetscCall(MCMemoClear(&smoother->memo));
   PetscFunctionReturn(PETSC_SUCCESS);
