@@ -154,7 +154,8 @@ lint: ## run the formatters, linters and type checkers
 	$(MAKE) --no-print-directory -s -j$$(nproc) BUILD=$(BUILD)/lint CFLAGS='-O0 -Werror' all bench-programs tidy
 
 TIDY = $(patsubst %.c,$(BUILD)/tidy/%,$(filter %.c,$(C_FILES)))
-tidy: $(TIDY) $(foreach isa,$(ISAS),$(PER_ISA:%.c=$(BUILD)/tidy/%.$(isa)))
+# Only lanes.h and this file differ between the instruction sets
+tidy: $(TIDY) $(ISAS:%=$(BUILD)/tidy/src/kernels/simd/diagonals.%)
 $(BUILD)/tidy/%: $(C_FILES) .clang-tidy
 	@mkdir -p $(@D)
 	clang-tidy --quiet $(basename $*).c -- $(FLAGS) $($(patsubst .%,%,$(suffix $*))) $(SLEPC_CFLAGS) $(MPI_CFLAGS) 2>$@.log || { cat $@.log; exit 1; }

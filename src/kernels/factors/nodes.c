@@ -30,7 +30,7 @@ static int CountAlike(const MICTriangle *T, PetscInt lead, PetscInt most, bool b
     const Columns next = Before(T, backward ? lead - rows : lead + rows, lead, backward);
 
     if (next.count != own.count ||
-        (own.count && (*next.col != *own.col || memcmp(next.col, own.col, (size_t)own.count * sizeof *own.col))))
+        (own.count && (*next.col != *own.col || memcmp(next.col, own.col, (size_t)own.count * sizeof *own.col) != 0)))
       break;
   }
   return rows;

@@ -47,7 +47,7 @@ static int CountBlocks(const MICTileRows *in, int r, int width)
 static bool Plan(const MICTileRows *in, double rival, MICPlan *plan, MICDraft *draft)
 {
   enum { SAMPLE = 8 }; /* one group in so many votes on the width */
-  uint8_t  first[MIC_TILE_ROWS];
+  uint8_t  first[MIC_TILE_ROWS] = {0};
   MICGroup group[MIC_TILE_ROWS];
   int      saved[MOST_WIDTH + 1] = {0}, columns = 0, blocks = 0;
 

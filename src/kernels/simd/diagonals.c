@@ -104,7 +104,7 @@ MIC_INLINE void MultiplyDiagonals(const MICPacked *packed, const MICTile *tile, 
     Lanes      sum[STRIPS * VECTORS];
     const bool whole = r >= first && r + STRIPS * MIC_STRIP <= end && SumWhole(tile, u.x, r, sum, narrow, prefetch);
 
-    strips = whole ? STRIPS : 1;
+    strips = 1 + whole * (STRIPS - 1);
     if (whole) {
 #pragma GCC unroll 2
       for (int s = 0; s < STRIPS; s++) UpdateStrip(&u, at + r + s * MIC_STRIP, sum + s * VECTORS);
