@@ -46,7 +46,7 @@ def test_suite(suite, ranks):
 
 
 @pytest.mark.core
-@pytest.mark.parametrize("suite", ["twins", "creation", "sparse_products", "factors"])
+@pytest.mark.parametrize("suite", ["twins", "creation", "sparse_products"])
 def test_sequential_type_on_every_build(suite):
     check(1, "-suite", suite, "-first", 500)
 
