@@ -40,6 +40,9 @@ typedef enum { MAT_MICCSR_TUNE_MODEL, MAT_MICCSR_TUNE_MEASURE } MatMICCSRTune;
 /* The order in which MatSOR() relaxes the rows */
 typedef enum { MAT_MICCSR_SOR_AIJ, MAT_MICCSR_SOR_MULTICOLOR } MatMICCSRSOR;
 
+/* Whether packed copies take a better order of a rank's own rows and columns: where it pays, always, or never */
+typedef enum { MAT_MICCSR_REORDER_AUTO, MAT_MICCSR_REORDER_ALWAYS, MAT_MICCSR_REORDER_NEVER } MatMICCSRReorder;
+
 /* The packed copy of a rank's rows; all zero before the first product */
 typedef struct {
   MatMICCSRISA   isa;
@@ -71,6 +74,12 @@ PETSC_EXTERN PetscErrorCode MatMICCSRSetVerify(Mat, PetscBool);
 PETSC_EXTERN PetscErrorCode MatMICCSRGetVerify(Mat, PetscBool *);
 PETSC_EXTERN PetscErrorCode MatMICCSRSetSingleFactors(Mat, PetscBool);
 PETSC_EXTERN PetscErrorCode MatMICCSRGetSingleFactors(Mat, PetscBool *);
+PETSC_EXTERN PetscErrorCode MatMICCSRSetReorder(Mat, MatMICCSRReorder);
+PETSC_EXTERN PetscErrorCode MatMICCSRGetReorder(Mat, MatMICCSRReorder *);
+
+/* y = A^H A x; and u = A x with v = A^T y. They read a MICCSR matrix once, and any other twice. Collective. */
+PETSC_EXTERN PetscErrorCode MatMICCSRMultNormal(Mat, Vec x, Vec y);
+PETSC_EXTERN PetscErrorCode MatMICCSRMultBoth(Mat, Vec x, Vec u, Vec y, Vec v);
 
 /* Describes this rank's packed copy. Not collective. */
 PETSC_EXTERN PetscErrorCode MatMICCSRGetInfo(Mat, MatMICCSRInfo *);

@@ -3,6 +3,7 @@
 #include "ksp/miccg.h"
 #include "ksp/micgmres.h"
 #include "mat/factor.h"
+#include "mat/fused.h"
 #include "mat/miccsr.h"
 #include "mat/shims/names.h"
 #include "mat/shims/retype.h"
@@ -43,6 +44,7 @@ PetscErrorCode PetscMICInitializePackage(void)
   PetscCall(KSPRegister(KSPMICCG, KSPCreate_MICCG));
   PetscCall(KSPRegister(KSPMICGMRES, KSPCreate_MICGMRES));
   PetscCall(PetscLogEventRegister("MICPack", MAT_CLASSID, &MIC_Pack));
+  PetscCall(PetscLogEventRegister("MICMultFused", MAT_CLASSID, &MIC_MultFused));
   PetscCall(PetscLogEventRegister("MICWalks", PC_CLASSID, &MIC_Walks));
   PetscCall(PetscLogEventRegister("MICSpectrum", PC_CLASSID, &MIC_Spectrum));
   PetscCall(PetscLogEventRegister("MICLump", PC_CLASSID, &MIC_Lump));

@@ -227,6 +227,8 @@ int main(int argc, char **argv)
                    {"answers", TestAnswers},
                    {"factors", TestFactors},
                    {"krylov", TestKrylov},
+                   {"fused", TestFused},
+                   {"order", TestOrder},
                    {"leak", Leak}};
   char name[64] = "";
 

@@ -9,7 +9,7 @@ import scipy.sparse as sp
 from harness import BUILD, SOLVE, run
 
 SUITES = "twins creation consumers sparse_products relaxation upkeep".split()
-SUITES += "method promises handed interface parts multilevel answers factors krylov".split()
+SUITES += "method promises handed interface parts multilevel answers factors krylov fused order".split()
 RANKS = [1, pytest.param(2, marks=pytest.mark.core), 3]
 
 
@@ -54,6 +54,11 @@ def test_sequential_type_on_every_build(suite):
 @pytest.mark.parametrize("format_", ["rows", "slices", "diagonals", "blocks"])
 def test_consumers_in_every_format(format_):
     check(1, "-suite", "consumers", "-mat_miccsr_format", format_, "-mat_miccsr_verify")
+
+
+@pytest.mark.parametrize(("suite", "ranks"), [("twins", 2), ("consumers", 1), ("krylov", 2)])
+def test_reordered_copies(suite, ranks):
+    check(ranks, "-suite", suite, "-mat_miccsr_reorder", "always")
 
 
 @pytest.mark.parametrize("suite", ["upkeep", "interface"])

@@ -1,4 +1,5 @@
 #include "dist/exchange.h"
+#include "kernels/base/update.h"
 
 PetscErrorCode MICHaloCreate(PetscLayout layout, PetscInt ghosts, const PetscInt ghost[], PetscSF *halo)
 {
@@ -25,6 +26,34 @@ PetscErrorCode MICHaloAdd(PetscSF halo, MPI_Datatype type, const void *ghostValu
   if (!halo) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscSFReduceBegin(halo, type, ghostValue, own, MPIU_SUM));
   PetscCall(PetscSFReduceEnd(halo, type, ghostValue, own, MPIU_SUM));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MICGhostsSet(const MICRows *rows, MICGhosts *g, PetscBool *changed)
+{
+  const PetscInt ghosts = rows->remote.cols;
+  int            same =
+      g->sf && g->ghosts == ghosts && (!ghosts || !memcmp(g->ghost, rows->ghost, (size_t)ghosts * sizeof *g->ghost));
+
+  PetscFunctionBegin;
+  *changed = PETSC_FALSE;
+  if (rows->colLayout->size == 1) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &same, 1, MPI_INT, MPI_LAND, rows->colLayout->comm));
+  if (same) PetscFunctionReturn(PETSC_SUCCESS);
+  *changed = PETSC_TRUE;
+  PetscCall(MICGhostsDestroy(g));
+  g->ghosts = ghosts;
+  PetscCall(PetscMalloc2(ghosts + 1, &g->ghost, (ghosts + 1) * MIC_COLUMNS, &g->value));
+  PetscCall(PetscArraycpy(g->ghost, rows->ghost, ghosts));
+  PetscCall(MICHaloCreate(rows->colLayout, ghosts, g->ghost, &g->sf));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MICGhostsDestroy(MICGhosts *g)
+{
+  PetscFunctionBegin;
+  PetscCall(PetscSFDestroy(&g->sf));
+  PetscCall(PetscFree2(g->ghost, g->value));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

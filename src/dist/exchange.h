@@ -14,3 +14,18 @@ PetscErrorCode MICUnitDestroy(MPI_Datatype *);
 /* Sends row r to the owner of target[r], where the targets ascend. Row i of the result holds all that was sent to this
    rank's index i, in the order of the senders. */
 PetscErrorCode MICSendRows(PetscLayout, const PetscInt target[], const MICSparse *, MICSparse *received);
+
+/* A halo that is kept for the ghosts of some rows, with room for MIC_COLUMNS vectors of their values */
+typedef struct {
+  PetscSF      sf; /* NULL on one rank */
+  PetscInt     ghosts, *ghost;
+  PetscScalar *value;
+} MICGhosts;
+
+PetscErrorCode MICGhostsSet(const MICRows *, MICGhosts *, PetscBool *changed); /* it starts as zeros */
+PetscErrorCode MICGhostsDestroy(MICGhosts *);
+
+static inline PetscScalar *MICGhostValues(const MICGhosts *ghosts, int column)
+{
+  return ghosts->value + column * (ghosts->ghosts + 1);
+}

@@ -93,6 +93,25 @@ PetscErrorCode MICLumpsSumValues(const MICLumps *lumps, const PetscScalar value[
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode MICLumpsName(const MICLumps *lumps, PetscLayout rows, const PetscInt name[], PetscInt **result)
+{
+  const MICSparse *members = &lumps->members;
+  PetscInt        *least   = MICAllocate((size_t)members->rows, sizeof *least);
+
+  PetscFunctionBegin;
+  MICCheckMemory(least);
+  *result = least;
+  for (PetscInt s = 0; s < members->rows; s++) {
+    least[s] = PETSC_MAX_INT;
+    for (PetscInt m = members->start[s]; m < members->start[s + 1]; m++)
+      least[s] = PetscMin(least[s], MICName(rows, name, members->col[m]));
+  }
+  if (!lumps->halo) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscSFReduceBegin(lumps->halo, MPIU_INT, least + lumps->layout->n, least, MPI_MIN));
+  PetscCall(PetscSFReduceEnd(lumps->halo, MPIU_INT, least + lumps->layout->n, least, MPI_MIN));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* Sends the rows past the own ones to the owners of their lumps */
 static PetscErrorCode SendOthers(const MICLumps *lumps, int width, PetscLayout layout, const MICSparse *sums,
                                  MICSparse *received)

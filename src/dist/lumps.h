@@ -21,6 +21,8 @@ PetscErrorCode MICLumpsDestroy(MICLumps *);
 PetscErrorCode MICLumpsReduce(const MICLumps *, int width, PetscScalar[]);
 /* A new array, with the sum of each slot's values */
 PetscErrorCode MICLumpsSumValues(const MICLumps *, const PetscScalar value[], PetscScalar **);
+/* A new array, with the least of the names in each lump that this rank owns */
+PetscErrorCode MICLumpsName(const MICLumps *, PetscLayout rows, const PetscInt name[], PetscInt **);
 /* P^H A P, with P as in kernels/lumps/sums.h, in a layout with width rows for each lump */
 PetscErrorCode MICLumpsSumRows(const MICLumps *, const MICRows *A, const PetscScalar modes[], MICSumOptions,
                                PetscLayout, MICRows *);

@@ -12,47 +12,22 @@ struct MICOperator_ {
   MICSettings    settings;
   MICPacked     *local, *remote;
   PetscLogDouble entries;
-  PetscSF        halo; /* NULL on one rank */
-  PetscInt       ghosts, *ghost;
-  PetscScalar   *ghostValue; /* MIC_COLUMNS vectors */
+  MICGhosts      halo;
   MICWavefront  *wavefront;
   PetscBool      planned;
   PetscInt       runs; /* of MICOperatorApplyLevels() */
 };
 
-static PetscErrorCode SetHalo(MICOperator op, const MICRows *rows)
-{
-  const PetscInt ghosts = rows->remote.cols;
-  int            same   = op->halo && op->ghosts == ghosts &&
-             (!ghosts || !memcmp(op->ghost, rows->ghost, (size_t)ghosts * sizeof *op->ghost));
-
-  PetscFunctionBegin;
-  if (op->rowLayout->size == 1) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &same, 1, MPI_INT, MPI_LAND, op->rowLayout->comm));
-  if (same) PetscFunctionReturn(PETSC_SUCCESS);
-  op->ghosts  = ghosts;
-  op->planned = PETSC_FALSE;
-  PetscCall(PetscSFDestroy(&op->halo));
-  PetscCall(PetscFree2(op->ghost, op->ghostValue));
-  PetscCall(PetscMalloc2(ghosts + 1, &op->ghost, (ghosts + 1) * MIC_COLUMNS, &op->ghostValue));
-  PetscCall(PetscArraycpy(op->ghost, rows->ghost, ghosts));
-  PetscCall(MICHaloCreate(op->colLayout, ghosts, op->ghost, &op->halo));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscScalar *GhostColumn(MICOperator op, int column)
-{
-  return op->ghostValue + column * (op->ghosts + 1);
-}
-
 static PetscErrorCode HaloBegin(MICOperator op, const PetscScalar x[], int column)
 {
-  return op->halo ? PetscSFBcastBegin(op->halo, MPIU_SCALAR, x, GhostColumn(op, column), MPI_REPLACE) : PETSC_SUCCESS;
+  return op->halo.sf ? PetscSFBcastBegin(op->halo.sf, MPIU_SCALAR, x, MICGhostValues(&op->halo, column), MPI_REPLACE)
+                     : PETSC_SUCCESS;
 }
 
 static PetscErrorCode HaloEnd(MICOperator op, const PetscScalar x[], int column)
 {
-  return op->halo ? PetscSFBcastEnd(op->halo, MPIU_SCALAR, x, GhostColumn(op, column), MPI_REPLACE) : PETSC_SUCCESS;
+  return op->halo.sf ? PetscSFBcastEnd(op->halo.sf, MPIU_SCALAR, x, MICGhostValues(&op->halo, column), MPI_REPLACE)
+                     : PETSC_SUCCESS;
 }
 
 static PetscErrorCode SetBlock(MICOperator op, const MICSource *source, MICPacked **block)
@@ -79,7 +54,7 @@ static PetscErrorCode HasLayouts(MICOperator op, const MICRows *rows, PetscBool 
 PetscErrorCode MICOperatorSet(const MICRows *rows, const MICSource *how, MICOperator *result)
 {
   MICSource source = *how;
-  PetscBool same;
+  PetscBool same, changed;
 
   PetscFunctionBegin;
   PetscCall(PetscLogEventBegin(MIC_Pack, 0, 0, 0, 0));
@@ -93,13 +68,14 @@ PetscErrorCode MICOperatorSet(const MICRows *rows, const MICSource *how, MICOper
   MICOperator op = *result;
   op->settings   = how->settings;
   op->entries    = 0;
-  PetscCall(SetHalo(op, rows));
+  PetscCall(MICGhostsSet(rows, &op->halo, &changed));
+  if (changed) op->planned = PETSC_FALSE;
   source.csr      = rows->local;
   source.snapshot = true;
   PetscCall(SetBlock(op, &source, &op->local));
-  if (op->halo) {
-    if (how->right) PetscCall(MICHaloFetch(op->halo, MPIU_SCALAR, how->right, GhostColumn(op, 0)));
-    if (how->right) source.right = GhostColumn(op, 0);
+  if (op->halo.sf) {
+    if (how->right) PetscCall(MICHaloFetch(op->halo.sf, MPIU_SCALAR, how->right, MICGhostValues(&op->halo, 0)));
+    if (how->right) source.right = MICGhostValues(&op->halo, 0);
     source.csr    = rows->remote;
     source.hollow = false;
     PetscCall(SetBlock(op, &source, &op->remote));
@@ -125,8 +101,7 @@ PetscErrorCode MICOperatorDestroy(MICOperator *result)
   MICWavefrontDestroy(op->wavefront);
   MICPackedDestroy(op->local);
   MICPackedDestroy(op->remote);
-  PetscCall(PetscSFDestroy(&op->halo));
-  PetscCall(PetscFree2(op->ghost, op->ghostValue));
+  PetscCall(MICGhostsDestroy(&op->halo));
   PetscCall(PetscLayoutDestroy(&op->rowLayout));
   PetscCall(PetscLayoutDestroy(&op->colLayout));
   PetscCall(PetscFree(*result));
@@ -163,7 +138,7 @@ static PetscErrorCode Unpack(const MICPacked *packed, MICSparse *csr)
 /* From the snapshot itself, so it is exact even when the matrix has changed since */
 PetscErrorCode MICOperatorTranspose(MICOperator op, MICOperator *transpose)
 {
-  MICRows rows = {.rowLayout = op->rowLayout, .colLayout = op->colLayout, .ghost = op->ghost}, T;
+  MICRows rows = {.rowLayout = op->rowLayout, .colLayout = op->colLayout, .ghost = op->halo.ghost}, T;
 
   PetscFunctionBegin;
   PetscCall(Unpack(op->local, &rows.local));
@@ -184,11 +159,11 @@ static PetscErrorCode Finish(MICOperator op, int count, const MICUpdate u[])
 
   PetscFunctionBegin;
   PetscCall(PetscLogFlops(count * (2 * op->entries + 4.0 * (PetscLogDouble)op->rowLayout->n)));
-  if (!op->halo) PetscFunctionReturn(PETSC_SUCCESS);
+  if (!op->halo.sf) PetscFunctionReturn(PETSC_SUCCESS);
   for (int c = 0; c < count; c++) {
     PetscCall(HaloEnd(op, u[c].x, c));
-    rest[c] =
-        (MICUpdate){.x = GhostColumn(op, c), .y = u[c].y, .alpha = u[c].alpha, .scale = u[c].scale, .add = u[c].y};
+    rest[c] = (MICUpdate){
+        .x = MICGhostValues(&op->halo, c), .y = u[c].y, .alpha = u[c].alpha, .scale = u[c].scale, .add = u[c].y};
   }
   MICPackedApply(op->remote, count, rest);
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -212,11 +187,11 @@ PetscErrorCode MICOperatorPlanLevels(MICOperator op, const MICRows *rows)
 
   PetscFunctionBegin;
   if (op->planned) PetscFunctionReturn(PETSC_SUCCESS);
-  if (op->halo) {
+  if (op->halo.sf) {
     const PetscInt *readers;
 
-    PetscCall(PetscSFComputeDegreeBegin(op->halo, &readers));
-    PetscCall(PetscSFComputeDegreeEnd(op->halo, &readers));
+    PetscCall(PetscSFComputeDegreeBegin(op->halo.sf, &readers));
+    PetscCall(PetscSFComputeDegreeEnd(op->halo.sf, &readers));
     PetscCall(PetscMalloc1(op->rowLayout->n, &boundary));
     for (PetscInt i = 0; i < op->rowLayout->n; i++)
       boundary[i] = readers[i] || rows->remote.start[i + 1] > rows->remote.start[i];

@@ -33,3 +33,9 @@ static inline PetscInt MICRowsCount(const MICRows *rows, PetscInt begin, PetscIn
 
   return rows->local.start[end] - rows->local.start[begin] + remote;
 }
+
+/* What is hashed in place of local row i's index, so that no renumbering shows. Without names it is that index. */
+static inline PetscInt MICName(PetscLayout layout, const PetscInt name[], PetscInt i)
+{
+  return name ? name[i] : layout->rstart + i;
+}

@@ -25,8 +25,9 @@ typedef struct {
   int         order;    /* of the last H */
   /* Of the current solve */
   bool      shifted, powers; /* it has its shifts, and its snapshot */
-  int       cap, s;          /* the most steps that it may take, and those of the next block */
-  PetscReal rate;            /* at which the last iterations have lowered the norm */
+  bool      disordered;
+  int       cap, s; /* the most steps that it may take, and those of the next block */
+  PetscReal rate;   /* at which the last iterations have lowered the norm */
   PetscInt  blocks;
 } KSP_MICGMRES;
 
@@ -119,9 +120,10 @@ static PetscErrorCode Extend(KSP ksp)
     PetscCall(MCNewtonCreate(a->columns, a->H, a->ld, &g->newton));
     g->shifted = true;
   }
-  if (!g->powers && g->problem.ours && g->problem.scales && ksp->its >= ITERATIONS_TO_PAY) {
-    PetscCall(KSPMICSetSnapshot(ksp, &g->problem, &g->snapshot));
-    g->powers = true;
+  if (!g->powers && !g->disordered && g->problem.ours && g->problem.scales && ksp->its >= ITERATIONS_TO_PAY) {
+    PetscCall(KSPMICIsDisordered(&g->problem, &g->disordered));
+    g->powers = !g->disordered;
+    if (g->powers) PetscCall(KSPMICSetSnapshot(ksp, &g->problem, &g->snapshot));
   }
   const int       before = a->columns, count = NextSteps(ksp, g);
   const MCNewton *newton = count > 1 ? &g->newton : &MC_MONOMIALS;
@@ -208,7 +210,7 @@ static PetscErrorCode KSPSolve_MICGMRES(KSP ksp)
   PetscCall(PCGetOperators(ksp->pc, &A, NULL));
   PetscCall(PetscObjectTypeCompare((PetscObject)A, MATMFFD, &differences));
   g->cap = g->s = differences ? 1 : (int)PetscMax(1, PetscMin(g->steps, g->restart / 2));
-  g->shifted = g->powers = false;
+  g->shifted = g->powers = g->disordered = false;
   g->blocks = ksp->its = g->order = 0;
   const PetscErrorCode error      = KSPMICSolve(ksp, &g->problem, Iterate);
 

@@ -1,5 +1,18 @@
 #include "ksp/powers.h"
 
+PetscErrorCode KSPMICIsDisordered(const MICProblem *p, bool *disordered)
+{
+  MICRows rows;
+
+  PetscFunctionBegin;
+  PetscCall(MICMatGetRows(p->A, &rows));
+  int reason = MICOrderJudge(&rows.local, p->settings.reorder);
+
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &reason, 1, MPI_INT, MPI_MAX, p->layout->comm));
+  *disordered = reason != MIC_ORDER_KEPT;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode KSPMICSetSnapshot(KSP ksp, const MICProblem *p, MICOperator *snapshot)
 {
   MICSource           how   = {.settings = p->settings};

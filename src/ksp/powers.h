@@ -12,3 +12,5 @@ PetscErrorCode KSPMICSetSnapshot(KSP, const MICProblem *, MICOperator *);
 /* Writes count vectors after vector j. The snapshot may be NULL. */
 PetscErrorCode KSPMICPowers(KSP, const MICProblem *, MICOperator snapshot, const MCNewton *, const MICBasis *, int j,
                             int count);
+/* Whether the matrix's own copy takes another order, in which it beats a snapshot in the order of the basis */
+PetscErrorCode KSPMICIsDisordered(const MICProblem *, bool *);

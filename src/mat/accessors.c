@@ -141,3 +141,13 @@ PetscErrorCode MatMICCSRGetSingleFactors(Mat A, PetscBool *single)
 {
   return GetField(A, offsetof(MICOptions, singleFactors), single, sizeof *single);
 }
+
+PetscErrorCode MatMICCSRSetReorder(Mat A, MatMICCSRReorder reorder)
+{
+  return SetField(A, offsetof(MICOptions, reorder), &reorder, sizeof reorder);
+}
+
+PetscErrorCode MatMICCSRGetReorder(Mat A, MatMICCSRReorder *reorder)
+{
+  return GetField(A, offsetof(MICOptions, reorder), reorder, sizeof *reorder);
+}

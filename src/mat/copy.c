@@ -48,6 +48,8 @@ static PetscErrorCode Repack(Mat A, PetscBool transpose, const MICSparse *csr)
   if (!copy->packed || copy->nonzeroState != A->nonzerostate || copy->csr.col != csr->col)
     PetscCall(MICCheckSorted(csr, source.settings.threads));
   PetscCall(PetscLogEventBegin(MIC_Pack, A, 0, 0, 0));
+  /* Multicolour SOR works on the tiles themselves */
+  source.mayReorder = source.settings.format != MAT_MICCSR_FORMAT_ROWS && mic->options.sor == MAT_MICCSR_SOR_AIJ;
   if (transpose) UpdateTranspose(mic, source);
   else {
     MICColorsDestroy(mic->colors);
@@ -59,6 +61,7 @@ static PetscErrorCode Repack(Mat A, PetscBool transpose, const MICSparse *csr)
                         transpose ? " of the transpose" : ""));
   if (!copy->packed && !transpose) {
     source.settings.format = MAT_MICCSR_FORMAT_ROWS;
+    source.mayReorder      = false;
     copy->packed           = MICPackedCreate(&source);
     MICCheckMemory(copy->packed);
   }
@@ -104,5 +107,21 @@ PetscErrorCode MatMICCSRApplyAfter(Mat A, const MICUpdate *before, const MICUpda
   if (mic->options.verify) PetscCall(MICVerify(copy, PETSC_FALSE, u->x));
   mic->products++;
   PetscCall(PetscLogFlops(2.0 * (PetscLogDouble)copy->csr.start[copy->csr.rows]));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MatMICCSRApplyPair(Mat A, const MICPair *pair)
+{
+  MICPacked *packed = NULL;
+
+  PetscFunctionBegin;
+  PetscCall(MatMICCSRPack(A, PETSC_FALSE, &packed));
+  Mat_MICCSR    *mic  = A->spptr;
+  const MICCopy *copy = mic->copy;
+
+  if (mic->options.verify && pair->x) PetscCall(MICVerify(copy, PETSC_FALSE, pair->x));
+  MICCheckMemory(MICPackedApplyPair(packed, pair));
+  mic->products++;
+  PetscCall(PetscLogFlops((pair->x ? 4.0 : 2.0) * (PetscLogDouble)copy->csr.start[copy->csr.rows]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

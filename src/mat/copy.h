@@ -1,7 +1,7 @@
 /* The upkeep of the packed copies of a sequential matrix */
 #pragma once
 
-#include "kernels/base/update.h"
+#include "kernels/packed/fused.h"
 #include "mat/subclass.h"
 
 /* The current copy of the matrix or of its transpose. The rows format has no transpose, and gives NULL. */
@@ -10,3 +10,5 @@ PetscErrorCode MatMICCSRPack(Mat, PetscBool transpose, MICPacked **);
 PetscErrorCode MatMICCSRApply(Mat, PetscBool transpose, int count, const MICUpdate[]);
 /* The same for MICPackedApplyAfter(), with the update's dot products */
 PetscErrorCode MatMICCSRApplyAfter(Mat, const MICUpdate *before, const MICUpdate *);
+/* Packs the matrix, though not its transpose, and runs MICPackedApplyPair() */
+PetscErrorCode MatMICCSRApplyPair(Mat, const MICPair *);

@@ -9,11 +9,15 @@ static const char *const MatMICCSRLoadings[] = {"auto", "gather", "scalar", "Mat
                                                 NULL};
 static const char *const MatMICCSRTunes[]    = {"model", "measure", "MatMICCSRTune", "MAT_MICCSR_TUNE_", NULL};
 static const char *const MatMICCSRSORs[]     = {"aij", "multicolor", "MatMICCSRSOR", "MAT_MICCSR_SOR_", NULL};
+static const char *const MatMICCSRReorders[] = {"auto", "always", "never", "MatMICCSRReorder", "MAT_MICCSR_REORDER_",
+                                                NULL};
 
 const MICOptions MICDefaults = {.threads = PETSC_DECIDE, .expectedProducts = PETSC_DECIDE};
 
 /* Packing costs about as much as this many AIJ products, and saves about half of each */
 #define PRODUCTS_TO_PAY 16
+/* A new order costs as much again, and saves less */
+#define PRODUCTS_TO_REORDER 100
 
 PetscErrorCode MICOptionsCheck(Mat A, const MICOptions *o)
 {
@@ -22,7 +26,7 @@ PetscErrorCode MICOptionsCheck(Mat A, const MICOptions *o)
   PetscFunctionBegin;
   PetscCheck((unsigned)o->isa <= MAT_MICCSR_ISA_PORTABLE && (unsigned)o->loads <= MAT_MICCSR_LOADS_SCALAR &&
                  (unsigned)o->format <= MAT_MICCSR_FORMAT_BLOCKS && (unsigned)o->tune <= MAT_MICCSR_TUNE_MEASURE &&
-                 (unsigned)o->sor <= MAT_MICCSR_SOR_MULTICOLOR,
+                 (unsigned)o->sor <= MAT_MICCSR_SOR_MULTICOLOR && (unsigned)o->reorder <= MAT_MICCSR_REORDER_NEVER,
              comm, PETSC_ERR_ARG_OUTOFRANGE, "Not a value of the option's enum");
   PetscCheck(
       MICISASupported(o->isa), PETSC_COMM_SELF, PETSC_ERR_SUP,
@@ -54,6 +58,8 @@ PetscErrorCode MICOptionsRead(Mat A, MICOptionItems PetscOptionsObject, MICOptio
                             "MatMICCSRSetExpectedProducts", o->expectedProducts, &o->expectedProducts, NULL));
   PetscCall(PetscOptionsEnum("-mat_miccsr_sor", "Order of the rows in SOR", "MatMICCSRSetSOR", MatMICCSRSORs,
                              (PetscEnum)o->sor, (PetscEnum *)&o->sor, NULL));
+  PetscCall(PetscOptionsEnum("-mat_miccsr_reorder", "Whether packed copies take a better order", "MatMICCSRSetReorder",
+                             MatMICCSRReorders, (PetscEnum)o->reorder, (PetscEnum *)&o->reorder, NULL));
   PetscCall(PetscOptionsBool("-mat_miccsr_verify", "Compare each product with AIJ's arrays", "MatMICCSRSetVerify",
                              o->verify, &o->verify, NULL));
   PetscCall(PetscOptionsBool("-mat_miccsr_single_factors", "Pack ILU and ICC factors in single precision",
@@ -77,15 +83,18 @@ PetscBool MICOptionsEqual(const MICOptions *a, const MICOptions *b)
 {
   return (PetscBool)(a->isa == b->isa && a->loads == b->loads && a->format == b->format && a->tune == b->tune &&
                      a->sor == b->sor && a->threads == b->threads && a->expectedProducts == b->expectedProducts &&
-                     a->verify == b->verify && a->singleFactors == b->singleFactors);
+                     a->verify == b->verify && a->singleFactors == b->singleFactors && a->reorder == b->reorder);
 }
 
 MICSettings MICOptionsResolve(const MICOptions *o)
 {
-  const bool few = o->expectedProducts != PETSC_DECIDE && o->expectedProducts < PRODUCTS_TO_PAY;
+  const PetscInt products = o->expectedProducts == PETSC_DECIDE ? PETSC_MAX_INT : o->expectedProducts;
+  const bool     few      = products < PRODUCTS_TO_PAY,
+             stays        = o->reorder == MAT_MICCSR_REORDER_AUTO && products < PRODUCTS_TO_REORDER;
 
   return (MICSettings){.isa     = MICISAResolve(o->isa),
                        .loads   = o->loads,
                        .format  = o->format == MAT_MICCSR_FORMAT_AUTO && few ? MAT_MICCSR_FORMAT_ROWS : o->format,
+                       .reorder = stays ? MAT_MICCSR_REORDER_NEVER : o->reorder,
                        .threads = o->threads == PETSC_DECIDE ? MICDefaultThreads() : (int)o->threads};
 }

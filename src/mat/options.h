@@ -5,13 +5,14 @@
 #include "kernels/base/settings.h"
 
 typedef struct {
-  MatMICCSRISA    isa;
-  MatMICCSRLoads  loads;
-  MatMICCSRFormat format;
-  MatMICCSRTune   tune;
-  MatMICCSRSOR    sor;
-  PetscInt        threads, expectedProducts; /* or PETSC_DECIDE */
-  PetscBool       verify, singleFactors;
+  MatMICCSRISA     isa;
+  MatMICCSRLoads   loads;
+  MatMICCSRFormat  format;
+  MatMICCSRTune    tune;
+  MatMICCSRSOR     sor;
+  MatMICCSRReorder reorder;
+  PetscInt         threads, expectedProducts; /* or PETSC_DECIDE */
+  PetscBool        verify, singleFactors;
 } MICOptions;
 
 extern const MICOptions  MICDefaults;

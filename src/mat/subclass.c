@@ -79,6 +79,8 @@ static PetscErrorCode FreeData(Mat A)
     parked = entry;
   }
   if (!mic) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(MICGhostsDestroy(&mic->ghosts));
+  PetscCall(VecDestroy(&mic->between));
   MICColorsDestroy(mic->colors);
   MICPackedDestroy(mic->copy[0].packed);
   MICPackedDestroy(mic->copy[1].packed);

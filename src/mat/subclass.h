@@ -1,6 +1,7 @@
 /* The data that MATMICCSR adds to AIJ, and how a matrix gains and loses them */
 #pragma once
 
+#include "dist/exchange.h"
 #include "kernels/sweeps/multicolor.h"
 #include "mat/aij.h"
 #include "mat/options.h"
@@ -19,6 +20,8 @@ typedef struct {
   MICOptions       options;
   MICCopy          copy[2]; /* of A, and of its transpose */
   MICColors       *colors;
+  MICGhosts        ghosts; /* these two are made at the first fused product */
+  Vec              between;
   PetscBool        negate;    /* products are subtracted, for a residual */
   PetscObjectState stateSeen; /* parallel: the state at which the blocks were last told of a change */
   PetscInt64       analyses, refreshes, products;

@@ -37,13 +37,22 @@ PetscErrorCode MatMICCSRGetInfo(Mat A, MatMICCSRInfo *info)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode MICOrderView(MICOrderReason reason, PetscViewer viewer)
+{
+  static const char *const why[] = {[MIC_ORDER_FORCED]       = "as asked",
+                                    [MIC_ORDER_FOR_NODES]    = "to bring alike rows together",
+                                    [MIC_ORDER_FOR_LOCALITY] = "for locality"};
+
+  return PetscViewerASCIIPrintf(viewer, "reordered inside the copy, %s\n", why[reason]);
+}
+
 PetscErrorCode MICReportView(MPI_Comm comm, const MICReport *report, PetscViewer viewer)
 {
   const MatMICCSRInfo *info = &report->info;
   double sum[]  = {(double)info->tiles[MAT_MICCSR_FORMAT_ROWS], (double)info->tiles[MAT_MICCSR_FORMAT_SLICES],
                    (double)info->tiles[MAT_MICCSR_FORMAT_DIAGONALS], (double)info->tiles[MAT_MICCSR_FORMAT_BLOCKS],
                    info->memory};
-  double most[] = {(double)info->threads, info->imbalance, info->isa, report->gathers};
+  double most[] = {(double)info->threads, info->imbalance, info->isa, report->gathers, report->order};
 
   PetscFunctionBegin;
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, sum, PETSC_STATIC_ARRAY_LENGTH(sum), MPI_DOUBLE, MPI_SUM, comm));
@@ -54,6 +63,7 @@ PetscErrorCode MICReportView(MPI_Comm comm, const MICReport *report, PetscViewer
                                    "formats of the tiles: rows %.0f, slices %.0f, diagonals %.0f, blocks %.0f\n",
                                    sum[0], sum[1], sum[2], sum[3]));
   PetscCall(PetscViewerASCIIPrintf(viewer, "indexed loads: %s\n", most[3] > 0 ? "gather" : "scalar"));
+  if (most[4] > 0) PetscCall(MICOrderView((MICOrderReason)most[4], viewer));
   PetscCall(PetscViewerASCIIPrintf(viewer, "extra bytes: %.0f\n", sum[4]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -6,3 +6,4 @@
 
 PetscErrorCode MatView_MICCSR(Mat, PetscViewer);
 PetscErrorCode MICReportView(MPI_Comm, const MICReport *, PetscViewer); /* collective */
+PetscErrorCode MICOrderView(MICOrderReason, PetscViewer);               /* of a copy that is reordered */

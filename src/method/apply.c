@@ -32,6 +32,28 @@ static PetscErrorCode ApplyInside(MCMethod *method, PetscBool transpose, int cou
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Permutes once at each end */
+static PetscErrorCode ApplyInOrder(MCMethod *method, PetscBool transpose, int count, const PetscScalar *const b[],
+                                   PetscScalar *const y[], PetscBool add)
+{
+  const MICOrder    *order   = MCMethodOrder(method);
+  const int          threads = method->settings.threads;
+  const PetscScalar *in[MIC_COLUMNS];
+  PetscScalar       *out[MIC_COLUMNS];
+
+  PetscFunctionBegin;
+  if (!order) PetscFunctionReturn(ApplyInside(method, transpose, count, b, y, add));
+  PetscCall(MICWorkReserve(&method->ends, order->n, 2 * (size_t)count));
+  for (int c = 0; c < count; c++) {
+    in[c]  = MICOrderEnter(order, threads, b[c], MICWorkVector(&method->ends, 2 * (size_t)c));
+    out[c] = MICWorkVector(&method->ends, 2 * (size_t)c + 1);
+    if (add) MICOrderEnter(order, threads, y[c], out[c]);
+  }
+  PetscCall(ApplyInside(method, transpose, count, in, out, add));
+  for (int c = 0; c < count; c++) MICOrderLeave(order, threads, out[c], y[c]);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static void Conjugate(PetscInt n, PetscScalar v[])
 {
   for (PetscInt i = 0; i < n; i++) v[i] = PetscConj(v[i]);
@@ -50,7 +72,7 @@ static PetscErrorCode Apply(MCMethod *method, PetscBool transpose, int count, co
   PetscScalar       *out[MIC_COLUMNS];
 
   PetscFunctionBegin;
-  if (!scaling->left && !conjugate && sign > 0) PetscFunctionReturn(ApplyInside(method, turn, count, b, y, add));
+  if (!scaling->left && !conjugate && sign > 0) PetscFunctionReturn(ApplyInOrder(method, turn, count, b, y, add));
   PetscCall(MICWorkReserve(&method->work, n, 2 * (size_t)count));
   for (int c = 0; c < count; c++) {
     PetscScalar *scaled = MICWorkVector(&method->work, 2 * (size_t)c);
@@ -62,7 +84,7 @@ static PetscErrorCode Apply(MCMethod *method, PetscBool transpose, int count, co
     in[c]  = scaled;
     out[c] = MICWorkVector(&method->work, 2 * (size_t)c + 1);
   }
-  PetscCall(ApplyInside(method, turn, count, in, out, PETSC_FALSE));
+  PetscCall(ApplyInOrder(method, turn, count, in, out, PETSC_FALSE));
   for (int c = 0; c < count; c++) {
     if (conjugate) Conjugate(n, out[c]);
     MICVectorUpdate(&method->settings, n,

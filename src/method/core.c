@@ -14,6 +14,7 @@ static PetscErrorCode Clear(MCCore *core, PetscBool matrix, PetscBool factor, Pe
   PetscCall(PetscLayoutDestroy(&core->layout));
   MICWorkFree(&core->between);
   MICFree(core->scale);
+  MICFree(core->name);
   *core = (MCCore){.matrix = core->matrix, .factor = core->factor, .cofactor = core->cofactor};
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -70,6 +71,18 @@ PetscErrorCode MCCoreSetLive(MCCore *core, const MCSystem *system)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode DescribeSnapshot(MCCore *core, const MCSystem *system)
+{
+  PetscFunctionBegin;
+  PetscCall(
+      Describe(core, &(MCSystem){.layout = system->layout, .settings = system->settings, .survey = system->survey}));
+  if (!system->name) PetscFunctionReturn(PETSC_SUCCESS);
+  core->name = MICAllocate((size_t)core->layout->n, sizeof *core->name);
+  MICCheckMemory(core->name);
+  PetscCall(PetscArraycpy(core->name, system->name, core->layout->n));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode MCCoreSetBare(MCCore *core, const MCSystem *system)
 {
   const MICSource how = {.settings = system->settings,
@@ -79,7 +92,7 @@ PetscErrorCode MCCoreSetBare(MCCore *core, const MCSystem *system)
 
   PetscFunctionBegin;
   PetscCall(Clear(core, PETSC_TRUE, PETSC_FALSE, PETSC_FALSE));
-  PetscCall(Describe(core, &(MCSystem){.layout = system->layout, .settings = how.settings, .survey = system->survey}));
+  PetscCall(DescribeSnapshot(core, system));
   PetscCall(MICOperatorSet(&system->rows, &how, &core->matrix));
   PetscCall(MICOperatorPlanLevels(core->matrix, &system->rows));
   core->chain[core->links++] = core->matrix;
@@ -102,7 +115,7 @@ PetscErrorCode MCCoreSetFactored(MCCore *core, const MCSystem *system, const MIC
 
   PetscFunctionBegin;
   PetscCall(Clear(core, levels, PETSC_TRUE, system->survey.hermitian));
-  PetscCall(Describe(core, &(MCSystem){.layout = system->layout, .settings = how.settings, .survey = system->survey}));
+  PetscCall(DescribeSnapshot(core, system));
   PetscCall(MICOperatorSet(factor, &how, &core->factor));
   if (core->hermitian) {
     PetscCall(MICRowsTranspose(factor, PETSC_TRUE, &adjoint));

@@ -23,6 +23,7 @@ typedef struct {
 
   /* What the fields above point to */
   PetscScalar *scale;
+  PetscInt    *name; /* the system's, if it has any */
   MICOperator  matrix, factor, cofactor;
   Vec          liveIn, liveOut;
   MICWork      between;

@@ -137,7 +137,7 @@ PetscErrorCode MCCycleProbe(MCHierarchy *H, PetscReal *factor)
   PetscCall(Reserve(H, 1));
   PetscScalar *h = Vector(grid, 0, SOURCE), *e = Vector(grid, 0, RESULT);
   MICUpdate    residual = {.x = e, .y = h, .alpha = 1, .term = {e}, .with = {h}, .dot = &squares, .dots = 1};
-  MICVectorHash(grid->layout, 0, e);
+  MICVectorHash(grid->layout, grid->smoother.core.name, 0, e);
   PetscCall(MCCoreApply(&grid->smoother.core, 1, &residual));
   for (int cycle = 0; cycle < PROBES; cycle++) {
     before = squares;
@@ -158,7 +158,7 @@ static PetscErrorCode FindsNegativeMode(MCHierarchy *H, MCGrid *grid, PetscBool 
   PetscCall(Reserve(H, 1));
   PetscCall(MICWorkReserve(&error, grid->layout->n, 1));
   PetscScalar *e = error.at, *h = Vector(grid, 0, SOURCE);
-  MICVectorHash(grid->layout, 0, e);
+  MICVectorHash(grid->layout, grid->smoother.core.name, 0, e);
   for (int cycle = 0; cycle <= PROBES; cycle++) {
     if (cycle) PetscCall(Cycle(H, grid, 1, &(MCSweep){.y = e, .factor = -1, .add = e}));
     PetscCall(MICOperatorApply(grid->exact, 1, &(MICUpdate){.x = e, .y = h, .alpha = H->sign}));

@@ -3,6 +3,7 @@
   That is aggregation multigrid with piecewise constant transfers: each coarse matrix is P^H A P, by one pass of sums.
 */
 #include "method/hierarchy.h"
+#include "kernels/base/hash.h"
 #include "method/coarsest.h"
 #include "method/lumping.h"
 
@@ -45,7 +46,7 @@ static PetscErrorCode KeepsLumps(MCHierarchy *H, const MCSurvey *survey, const M
   PetscCall(MICWorkReserve(&grid->work, n, MC_CYCLE_VECTORS));
   PetscScalar *x = MICWorkVector(&grid->work, 0), *y = MICWorkVector(&grid->work, 1);
 
-  MICVectorHash(grid->layout, 0, x);
+  MICVectorHash(grid->layout, grid->smoother.core.name, 0, x);
   PetscCall(MCCoreApply(&grid->smoother.core, 1, &(MICUpdate){.x = x, .y = y, .alpha = 1, .beta = {-1}, .term = {x}}));
   *keeps = (PetscBool)(origin->image && origin->pattern == survey->pattern && origin->size == modes->size &&
                        origin->count == modes->count);
@@ -62,6 +63,21 @@ static PetscErrorCode KeepsLumps(MCHierarchy *H, const MCSurvey *survey, const M
   *origin = (MCOrigin){survey->pattern, modes->size, modes->count, MICAllocate((size_t)n, sizeof *origin->image)};
   MICCheckMemory(origin->image);
   for (PetscInt i = 0; i < n; i++) origin->image[i] = (float)PetscRealPart(y[i]);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Each of a lump's rows is named after the lump */
+static PetscErrorCode NameRows(const MICLumps *lumps, const MCSystem *fine, int width, MCSystem *coarse)
+{
+  PetscInt *name;
+
+  PetscFunctionBegin;
+  PetscCall(MICLumpsName(lumps, fine->layout, fine->name, &name));
+  coarse->name = MICAllocate((size_t)coarse->layout->n, sizeof *coarse->name);
+  MICCheckMemory(coarse->name);
+  for (PetscInt i = 0; i < coarse->layout->n; i++)
+    coarse->name[i] = (PetscInt)(MICMix((uint64_t)name[i / width] * width + i % width) % INT32_MAX);
+  MICFree(name);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -85,6 +101,7 @@ static PetscErrorCode Coarsen(const MICLumps *lumps, MICRows rows, Stage *fine, 
     for (PetscInt i = 0; i < (*layout)->n; i++) coarse->mass[i] = 1;
   } else PetscCall(MICLumpsSumValues(lumps, fine->mass, &coarse->mass));
   PetscCall(MCSystemCreateLike(&fine->system, &rows, coarse->mass, &coarse->system, sound));
+  PetscCall(NameRows(lumps, &fine->system, options.width, &coarse->system));
   PetscCall(PetscLogEventEnd(MIC_Sums, 0, 0, 0, 0));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -16,12 +16,14 @@ PetscLogEvent MIC_Lump;
 typedef struct {
   MICRows      rows; /* unless they are the system's, which are only borrowed */
   PetscScalar *mass;
+  PetscInt    *name; /* NULL on the system's own rows */
 } Graph;
 
 static void GraphFree(Graph *graph)
 {
   MICRowsDestroy(&graph->rows);
   MICFree(graph->mass);
+  MICFree(graph->name);
 }
 
 static PetscErrorCode FindNodes(const MCSystem *system, PetscInt size, MICLumps *nodes)
@@ -44,6 +46,7 @@ static PetscErrorCode CreateNodeGraph(const MCSystem *system, const MICLumps *no
 
   PetscFunctionBegin;
   PetscCall(MICLumpsSumRows(nodes, &system->rows, NULL, options, nodes->layout, &graph->rows));
+  PetscCall(MICLumpsName(nodes, system->layout, system->name, &graph->name));
   graph->mass = MICAllocateZeros((size_t)local->rows + 1, sizeof *graph->mass);
   MICCheckMemory(graph->mass);
   for (PetscInt i = 0; i < remote->rows; i++)
@@ -114,14 +117,16 @@ static PetscErrorCode LumpByPairs(const MCSystem *system, const MCModes *modes, 
   if (modes->value) PetscCall(FindNodes(system, modes->size, &pass[last++]));
   PetscCall(CreateGraph(system, last ? pass : NULL, &graph));
   for (int passes = 1;; passes++, last++) {
-    const MICRows *rows = graph.rows.rowLayout ? &graph.rows : &system->rows;
+    const MICRows  *rows = graph.rows.rowLayout ? &graph.rows : &system->rows;
+    const PetscInt *name = graph.name ? graph.name : system->name;
 
-    PetscCall(MCPair(rows, graph.mass, options.threads, &pass[last]));
+    PetscCall(MCPair(rows, graph.mass, name, options.threads, &pass[last]));
     if (IsLastPass(passes, (double)rows->rowLayout->N, (double)pass[last].layout->N, modes->count,
                    (double)system->layout->N))
       break;
     PetscCall(MICLumpsSumRows(&pass[last], rows, NULL, options, pass[last].layout, &next.rows));
     PetscCall(MICLumpsSumValues(&pass[last], graph.mass, &next.mass));
+    PetscCall(MICLumpsName(&pass[last], rows->rowLayout, name, &next.name));
     GraphFree(&graph);
     graph = next;
   }
@@ -143,7 +148,7 @@ PetscErrorCode MCLump(const MCSystem *system, const MCModes *modes, MICLumps *lu
   PetscCall(PetscLogEventBegin(MIC_Lump, 0, 0, 0, 0));
   *lumps  = (MICLumps){0};
   *coarse = (MICRows){0};
-  if (!modes->value) PetscCall(MCLumpByBoxes(system, lumps));
+  if (!modes->value && !system->reordered) PetscCall(MCLumpByBoxes(system, lumps));
   if (!lumps->layout) PetscCall(LumpByPairs(system, modes, lumps, coarse));
   PetscCall(PetscLogEventEnd(MIC_Lump, 0, 0, 0, 0));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -57,6 +57,7 @@ static PetscErrorCode TryGrids(MCMethod *method, MCSystem *system, MCModes *mode
 {
   MCChoice  *choice  = &method->outcome.choice;
   MCSetback *setback = &method->setback;
+  MCSystem   ordered;
 
   PetscFunctionBegin;
   system->survey.hasModes = modes->given;
@@ -66,7 +67,9 @@ static PetscErrorCode TryGrids(MCMethod *method, MCSystem *system, MCModes *mode
     PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(MCSmootherDestroy(&method->smoother));
   PetscCall(SetPrecision(given, choice, system));
-  PetscCall(MCHierarchySet(&method->hierarchy, system, modes, given, &method->failure));
+  PetscCall(MCReorder(&method->ordering, system, modes, &ordered));
+  PetscCall(MCHierarchySet(&method->hierarchy, ordered.layout ? &ordered : system, modes, given, &method->failure));
+  PetscCall(MCSystemDestroy(&ordered));
   if (MCFailed(&method->failure)) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(MCCycleSecure(&method->hierarchy));
   if (given->type == PC_MONTECARLO_AUTO) PetscCall(Doubt(&method->hierarchy, &setback->why));
@@ -95,7 +98,8 @@ static PetscErrorCode BuildOneLevel(MCMethod *method, MCSystem *system, MCOption
     PetscCall(MCSmootherDestroy(&method->smoother));
     PetscCall(MCRandomCreate(system, &choice.options, &method->random, failure));
   } else {
-    PetscCall(MCOneLevelSet(&method->smoother, system, &given, &choice, spectrum, &method->outcome, failure));
+    PetscCall(MCOneLevelSet(&method->smoother, &method->ordering, system, &given, &choice, spectrum, &method->outcome,
+                            failure));
     method->survey.hermitian = method->smoother.core.hermitian;
     method->survey.sign      = method->smoother.core.sign;
   }
@@ -245,7 +249,9 @@ PetscErrorCode MCMethodDestroy(MCMethod *method)
   PetscCall(MCHierarchyDestroy(&method->hierarchy));
   PetscCall(PetscLayoutDestroy(&method->layout));
   MCScalingFree(&method->scaling);
+  MICOrderDestroy(method->ordering.order);
   MICWorkFree(&method->work);
+  MICWorkFree(&method->ends);
   PetscCall(MCMemoClear(&method->memo));
   PetscCall(PetscMemzero(method, sizeof *method));
   PetscFunctionReturn(PETSC_SUCCESS);

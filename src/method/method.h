@@ -20,12 +20,13 @@ typedef struct {
   MCOutcome   outcome;
   MCFailure   failure;
   MCScaling   scaling;
+  MCOrdering  ordering;
   MCSetback   setback;
   MCMemo      memo;                           /* of the spectrum that the choice has asked for */
   MCSmoother  smoother, transpose;            /* types uniform and pruned; the second is made at the first need */
   MCHierarchy hierarchy, transposedHierarchy; /* type multilevel, likewise */
   MCRandom    random;
-  MICWork     work;
+  MICWork     work, ends; /* for the scaling, and for the order */
 } MCMethod;
 
 /* Takes a method that is zero or was set before, whose packed patterns may serve again */
@@ -37,4 +38,10 @@ PetscErrorCode MCMethodDestroy(MCMethod *);
 static inline PCMonteCarloType MCMethodType(const MCMethod *method)
 {
   return method->outcome.choice.options.type;
+}
+
+/* The order of the snapshots; NULL if they have the program's, or there are none */
+static inline const MICOrder *MCMethodOrder(const MCMethod *method)
+{
+  return method->hierarchy.grids || method->smoother.core.name ? method->ordering.order : NULL;
 }

@@ -1,4 +1,5 @@
 #include "method/onelevel.h"
+#include "dist/permute.h"
 #include "dist/transpose.h"
 #include "method/closed.h"
 #include "method/series.h"
@@ -40,14 +41,18 @@ static PetscErrorCode Weigh(MCSmoother *smoother, const MCSurvey *survey, const 
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode SetUniform(MCSmoother *smoother, const MCSystem *system, const MCOptions *given, MCSpectrum e,
-                                 MCOutcome *outcome, MCFailure *failure)
+static PetscErrorCode SetUniform(MCSmoother *smoother, MCOrdering *ordering, const MCSystem *system,
+                                 const MCOptions *given, MCSpectrum e, MCOutcome *outcome, MCFailure *failure)
 {
-  MCCore *core = &smoother->core;
+  MCCore  *core    = &smoother->core;
+  MCSystem ordered = {0};
 
   PetscFunctionBegin;
-  PetscCall(
-      (system->survey.hasEntries && outcome->choice.options.levels ? MCCoreSetScaled : MCCoreSetLive)(core, system));
+  if (system->survey.hasEntries && outcome->choice.options.levels) {
+    PetscCall(MCReorder(ordering, system, NULL, &ordered));
+    PetscCall(MCCoreSetScaled(core, ordered.layout ? &ordered : system));
+    PetscCall(MCSystemDestroy(&ordered));
+  } else PetscCall(MCCoreSetLive(core, system));
   PetscCall(Weigh(smoother, &system->survey, given, &e, outcome, failure));
   if (MCFailed(failure) || smoother->polynomial.count > 1) PetscFunctionReturn(PETSC_SUCCESS);
   const PetscReal sign = core->sign;
@@ -75,13 +80,14 @@ static PetscErrorCode CreateFactor(const MCSystem *system, const MCOptions *o, M
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode SetPruned(MCSmoother *smoother, MCSystem system, const MCOptions *given, MCSpectrum *e,
-                                MCOutcome *outcome, MCFailure *failure)
+static PetscErrorCode SetPruned(MCSmoother *smoother, MCOrdering *ordering, MCSystem system, const MCOptions *given,
+                                MCSpectrum *e, MCOutcome *outcome, MCFailure *failure)
 {
   const MCOptions *o = &outcome->choice.options;
   const bool       levels =
       o->levels || (o->weights != PC_MONTECARLO_WEIGHTS_AUTO && o->weights != PC_MONTECARLO_WEIGHTS_NEUMANN);
-  MICRows factor;
+  MICRows  factor;
+  MCSystem ordered;
 
   PetscFunctionBegin;
   PetscCall(CreateFactor(&system, o, &factor, failure));
@@ -91,13 +97,21 @@ static PetscErrorCode SetPruned(MCSmoother *smoother, MCSystem system, const MCO
     system.survey.sign      = 1;
   }
   outcome->factorEntries = (PetscLogDouble)MICRowsCount(&factor, 0, system.layout->n) * (1 + system.survey.hermitian);
-  PetscCall(MCCoreSetFactored(&smoother->core, &system, &factor, (PetscBool)levels));
+  PetscCall(MCReorder(ordering, &system, NULL, &ordered));
+  if (ordered.layout) { /* only now, since the factor is triangular in the program's numbering */
+    MICRows plain = factor;
+
+    PetscCall(MICRowsPermute(&plain, ordering->order, system.settings.threads, &factor));
+    MICRowsDestroy(&plain);
+  }
+  PetscCall(MCCoreSetFactored(&smoother->core, ordered.layout ? &ordered : &system, &factor, (PetscBool)levels));
+  PetscCall(MCSystemDestroy(&ordered));
   MICRowsDestroy(&factor);
   PetscCall(Weigh(smoother, &system.survey, given, e, outcome, failure));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MCOneLevelSet(MCSmoother *smoother, const MCSystem *system, const MCOptions *given,
+PetscErrorCode MCOneLevelSet(MCSmoother *smoother, MCOrdering *ordering, const MCSystem *system, const MCOptions *given,
                              const MCChoice *choice, const MCSpectrum *estimate, MCOutcome *outcome, MCFailure *failure)
 {
   MCSpectrum e = {0};
@@ -105,13 +119,13 @@ PetscErrorCode MCOneLevelSet(MCSmoother *smoother, const MCSystem *system, const
   PetscFunctionBegin;
   *outcome = (MCOutcome){.choice = *choice};
   if (choice->options.type == PC_MONTECARLO_UNIFORM)
-    PetscCall(SetUniform(smoother, system, given, *estimate, outcome, failure));
-  else PetscCall(SetPruned(smoother, *system, given, &e, outcome, failure));
+    PetscCall(SetUniform(smoother, ordering, system, given, *estimate, outcome, failure));
+  else PetscCall(SetPruned(smoother, ordering, *system, given, &e, outcome, failure));
   /* Far from dominance, as under strong convection, the small systems of a closed sum can be nearly singular */
   if (e.roots && e.residual > choice->rival) {
     outcome->choice.options.type = PC_MONTECARLO_UNIFORM;
     outcome->choice.reason       = "the factor of type pruned left a larger residual";
-    PetscCall(SetUniform(smoother, system, given, (MCSpectrum){0}, outcome, failure));
+    PetscCall(SetUniform(smoother, ordering, system, given, (MCSpectrum){0}, outcome, failure));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }

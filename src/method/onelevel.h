@@ -2,6 +2,7 @@
 #pragma once
 
 #include "method/choice.h"
+#include "method/ordering.h"
 #include "method/smoother.h"
 
 extern PetscLogEvent MIC_Walks;
@@ -15,5 +16,5 @@ typedef struct {
 } MCOutcome;
 
 /* Takes a smoother that is zero or was set before, and the estimate that the choice was made with */
-PetscErrorCode MCOneLevelSet(MCSmoother *, const MCSystem *, const MCOptions *given, const MCChoice *,
+PetscErrorCode MCOneLevelSet(MCSmoother *, MCOrdering *, const MCSystem *, const MCOptions *given, const MCChoice *,
                              const MCSpectrum *, MCOutcome *, MCFailure *);

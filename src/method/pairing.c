@@ -1,8 +1,8 @@
 /*
   The strength of a link is -a_ij (1/m_i + 1/m_j), with m the mass. In each round a free state proposes to its strongest
   free neighbour, and mutual proposals pair. Where that leaves most states over, as around the hub of a star, each joins
-  the pair that it is most strongly tied to. Rounds read only the state before them, and ties are broken by the global
-  indices, so no partition or team changes the result.
+  the pair that it is most strongly tied to. Rounds read only the state before them, and ties are broken by the states'
+  names, so no partition, order or team changes the result.
 
   Reference: Notay, An aggregation-based algebraic multigrid method, ETNA 37 (2010), for the strength.
 */
@@ -28,16 +28,17 @@ typedef union {
 
 /* Arrays over the local states go on over the ghosts where they are marked so */
 typedef struct {
-  const MICRows *graph;
-  PetscSF        halo;
-  PetscInt       n, first;
-  Weight        *weight;    /* and ghosts: zero once it takes no more proposals */
-  PetscInt      *target;    /* and ghosts: the global index of the choice, or NONE */
-  PetscInt      *choice;    /* as an index into those arrays */
-  PetscInt      *favourite; /* the first choice, if that is good */
-  float         *least;     /* strength that it accepts */
-  uint16_t      *open;      /* each chunk's list of free states */
-  int           *count;     /* and its length */
+  const MICRows  *graph;
+  const PetscInt *name;
+  PetscSF         halo;
+  PetscInt        n, first;
+  Weight         *weight;    /* and ghosts: zero once it takes no more proposals */
+  PetscInt       *target;    /* and ghosts: the global index of the choice, or NONE */
+  PetscInt       *choice;    /* as an index into those arrays */
+  PetscInt       *favourite; /* the first choice, if that is good */
+  float          *least;     /* strength that it accepts */
+  uint16_t       *open;      /* each chunk's list of free states */
+  int            *count;     /* and its length */
 } Pairing;
 
 static inline PetscInt Global(const Pairing *p, PetscInt j)
@@ -45,11 +46,11 @@ static inline PetscInt Global(const Pairing *p, PetscInt j)
   return j < p->n ? p->first + j : p->graph->ghost[j - p->n];
 }
 
-static inline Weight Weigh(PetscReal mass, PetscInt global)
+static inline Weight Weigh(PetscReal mass, PetscInt name)
 {
   Weight weight = {.value = 1 / (double)mass};
 
-  weight.bits = ((weight.bits + (1u << 31)) >> 32 << 32) + (uint32_t)MICMix((uint64_t)global + 1);
+  weight.bits = ((weight.bits + (1u << 31)) >> 32 << 32) + (uint32_t)MICMix((uint64_t)name + 1);
   return weight;
 }
 
@@ -138,7 +139,9 @@ static void StartChunk(const Pairing *p, PetscInt chunk, const PetscScalar mass[
 {
   p->count[chunk] = 0;
   for (PetscInt i = chunk * CHUNK; i < PetscMin(p->n, (chunk + 1) * CHUNK); i++) {
-    p->weight[i] = PetscRealPart(mass[i]) == 0 ? (Weight){0} : Weigh(PetscRealPart(mass[i]), p->first + i);
+    p->weight[i] = PetscRealPart(mass[i]) == 0
+                       ? (Weight){0}
+                       : Weigh(PetscRealPart(mass[i]), MICName(p->graph->rowLayout, p->name, i));
     p->target[i] = p->choice[i] = p->favourite[i] = NONE;
     if (p->weight[i].bits) p->open[chunk * CHUNK + p->count[chunk]++] = (uint16_t)(i % CHUNK);
   }
@@ -209,11 +212,13 @@ static PetscErrorCode Number(const Pairing *p, PetscInt leaders, PetscInt lump[]
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MCPair(const MICRows *graph, const PetscScalar mass[], int threads, MICLumps *lumps)
+PetscErrorCode MCPair(const MICRows *graph, const PetscScalar mass[], const PetscInt name[], int threads,
+                      MICLumps *lumps)
 {
   const size_t n = (size_t)graph->local.rows, all = n + (size_t)graph->remote.cols;
   PetscInt    *lump = MICAllocate(all, sizeof *lump), leaders = 0;
   Pairing      p        = {.graph     = graph,
+                           .name      = name,
                            .n         = graph->local.rows,
                            .first     = graph->rowLayout->rstart,
                            .weight    = MICAllocate(all, sizeof *p.weight),

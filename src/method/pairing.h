@@ -4,4 +4,4 @@
 #include "dist/lumps.h"
 
 /* The graph is symmetric, and its columns may come in any order. A state with no mass joins no lump. Collective. */
-PetscErrorCode MCPair(const MICRows *graph, const PetscScalar mass[], int threads, MICLumps *);
+PetscErrorCode MCPair(const MICRows *graph, const PetscScalar mass[], const PetscInt name[], int threads, MICLumps *);

@@ -119,7 +119,7 @@ PetscErrorCode MCSmootherProbe(MCSmoother *smoother, PetscInt seed, PetscReal si
   PetscFunctionBegin;
   PetscCall(MICWorkReserve(&smoother->work, core->layout->n, VECTORS));
   PetscScalar *h = MICWorkVector(&smoother->work, SOURCE), *z = MICWorkVector(&smoother->work, RESULT);
-  MICVectorHash(core->layout, seed, h);
+  MICVectorHash(core->layout, core->name, seed, h);
   MICVectorUpdate(&core->settings, core->layout->n, &(MICUpdate){.x = h, .y = h, .alpha = size});
   PetscCall(MICVectorDots(&core->settings, core->layout, 1, (const PetscScalar *[]){h}, h, &before));
   PetscCall(MCSmootherSweep(smoother, 1, &(MCSweep){.h = h, .z = z, .spare = MICWorkVector(&smoother->work, SPARE)}));

@@ -81,7 +81,7 @@ static PetscErrorCode Arnoldi(MCCore *core, MCQuestion asked, MCMemo *memo, Pets
 
   PetscFunctionBegin;
   PetscCall(MICWorkReserve(&basis, core->layout->n, (size_t)window + 1));
-  MICVectorHash(core->layout, 0, basis.at);
+  MICVectorHash(core->layout, core->name, 0, basis.at);
   v[0] = basis.at;
   PetscCall(MICVectorDots(&core->settings, core->layout, 1, v, v[0], dot));
   norm[0] = PetscSqrtReal(PetscRealPart(dot[0]));

@@ -302,8 +302,9 @@ PetscErrorCode MCSystemCreateLike(const MCSystem *fine, MICRows *rows, const Pet
 
   PetscFunctionBegin;
   PetscCall(Allocate(rows->local.rows, &fine->settings, system));
-  system->layout = rows->rowLayout;
-  system->rows   = *rows;
+  system->layout    = rows->rowLayout;
+  system->rows      = *rows;
+  system->reordered = fine->reordered;
   for (PetscInt i = 0; i < rows->local.rows && mass; i++)
     if (PetscAbsScalar(MICSparseEntry(&rows->local, i, i)) <= MC_NULL * PetscRealPart(mass[i])) {
       ZeroRow(&rows->local, i);
@@ -336,6 +337,7 @@ PetscErrorCode MCSystemDestroy(MCSystem *system)
   MICRowsDestroy(&system->rows);
   MICFree(system->scale);
   MICFree(system->settled);
+  MICFree(system->name);
   PetscCall(MatDestroy(&system->mat));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

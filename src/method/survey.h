@@ -35,11 +35,13 @@ typedef struct {
 typedef struct {
   PetscLayout  layout;
   MICSettings  settings;
-  Mat          mat;     /* multiplies by it */
-  MICRows      rows;    /* if it has entries */
-  PetscBool    rounded; /* they are Hermitian only to rounding */
-  bool        *settled; /* the rows whose diagonal outweighs the rest by so much that a walk all but ends there */
-  PetscScalar *scale;   /* |D|^-1/2 for a Hermitian matrix, else D^-1 */
+  Mat          mat;       /* multiplies by it */
+  MICRows      rows;      /* if it has entries */
+  PetscBool    rounded;   /* they are Hermitian only to rounding */
+  bool        *settled;   /* the rows whose diagonal outweighs the rest by so much that a walk all but ends there */
+  PetscScalar *scale;     /* |D|^-1/2 for a Hermitian matrix, else D^-1 */
+  PetscInt    *name;      /* as MICName() takes them */
+  PetscBool    reordered; /* so its indices say nothing of the program's, and it has no mat */
   MCSurvey     survey;
 } MCSystem;
 

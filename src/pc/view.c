@@ -1,3 +1,4 @@
+#include <petscdm.h>
 #include "pc/view.h"
 #include "mat/view.h"
 #include "pc/data.h"
@@ -96,6 +97,28 @@ static PetscErrorCode ViewGrids(PC pc, PetscViewer viewer)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* An option that a program never reads is silent, so this names the one that would reach its matrix */
+static PetscErrorCode ViewPlainMatrix(Mat A, PetscViewer viewer)
+{
+  const char *prefix;
+  Mat         block = A;
+  DM          dm;
+  PetscBool   plain;
+
+  PetscFunctionBegin;
+  PetscCall(PetscObjectTypeCompare((PetscObject)A, MATMPIAIJ, &plain));
+  if (plain) PetscCall(MatMPIAIJGetSeqAIJ(A, &block, NULL, NULL));
+  PetscCall(PetscObjectTypeCompare((PetscObject)block, MATSEQAIJ, &plain));
+  if (!plain) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(MatGetDM(A, &dm));
+  PetscCall(PetscObjectGetOptionsPrefix(dm ? (PetscObject)dm : (PetscObject)A, &prefix));
+  PetscCall(PetscViewerASCIIPrintf(
+      viewer, "the matrix is still plain AIJ: for faster products, add -%s%smat_type " MATMICCSR "%s\n",
+      prefix ? prefix : "", dm ? "dm_" : "",
+      dm ? "" : ", or -mat_seqaij_type " MATSEQMICCSR " if the program sets the type"));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode PCView_MonteCarlo(PC pc, PetscViewer viewer)
 {
   const PC_MonteCarlo   *mc     = pc->data;
@@ -124,11 +147,13 @@ PetscErrorCode PCView_MonteCarlo(PC pc, PetscViewer viewer)
     if (MCIgnoresOptions(&mc->options, type)) PetscCall(PetscViewerASCIIPrintf(viewer, MC_IGNORED));
     if (mc->method.scaling.left)
       PetscCall(PetscViewerASCIIPrintf(viewer, "of the matrix with the scaling of its diagonal taken off\n"));
+    if (MCMethodOrder(&mc->method)) PetscCall(MICOrderView(mc->method.ordering.reason, viewer));
     if (mc->method.setback.why) PetscCall(PetscViewerASCIIPrintf(viewer, MC_NO_GRIDS, mc->method.setback.why));
     if (type == PC_MONTECARLO_PRUNED || type == PC_MONTECARLO_RANDOM) PetscCall(ViewWalks(pc, viewer));
     if (type == PC_MONTECARLO_PRUNED || type == PC_MONTECARLO_UNIFORM) PetscCall(ViewLevels(pc, viewer));
     if (type == PC_MONTECARLO_MULTILEVEL) PetscCall(ViewGrids(pc, viewer));
   }
+  if (pc->mat) PetscCall(ViewPlainMatrix(pc->mat, viewer));
   PetscCall(PetscViewerASCIIPopTab(viewer));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -5,9 +5,10 @@
 #include <petscmic.h>
 
 typedef struct {
-  MatMICCSRISA    isa; /* resolved, and supported */
-  MatMICCSRLoads  loads;
-  MatMICCSRFormat format;
-  int             threads;
-  bool            single; /* snapshots round their values to single precision */
+  MatMICCSRISA     isa; /* resolved, and supported */
+  MatMICCSRLoads   loads;
+  MatMICCSRFormat  format;
+  MatMICCSRReorder reorder;
+  int              threads;
+  bool             single; /* snapshots round their values to single precision */
 } MICSettings;

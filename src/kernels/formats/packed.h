@@ -5,6 +5,8 @@
 #include "kernels/base/settings.h"
 #include "kernels/base/sparse.h"
 #include "kernels/formats/tile.h"
+#include "kernels/order/disorder.h"
+#include "kernels/order/order.h"
 
 #define MIC_FEW_VALUES (6 << 20) /* bytes of values below which they stay in cache, and so do the vectors */
 
@@ -15,6 +17,7 @@ typedef struct {
   const PetscScalar *left, *right; /* scale the rows and the columns, unless NULL */
   bool               hollow;       /* take the diagonal as zero */
   bool               snapshot;     /* keep no reference to csr; scaling, hollowing and rounding need this */
+  bool               mayReorder;   /* as the settings say; not with scaling */
 } MICSource;
 
 typedef struct {
@@ -31,5 +34,14 @@ typedef struct {
   MICArena                *index;   /* one for each of the settings' threads */
   char                    *value;
   PetscScalar             *panel; /* made at the first product with several vectors */
+  PetscScalar             *apart; /* made at the first transposed product that needs it */
+  MICOrderReason           reason;
+  MICOrder                *order; /* in which the tiles hold the rows and columns, unless NULL */
+  PetscScalar             *work;  /* with an order, two vectors for each of MIC_COLUMNS */
   size_t                   indexBytes, valueBytes, panelRows;
 } MICPacked;
+
+static inline PetscScalar *MICPackedWork(const MICPacked *packed, int k)
+{
+  return packed->work + MICRoundUp((size_t)packed->rows, MIC_LANES) * (size_t)k;
+}

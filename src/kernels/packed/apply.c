@@ -121,7 +121,7 @@ static void JoinPieces(const MICPacked *packed, const MICUpdate *u, int column)
   }
 }
 
-void MICPackedApply(MICPacked *packed, int count, const MICUpdate u[])
+static void ApplyAsPacked(MICPacked *packed, int count, const MICUpdate u[])
 {
   Pass pass = {packed, GetPanel(packed, count), count, u};
 
@@ -133,6 +133,47 @@ void MICPackedApply(MICPacked *packed, int count, const MICUpdate u[])
   if (pass.panel.at && pass.panel.mask == SIZE_MAX) MICScheduleRun(&packed->schedule, FillPanel, &pass);
   MICScheduleRun(&packed->schedule, ApplyTiles, &pass);
   for (int c = 0; c < count && packed->pieces; c++) JoinPieces(packed, &u[c], c);
+}
+
+/* Takes the products out of the copy's order, into the updates. The tiles only mark out runs of rows. */
+static bool LeaveOrder(void *context, PETSC_UNUSED int thread, int first, int end)
+{
+  const Pass      *pass   = context;
+  const MICPacked *packed = pass->packed;
+
+  for (int c = 0; c < pass->count; c++) {
+    const PetscScalar *product = MICPackedWork(packed, 2 * c + 1);
+
+    for (const MICTile *tile = packed->tile + first; tile < packed->tile + end; tile++) {
+      const PetscInt *place = packed->order->place + tile->row;
+      PetscScalar     own[MIC_TILE_ROWS];
+
+      if (tile > packed->tile && tile[-1].row == tile->row) continue; /* another piece of the same row */
+      for (int r = 0; r < tile->rows; r++) own[r] = product[place[r]];
+      packed->kernels->updateRows(&pass->u[c], tile->row, tile->rows, own);
+      if (!tile->late) TakeDots(packed, tile, &pass->u[c]);
+    }
+  }
+  return true;
+}
+
+static void ApplyInOrder(MICPacked *packed, int count, const MICUpdate u[])
+{
+  MICUpdate inner[MIC_COLUMNS];
+
+  for (int c = 0; c < count; c++) {
+    const PetscScalar *x = MICOrderEnter(packed->order, packed->schedule.threads, u[c].x, MICPackedWork(packed, 2 * c));
+
+    inner[c] = (MICUpdate){.x = x, .y = MICPackedWork(packed, 2 * c + 1), .alpha = 1};
+  }
+  ApplyAsPacked(packed, count, inner);
+  MICScheduleRun(&packed->schedule, LeaveOrder, &(Pass){.packed = packed, .count = count, .u = u});
+}
+
+void MICPackedApply(MICPacked *packed, int count, const MICUpdate u[])
+{
+  if (packed->order) ApplyInOrder(packed, count, u);
+  else ApplyAsPacked(packed, count, u);
 }
 
 typedef struct {
@@ -180,6 +221,15 @@ static bool UpdateBorders(void *context, PETSC_UNUSED int thread, int first, int
   return true;
 }
 
+static bool UpdateShare(void *context, PETSC_UNUSED int thread, int first, int end)
+{
+  const Fusion *f     = context;
+  const Share   share = ShareOf(f->packed, first, end);
+
+  f->packed->kernels->updateVector(f->before, share.begin, share.end);
+  return true;
+}
+
 static bool ApplyBehindUpdate(void *context, PETSC_UNUSED int thread, int first, int end)
 {
   const Fusion *f     = context;
@@ -199,8 +249,9 @@ void MICPackedApplyAfter(MICPacked *packed, const MICUpdate *before, const MICUp
 {
   Fusion fusion = {packed, before, u};
 
-  if (packed->rowMap) {
-    packed->kernels->updateVector(before, 0, packed->rows);
+  if (packed->rowMap || packed->order) {
+    if (packed->order) MICScheduleRun(&packed->schedule, UpdateShare, &fusion);
+    else packed->kernels->updateVector(before, 0, packed->rows);
     MICPackedApply(packed, 1, u);
     return;
   }

@@ -47,7 +47,7 @@ static bool Compress(MICPacked *packed)
   PetscInt   used = 0;
 
   for (PetscInt i = 0; i < csr->rows; i++) used += csr->start[i + 1] > csr->start[i];
-  if (used >= csr->rows / 4 + (csr->rows > 0) || packed->source.hollow) return true;
+  if (used >= csr->rows / 4 + (csr->rows > 0) || packed->source.hollow || packed->order) return true;
   packed->rowMap = MICAllocate((size_t)used, sizeof *packed->rowMap);
   packed->start  = MICAllocate((size_t)used + 1, sizeof *packed->start);
   if (!packed->rowMap || !packed->start) return false;
@@ -150,10 +150,9 @@ static bool IndexTiles(void *context, int thread, int first, int end)
   return true;
 }
 
-static bool Analyse(MICPacked *packed)
+static bool Analyse(MICPacked *packed, const MICSparse *csr)
 {
-  const MICSparse *csr     = &packed->source.csr;
-  const int        threads = packed->source.settings.threads;
+  const int threads = packed->source.settings.threads;
 
   if (PetscMax(csr->rows, csr->cols) >= INT32_MAX - MIC_REACH) { /* packed columns have 32 bits */
     if (packed->source.snapshot) return false;
@@ -174,6 +173,31 @@ static bool Analyse(MICPacked *packed)
   return MICScheduleCreate(threads, packed->tiles, ProductCost, packed, &packed->schedule);
 }
 
+static bool ChooseOrder(MICPacked *packed, const MICSource *source)
+{
+  if (source->mayReorder) packed->reason = MICOrderJudge(&source->csr, source->settings.reorder);
+  if (packed->reason == MIC_ORDER_KEPT) return true;
+  packed->order = MICOrderCreate(&source->csr, 1);
+  packed->work  = MICAllocate(MICRoundUp((size_t)packed->rows, MIC_LANES) * 2 * MIC_COLUMNS, sizeof *packed->work);
+  return packed->order && packed->work;
+}
+
+/* Checks or analyses the pattern, and stores the values. A reordered copy is a snapshot of the permuted matrix. */
+static bool Take(MICPacked *packed, bool (*pattern)(MICPacked *, const MICSparse *), const MICSparse *csr)
+{
+  const MICOrder *order = packed->order;
+  MICSparse       permuted;
+
+  if (!order) return pattern(packed, csr) && MICPackedFill(packed);
+  bool ok = MICSparsePermute(csr, order->old, order->place, packed->source.settings.threads, &permuted);
+
+  packed->source.csr      = permuted;
+  packed->source.snapshot = true;
+  ok                      = ok && pattern(packed, &packed->source.csr) && MICPackedFill(packed);
+  MICSparseFree(&permuted);
+  return ok;
+}
+
 MICPacked *MICPackedCreate(const MICSource *source)
 {
   MICPacked *packed = MICAllocateZeros(1, sizeof *packed);
@@ -183,7 +207,7 @@ MICPacked *MICPackedCreate(const MICSource *source)
   packed->rows    = source->csr.rows;
   packed->kernels = MICKernelsGet(source->settings.isa);
   packed->gathers = MICUsesGathers(&source->settings);
-  if (Analyse(packed) && MICPackedFill(packed)) return packed;
+  if (ChooseOrder(packed, source) && Take(packed, Analyse, &source->csr)) return packed;
   MICPackedDestroy(packed);
   return NULL;
 }
@@ -220,14 +244,15 @@ bool MICPackedRefresh(MICPacked *packed, const MICSource *source)
   const MICSettings *a = &source->settings, *b = &old.settings;
 
   if (source->csr.rows != packed->rows || source->csr.cols != old.csr.cols) return false;
-  if (source->hollow != old.hollow || source->snapshot != old.snapshot) return false;
+  if (source->hollow != old.hollow || source->mayReorder != old.mayReorder) return false;
+  if (source->snapshot != old.snapshot && !packed->order) return false;
   if (a->isa != b->isa || a->loads != b->loads || a->format != b->format || a->threads != b->threads ||
-      a->single != b->single)
+      a->single != b->single || a->reorder != b->reorder)
     return false;
   packed->source          = *source;
   packed->source.csr.rows = old.csr.rows;
   if (packed->rowMap) packed->source.csr.start = packed->start;
-  return SamePattern(packed, &source->csr) && MICPackedFill(packed);
+  return Take(packed, SamePattern, &source->csr);
 }
 
 void MICPackedDestroy(MICPacked *packed)
@@ -240,6 +265,9 @@ void MICPackedDestroy(MICPacked *packed)
   MICFree(packed->dots);
   MICFree(packed->partial);
   MICFree(packed->panel);
+  MICFree(packed->apart);
+  MICFree(packed->work);
+  MICOrderDestroy(packed->order);
   for (int t = 0; packed->index && t < packed->source.settings.threads; t++) MICArenaFree(&packed->index[t]);
   MICFree(packed->index);
   MICFree(packed->value);
@@ -252,11 +280,14 @@ void MICPackedAddReport(const MICPacked *packed, MICReport *report)
   double         total = 0, busiest = 0;
 
   if (!packed) return;
-  const double bytes = (double)(packed->indexBytes + packed->valueBytes + (size_t)packed->tiles * sizeof(MICTile));
-  const double used  = (double)packed->source.csr.rows;
+  const size_t ends = packed->order ? 2 * (size_t)packed->rows * (sizeof(PetscInt) + sizeof(PetscScalar)) : 0;
+  const double bytes =
+      (double)(packed->indexBytes + packed->valueBytes + (size_t)packed->tiles * sizeof(MICTile) + ends);
+  const double used = (double)packed->source.csr.rows;
 
   info->isa = packed->source.settings.isa;
   report->gathers |= packed->gathers;
+  report->order = PetscMax(report->order, packed->reason);
   info->threads = PetscMax(info->threads, packed->schedule.threads);
   info->memory += bytes + (double)(packed->panelRows * MIC_LANES * sizeof *packed->panel) +
                   (packed->rowMap ? 2 * used * sizeof(PetscInt) : 0);

@@ -5,8 +5,9 @@
 
 /* The public summary, whose layout is fixed, and what has no room in it */
 typedef struct {
-  MatMICCSRInfo info;
-  bool          gathers;
+  MatMICCSRInfo  info;
+  bool           gathers;
+  MICOrderReason order;
 } MICReport;
 
 MICPacked *MICPackedCreate(const MICSource *); /* NULL when memory runs out */
@@ -14,5 +15,5 @@ MICPacked *MICPackedCreate(const MICSource *); /* NULL when memory runs out */
 bool MICPackedRefresh(MICPacked *, const MICSource *);
 void MICPackedDestroy(MICPacked *);
 void MICPackedAddReport(const MICPacked *, MICReport *);
-/* Visits each nonzero entry once, in no particular order */
+/* Visits each nonzero entry once, in no particular order. The copy must have the order that it was given. */
 void MICPackedVisit(const MICPacked *snapshot, MICVisitor *, void *context);

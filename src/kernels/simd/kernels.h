@@ -28,13 +28,16 @@ typedef struct {
 
 /* Updates the tile's rows, which start at position at in the update's vectors */
 typedef void MICTileKernel(const MICPacked *, const MICTile *, const MICUpdate *, PetscInt at);
+/* v += T^T w, where w has an entry for each of the tile's rows. It touches no column outside the tile's span. */
+typedef void MICScatterKernel(const MICPacked *, const MICTile *, const PetscScalar w[], PetscScalar v[]);
 /* The time that indexed loads take, by gather instructions or by scalar loads */
 typedef double MICLoadTimer(bool gathers);
 typedef void   MICPanelFiller(MICPanel, PetscInt begin, PetscInt end, int count, const MICUpdate[]);
 /* For whole rows, in any format but diagonals */
 typedef void MICPanelKernel(const MICPacked *, const MICTile *, MICPanel, int count, const MICUpdate[]);
 /* Of entries first to end - 1, with A = I. Their bits do not depend on first, if that is the start of a strip. */
-typedef void        MICVectorUpdater(const MICUpdate *, PetscInt first, PetscInt end);
+typedef void MICVectorUpdater(const MICUpdate *, PetscInt first, PetscInt end);
+typedef void MICRowUpdater(const MICUpdate *, PetscInt at, int rows, const PetscScalar product[]); /* given A x */
 typedef PetscScalar MICDotKernel(PetscInt n, const PetscScalar v[], const PetscScalar w[]);
 typedef void MICStepKernel(const MICStep *, PetscInt first, PetscInt end, PetscScalar sum[MIC_STEP_SUMS]); /* adds */
 /* On n rows, a multiple of MIC_LANES: c[i ld + k] += q_k^H w_i; and w_i = keep w_i + sum_k c[i ld + k] q_k */
@@ -59,10 +62,12 @@ static inline int MICDenseStride(int n)
 
 typedef struct MICKernels {
   MICTileKernel     *multiply;
+  MICScatterKernel  *scatter;
   MICLoadTimer      *timeLoads;
   MICPanelFiller    *fillPanel;
   MICPanelKernel    *multiplyPanel;
   MICVectorUpdater  *updateVector;
+  MICRowUpdater     *updateRows;
   MICDotKernel      *dot;
   MICDenseSolver    *solveDense;
   MICTransferKernel *restriction, *prolongation;

@@ -73,13 +73,19 @@ static void SumRows(const MICPacked *packed, const MICTile *tile, const PetscSca
   }
 }
 
-static void MultiplyRows(const MICPacked *packed, const MICTile *tile, const MICUpdate *update, PetscInt at)
+void MIC_PER_ISA(MICRowsUpdate)(const MICUpdate *update, PetscInt at, int rows, const PetscScalar product[])
 {
   const MICUpdate u = *update; /* a copy, which stores to y cannot change */
-  PetscScalar     out[MIC_TILE_ROWS] __attribute__((aligned(MIC_LINE)));
 
-  SumRows(packed, tile, u.x, out);
-  UpdateRows(&u, at, tile->rows, out, 1);
+  UpdateRows(&u, at, rows, product, 1);
+}
+
+static void MultiplyRows(const MICPacked *packed, const MICTile *tile, const MICUpdate *u, PetscInt at)
+{
+  PetscScalar out[MIC_TILE_ROWS] __attribute__((aligned(MIC_LINE)));
+
+  SumRows(packed, tile, u->x, out);
+  MIC_PER_ISA(MICRowsUpdate)(u, at, tile->rows, out);
 }
 
 void MIC_PER_ISA(MICMultiply)(const MICPacked *packed, const MICTile *tile, const MICUpdate *u, PetscInt at)

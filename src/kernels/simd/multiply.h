@@ -5,3 +5,4 @@
 
 MICTileKernel MIC_PER_ISA(MICMultiply);
 MICLoadTimer  MIC_PER_ISA(MICTimeLoads);
+MICRowUpdater MIC_PER_ISA(MICRowsUpdate);

@@ -3,16 +3,19 @@
 #include "kernels/simd/dense.h"
 #include "kernels/simd/multiply.h"
 #include "kernels/simd/panel.h"
+#include "kernels/simd/scatter.h"
 #include "kernels/simd/substitute.h"
 #include "kernels/simd/transfer.h"
 #include "kernels/simd/vector.h"
 
 const MICKernels MIC_PER_ISA(MICKernels) = {
     .multiply      = MIC_PER_ISA(MICMultiply),
+    .scatter       = MIC_PER_ISA(MICScatter),
     .timeLoads     = MIC_PER_ISA(MICTimeLoads),
     .fillPanel     = MIC_PER_ISA(MICPanelFill),
     .multiplyPanel = MIC_PER_ISA(MICPanelMultiply),
     .updateVector  = MIC_PER_ISA(MICVectorUpdate),
+    .updateRows    = MIC_PER_ISA(MICRowsUpdate),
     .dot           = MIC_PER_ISA(MICDot),
     .solveDense    = MIC_PER_ISA(MICDenseSolve),
     .restriction   = MIC_PER_ISA(MICRestrict),

@@ -1,0 +1,206 @@
+/* The order of a breadth-first search (Cuthill and McKee), in which the rows of a node stay together */
+#include "kernels/order/order.h"
+#include "kernels/base/hash.h"
+#include "kernels/base/schedule.h"
+
+#define AHEAD         8   /* rows between asking for one and needing it */
+#define SHORT_ROW     128 /* up to this length, counting the lesser columns beats sorting */
+#define GATHER_CYCLES 5.0
+
+/* Links the rows that have one pattern into rings. They are among each other's columns, if they have a diagonal. */
+static bool LinkTwins(const MICSparse *A, PetscInt next[])
+{
+  uint32_t *mark = MICAllocate((size_t)A->rows, sizeof *mark);
+
+  if (!mark) return false;
+  for (PetscInt i = 0; i < A->rows; i++) {
+    uint64_t sum = 0;
+
+    for (PetscInt k = A->start[i]; k < A->start[i + 1]; k++) sum += (uint64_t)A->col[k];
+    mark[i] = (uint32_t)MICMix(sum + ((uint64_t)(A->start[i + 1] - A->start[i]) << 48));
+    next[i] = i;
+  }
+  for (PetscInt i = 0; i < A->rows; i++) {
+    PetscInt last = i;
+
+    if (next[i] != i) continue;
+    for (PetscInt k = A->start[i + 1] - 1; k >= A->start[i] && A->col[k] > i; k--) {
+      const PetscInt j = A->col[k];
+
+      if (mark[j] != mark[i] || next[j] != j || A->start[j] == A->start[j + 1] ||
+          A->col[A->start[j]] != A->col[A->start[i]])
+        continue;
+      next[j] = last;
+      last    = j;
+    }
+    next[i] = last;
+  }
+  MICFree(mark);
+  return true;
+}
+
+typedef struct {
+  MICOrder *order;
+  PetscInt  node, count;
+  PetscInt *next; /* the rings of twins, if there are any */
+  uint64_t *seen; /* a bit for each row, so that it stays in cache */
+} Search;
+
+static inline void Reach(Search *s, PetscInt i)
+{
+  if (s->seen[(size_t)i / 64] >> (size_t)i % 64 & 1) return;
+  PetscInt first = s->next ? i : i - i % s->node;
+
+  while (s->next && s->next[first] > first) first = s->next[first];
+  if (s->next) first = s->next[first];
+  i = first;
+  do {
+    s->seen[(size_t)i / 64] |= (uint64_t)1 << (size_t)i % 64;
+    s->order->old[s->count++] = i;
+    i                         = s->next ? s->next[i] : first + (i + 1 - first) % s->node;
+  } while (i != first);
+}
+
+/* A short row is likely to lie in a corner, from which the fronts are narrow */
+static PetscInt ShortestRow(const MICSparse *A)
+{
+  PetscInt best = 0, least = PETSC_MAX_INT;
+
+  for (PetscInt i = 0; i < A->rows; i++) {
+    const PetscInt length = A->start[i + 1] - A->start[i];
+
+    if (length < 2 || length >= least) continue;
+    best  = i;
+    least = length;
+  }
+  return best;
+}
+
+static void Traverse(const MICSparse *A, Search *s)
+{
+  const PetscInt *old = s->order->old, hub = MICHubLength(A);
+
+  if (A->rows) Reach(s, ShortestRow(A));
+  for (PetscInt head = 0, seed = 0; s->count < A->rows; head++) {
+    while (head == s->count) Reach(s, seed++);
+    const PetscInt i = old[head];
+
+    if (head + 2 * AHEAD < s->count) {
+      __builtin_prefetch(A->start + old[head + 2 * AHEAD]);
+      __builtin_prefetch(A->col + A->start[old[head + AHEAD]]);
+      __builtin_prefetch(A->col + A->start[old[head + AHEAD] + 1]);
+    }
+    if (A->start[i + 1] - A->start[i] > hub || (s->next && s->next[i] > i)) continue; /* the last twin speaks for all */
+    for (PetscInt k = A->start[i]; k < A->start[i + 1]; k++) Reach(s, A->col[k]);
+  }
+}
+
+MICOrder *MICOrderCreate(const MICSparse *A, PetscInt node)
+{
+  const size_t n     = (size_t)A->rows;
+  MICOrder    *order = MICAllocateZeros(1, sizeof *order);
+
+  if (!order) return NULL;
+  *order        = (MICOrder){A->rows, MICAllocate(n, sizeof *order->old), MICAllocate(n, sizeof *order->place)};
+  Search     s  = {order, node, 0, node == 1 ? order->place : NULL, MICAllocateZeros(n / 64 + 1, sizeof *s.seen)};
+  const bool ok = order->old && order->place && s.seen && (!s.next || LinkTwins(A, s.next));
+
+  if (ok && node) Traverse(A, &s);
+  for (PetscInt r = 0; ok && r < A->rows; r++) {
+    if (!node) order->old[r] = r;
+    order->place[order->old[r]] = r;
+  }
+  MICFree(s.seen);
+  if (!ok) MICOrderDestroy(order);
+  return ok ? order : NULL;
+}
+
+void MICOrderDestroy(MICOrder *order)
+{
+  if (!order) return;
+  MICFree(order->old);
+  MICFree(order->place);
+  MICFree(order);
+}
+
+static void Gather(PetscInt n, const PetscInt from[], int threads, const PetscScalar x[], PetscScalar y[])
+{
+#pragma omp parallel for schedule(static) num_threads(MICTeam(MICThreadsFor(threads, GATHER_CYCLES *(double)n)))
+  for (PetscInt i = 0; i < n; i++) y[i] = x[from[i]];
+}
+
+PetscScalar *MICOrderEnter(const MICOrder *order, int threads, const PetscScalar x[], PetscScalar ordered[])
+{
+  Gather(order->n, order->old, threads, x, ordered);
+  return ordered;
+}
+
+void MICOrderLeave(const MICOrder *order, int threads, const PetscScalar ordered[], PetscScalar x[])
+{
+  Gather(order->n, order->place, threads, ordered, x);
+}
+
+static int Compare(const void *a, const void *b)
+{
+  return (*(const PetscInt *)a > *(const PetscInt *)b) - (*(const PetscInt *)a < *(const PetscInt *)b);
+}
+
+/* The new columns of the last short row, and their places in it, which serve its twins too */
+typedef struct {
+  PetscInt length, key[SHORT_ROW + 4], rank[SHORT_ROW + 4];
+} Sorting;
+
+static void PermuteRow(const MICSparse *A, PetscInt i, const PetscInt place[], Sorting *s, PetscInt col[],
+                       PetscScalar val[])
+{
+  const PetscInt     length = A->start[i + 1] - A->start[i], *from = A->col + A->start[i];
+  const PetscScalar *value = A->val + A->start[i];
+  bool               same  = length == s->length;
+
+  if (length > SHORT_ROW) {
+    for (PetscInt k = 0; k < length; k++) col[k] = place[from[k]];
+    qsort(col, (size_t)length, sizeof *col, Compare);
+    for (PetscInt k = 0; k < length; k++) val[MICLowerBound(col, 0, length, place[from[k]])] = value[k];
+    return;
+  }
+  s->length = length;
+  for (PetscInt k = 0; k < length; k++) {
+    same &= s->key[k] == place[from[k]];
+    s->key[k] = place[from[k]];
+  }
+  for (PetscInt k = 0; k < length && !same; k += 4) {
+    PetscInt less[4] = {0};
+
+    for (PetscInt m = 0; m < length; m++)
+#pragma omp simd
+      for (int l = 0; l < 4; l++) less[l] += s->key[m] < s->key[k + l];
+    memcpy(s->rank + k, less, sizeof less);
+  }
+  for (PetscInt k = 0; k < length; k++) {
+    col[s->rank[k]] = s->key[k];
+    val[s->rank[k]] = value[k];
+  }
+}
+
+bool MICSparsePermute(const MICSparse *A, const PetscInt old[], const PetscInt place[], int threads, MICSparse *B)
+{
+  const PetscInt n     = A->rows;
+  PetscInt      *start = MICAllocate((size_t)n + 1, sizeof *start);
+  Sorting        s     = {0};
+
+  *B = (MICSparse){n, A->cols, start, NULL, NULL};
+  if (!start) return false;
+  start[0] = 0;
+  for (PetscInt r = 0; r < n; r++) start[r + 1] = start[r] + A->start[old[r] + 1] - A->start[old[r]];
+  if (!MICSparseAllocateEntries(B)) return false;
+#pragma omp parallel for schedule(static) firstprivate(s)                                                              \
+    num_threads(MICTeam(MICThreadsFor(threads, 4 * GATHER_CYCLES * (double)start[n])))
+  for (PetscInt r = 0; r < n; r++) {
+    if (r + 2 * AHEAD < n) {
+      __builtin_prefetch(A->start + old[r + 2 * AHEAD]);
+      MICSparsePrefetchRow(A, old[r + AHEAD]);
+    }
+    PermuteRow(A, old[r], place, &s, (PetscInt *)B->col + start[r], (PetscScalar *)B->val + start[r]);
+  }
+  return true;
+}

@@ -1,0 +1,147 @@
+/*
+  OSKI's fused products: each tile is multiplied, and its transpose is applied while it is still in cache.
+
+  Tiles add into the same entries of v, in an order that must not depend on the threads. So they are cut into runs by
+  the pattern alone. Runs whose columns do not overlap get one colour and work side by side, one colour after another.
+  Where few could, as in a tall matrix, each run sums into a vector of its own, and these are added in order.
+*/
+#include "kernels/packed/fused.h"
+#include "kernels/packed/apply.h"
+#include "kernels/simd/isa.h"
+
+#define MOST_RUNS    64
+#define RUN_ENTRIES  50000 /* at least, to be worth a thread */
+#define COPY_ENTRIES 24    /* for each column, so that a run's own vector costs little beside its tiles */
+
+typedef struct {
+  int  count, colors, color[MOST_RUNS];
+  bool apart; /* each has its own vector */
+} Runs;
+
+static const MICTile *FirstTile(const MICPacked *packed, int run, int runs)
+{
+  return packed->tile + (PetscInt64)packed->tiles * run / runs;
+}
+
+static Runs Color(const MICPacked *packed, int count)
+{
+  Runs     runs = {.count = count};
+  PetscInt least[MOST_RUNS], most[MOST_RUNS];
+
+  for (int r = 0; r < count; r++) {
+    uint64_t taken = 0;
+
+    least[r] = PETSC_MAX_INT;
+    most[r]  = -1;
+    for (const MICTile *tile = FirstTile(packed, r, count), *end = FirstTile(packed, r + 1, count); tile < end;
+         tile++) {
+      least[r] = PetscMin(least[r], tile->least);
+      most[r]  = PetscMax(most[r], tile->most);
+    }
+    for (int q = 0; q < r; q++)
+      if (least[q] <= most[r] && least[r] <= most[q]) taken |= (uint64_t)1 << runs.color[q];
+    runs.color[r] = __builtin_ctzll(~taken);
+    runs.colors   = PetscMax(runs.colors, runs.color[r] + 1);
+  }
+  return runs;
+}
+
+/* Long runs keep x and v in cache, so shorter ones must let clearly more work side by side */
+static Runs Plan(const MICPacked *packed)
+{
+  const PetscInt entries = packed->tiles ? packed->tile[packed->tiles - 1].end : 0;
+  const int      most    = (int)PetscMin(MOST_RUNS, entries / RUN_ENTRIES);
+  const int      copies  = (int)PetscMin(most, entries / COPY_ENTRIES / (packed->source.csr.cols + 1));
+  Runs           best    = {.count = 1, .colors = 1};
+
+  for (int count = 4; count <= most; count *= 2) {
+    const Runs runs = Color(packed, count);
+
+    if (2 * runs.count * best.colors >= 3 * best.count * runs.colors) best = runs;
+  }
+  return copies * best.colors > best.count ? (Runs){.count = copies, .colors = 1, .apart = true} : best;
+}
+
+static void ApplyTile(const MICPacked *packed, const MICTile *tile, const MICPair *pair, PetscScalar v[])
+{
+  PetscScalar        own[MIC_TILE_ROWS] __attribute__((aligned(MIC_LINE)));
+  const PetscScalar *w = pair->w ? pair->w : pair->u;
+
+  if (pair->x) {
+    const MICUpdate u = {
+        .x = pair->x, .y = pair->scratch ? own : pair->u, .alpha = 1, .add = pair->adds ? pair->u : NULL};
+
+    packed->kernels->multiply(packed, tile, &u, pair->scratch ? 0 : tile->row);
+  }
+  if (pair->x && pair->scratch) w = own;
+  else if (packed->rowMap) {
+    for (int r = 0; r < tile->rows; r++) own[r] = w[packed->rowMap[tile->row + r]];
+    w = own;
+  } else w += tile->row;
+  if (PetscDefined(USE_COMPLEX) && !pair->w) {
+    for (int r = 0; r < tile->rows; r++) own[r] = PetscConj(w[r]);
+    w = own;
+  }
+  packed->kernels->scatter(packed, tile, w, v);
+}
+
+static bool ApplyTiles(MICPacked *packed, const MICPair *pair)
+{
+  const Runs     runs   = Plan(packed);
+  const PetscInt cols   = packed->source.csr.cols;
+  const size_t   stride = MICRoundUp((size_t)cols, MIC_LANES);
+
+  if (runs.apart && !packed->apart) packed->apart = MICAllocate(stride * (size_t)runs.count, sizeof *packed->apart);
+  if (runs.apart && !packed->apart) return false;
+#pragma omp parallel num_threads(MICTeam(PetscMin(packed->schedule.threads, runs.count)))
+  {
+#pragma omp for schedule(static)
+    for (PetscInt j = 0; j < cols; j++) pair->v[j] = 0;
+    for (int color = 0; color < runs.colors; color++) {
+#pragma omp for schedule(dynamic)
+      for (int r = 0; r < runs.count; r++) {
+        const MICTile *end = FirstTile(packed, r + 1, runs.count);
+        PetscScalar   *v   = runs.apart && r ? memset(packed->apart + stride * r, 0, stride * sizeof *v) : pair->v;
+
+        if (runs.color[r] != color) continue;
+        for (const MICTile *tile = FirstTile(packed, r, runs.count); tile < end; tile++)
+          ApplyTile(packed, tile, pair, v);
+      }
+    }
+    for (int r = 1; runs.apart && r < runs.count; r++) {
+#pragma omp for schedule(static) nowait
+      for (PetscInt j = 0; j < cols; j++) pair->v[j] += packed->apart[stride * r + j];
+    }
+  }
+  return true;
+}
+
+/* The tiles of a reordered copy work on its own four vectors */
+static bool ApplyInOrder(MICPacked *packed, const MICPair *pair)
+{
+  const MICOrder *order   = packed->order;
+  const int       threads = packed->schedule.threads;
+  MICPair         inner   = *pair;
+
+  inner.u = MICPackedWork(packed, 0);
+  inner.v = MICPackedWork(packed, 1);
+  if (pair->x) inner.x = MICOrderEnter(order, threads, pair->x, MICPackedWork(packed, 2));
+  if (pair->w) inner.w = MICOrderEnter(order, threads, pair->w, MICPackedWork(packed, 3));
+  if (pair->x ? pair->adds : !pair->w) MICOrderEnter(order, threads, pair->u, inner.u);
+  if (!ApplyTiles(packed, &inner)) return false;
+  if (pair->x && !pair->scratch) MICOrderLeave(order, threads, inner.u, pair->u);
+  MICOrderLeave(order, threads, inner.v, pair->v);
+  return true;
+}
+
+bool MICPackedApplyPair(MICPacked *packed, const MICPair *given)
+{
+  MICPair pair = *given;
+
+  /* Where a tile does not finish its own entries of u, there are two passes */
+  if (pair.x && (packed->pieces || packed->rowMap)) {
+    MICPackedApply(packed, 1, &(MICUpdate){.x = pair.x, .y = pair.u, .alpha = 1, .add = pair.adds ? pair.u : NULL});
+    pair.x = NULL;
+  }
+  return packed->order ? ApplyInOrder(packed, &pair) : ApplyTiles(packed, &pair);
+}

@@ -1,0 +1,70 @@
+/*
+  Each rank renumbers its own rows, which keep their old indices as their names. All that is hashed reads the names, so
+  the method is the same operator in any order.
+*/
+#include "method/ordering.h"
+#include "dist/operator.h"
+#include "dist/permute.h"
+
+static PetscErrorCode SetOrder(MCOrdering *o, const MCSystem *system, PetscInt node)
+{
+  const PetscLayout layout = system->layout;
+  int               reason = MICOrderJudge(&system->rows.local, system->settings.reorder);
+
+  PetscFunctionBegin;
+  if (reason == MIC_ORDER_KEPT || layout->rstart % node || layout->n % node) { /* a node may lie across two ranks */
+    if (reason != MIC_ORDER_FORCED) reason = MIC_ORDER_KEPT;
+    node = 0;
+  }
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &reason, 1, MPI_INT, MPI_MAX, layout->comm));
+  o->reason = (MICOrderReason)reason;
+  if (reason && o->order && o->order->n == layout->n && o->pattern == system->survey.pattern && o->node == node)
+    PetscFunctionReturn(PETSC_SUCCESS);
+  MICOrderDestroy(o->order);
+  *o = (MCOrdering){o->reason, reason ? MICOrderCreate(&system->rows.local, node) : NULL, system->survey.pattern, node};
+  MICCheckMemory(o->order || !reason);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode PermuteModes(const MICOrder *order, MCModes *modes)
+{
+  const size_t count = (size_t)modes->count;
+  PetscScalar *value = MICAllocate((size_t)order->n * count, sizeof *value);
+
+  PetscFunctionBegin;
+  MICCheckMemory(value);
+  for (PetscInt i = 0; i < order->n; i++)
+    memcpy(value + i * count, modes->value + order->old[i] * count, count * sizeof *value);
+  MICFree(modes->value);
+  modes->value = value;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MCReorder(MCOrdering *o, const MCSystem *system, MCModes *modes, MCSystem *copy)
+{
+  const size_t n = (size_t)system->layout->n;
+
+  PetscFunctionBegin;
+  *copy = (MCSystem){0};
+  PetscCall(SetOrder(o, system, modes ? modes->size : 1));
+  if (!o->order) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscLogEventBegin(MIC_Pack, 0, 0, 0, 0));
+  *copy = (MCSystem){.layout    = system->layout,
+                     .settings  = system->settings,
+                     .rounded   = system->rounded,
+                     .settled   = MICAllocate(n, sizeof *copy->settled),
+                     .scale     = MICAllocate(n, sizeof *copy->scale),
+                     .name      = MICAllocate(n, sizeof *copy->name),
+                     .reordered = PETSC_TRUE,
+                     .survey    = system->survey};
+  MICCheckMemory(copy->settled && copy->scale && copy->name);
+  PetscCall(MICRowsPermute(&system->rows, o->order, system->settings.threads, &copy->rows));
+  MICOrderEnter(o->order, system->settings.threads, system->scale, copy->scale);
+  for (size_t i = 0; i < n; i++) {
+    copy->settled[i] = system->settled[o->order->old[i]];
+    copy->name[i]    = system->layout->rstart + o->order->old[i];
+  }
+  if (modes && modes->value) PetscCall(PermuteModes(o->order, modes));
+  PetscCall(PetscLogEventEnd(MIC_Pack, 0, 0, 0, 0));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -1,0 +1,126 @@
+/* Reordering: where it is chosen, and that it changes no product and no preconditioner */
+#include "../src/kernels/order/disorder.h"
+#include "meshes.h"
+#include "preconditioner.h"
+
+#define PRIME 7919
+
+/* A mesh of two unknowns a node, in a band. The nodes may be shuffled, and the unknowns come field by field. */
+static bool shuffled, byField, expander;
+
+static PetscInt Index(PetscInt node, PetscInt unknown, PetscInt nodes)
+{
+  if (shuffled) node = (PetscInt)((PetscInt64)node * PRIME % nodes * PRIME % nodes);
+  return byField ? unknown * nodes + node : 2 * node + unknown;
+}
+
+static PetscErrorCode CreateMesh(PetscInt nodes, Mat *A)
+{
+  enum { LINKS = 10 };
+  uint64_t state = 1;
+
+  PetscFunctionBeginUser;
+  PetscCall(MatCreateSeqAIJ(PETSC_COMM_SELF, 2 * nodes, 2 * nodes, 8 * LINKS, NULL, A));
+  PetscCall(MatSetOption(*A, MAT_NEW_NONZERO_ALLOCATION_ERR, PETSC_FALSE));
+  for (PetscInt e = 0; e < LINKS * nodes; e++) {
+    const PetscInt    i = e / LINKS, j = (i + 1 + (PetscInt)Draw(&state, expander ? nodes - 1 : 300)) % nodes;
+    const PetscInt    at[]    = {Index(i, 0, nodes), Index(i, 1, nodes), Index(j, 0, nodes), Index(j, 1, nodes)};
+    const PetscScalar value[] = {3, 1, -2, -1, 1, 3, -1, -2, -2, -1, 3, 1, -1, -2, 1, 3};
+
+    PetscCall(MatSetValues(*A, 4, at, 4, at, value, ADD_VALUES));
+  }
+  PetscCall(Assemble(*A));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode CheckChoice(void)
+{
+  static const struct {
+    const char    *name;
+    PetscInt       nodes;
+    bool           shuffled, byField, expander;
+    MICOrderReason reason;
+  } cases[] = {{"a mesh in good order", 140003, false, false, false, MIC_ORDER_KEPT},
+               {"a shuffled mesh", 140003, true, false, false, MIC_ORDER_FOR_LOCALITY},
+               {"a shuffled mesh that fits in cache", 5003, true, false, false, MIC_ORDER_KEPT},
+               {"a graph that no order helps", 140003, false, false, true, MIC_ORDER_KEPT},
+               {"unknowns field by field", 5003, false, true, false, MIC_ORDER_FOR_NODES}};
+
+  PetscFunctionBeginUser;
+  for (int c = 0; c < COUNT(cases); c++) {
+    Mat           aij, A;
+    MatMICCSRInfo info;
+    MICSparse     csr = {2 * cases[c].nodes, 2 * cases[c].nodes, NULL, NULL, NULL};
+
+    Case("%s", cases[c].name);
+    shuffled = cases[c].shuffled;
+    byField  = cases[c].byField;
+    expander = cases[c].expander;
+    PetscCall(CreateMesh(cases[c].nodes, &aij));
+    PetscCall(MatSeqAIJGetCSRAndMemType(aij, &csr.start, &csr.col, NULL, NULL));
+    const MICOrderReason reason = MICOrderJudge(&csr, MAT_MICCSR_REORDER_AUTO);
+
+    Expect(reason == cases[c].reason, "the reason is %d", reason);
+    Expect(!MICOrderJudge(&csr, MAT_MICCSR_REORDER_NEVER), "it cannot be forbidden");
+    PetscCall(CreateOurs(aij, &A));
+    if (reason) {
+      PetscCall(ExpectSameProducts(A, aij));
+      PetscCall(ExpectInView((PetscObject)A, byField ? "to bring alike rows together" : "for locality"));
+      PetscCall(MatMICCSRGetInfo(A, &info));
+      Expect(info.tiles[MAT_MICCSR_FORMAT_BLOCKS] > 9 * info.tiles[MAT_MICCSR_FORMAT_SLICES],
+             "the nodes are not in blocks");
+    }
+    PetscCall(MatDestroy(&A));
+    PetscCall(MatDestroy(&aij));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The oracle is the same method in the program's order. Neither matrix is on a lattice, whose boxes read the indices.
+ */
+static PetscErrorCode CheckMethod(Mat A, const char method[])
+{
+  char options[128];
+  PC   pc[2];
+  Vec  image[2];
+
+  PetscFunctionBeginUser;
+  for (int k = 0; k < 2; k++) {
+    PetscCall(PetscSNPrintf(options, sizeof options, "%s precision full -mat_miccsr_threads 1 -mat_miccsr_reorder %s",
+                            method, k ? "always" : "never"));
+    PetscCall(CreatePC(A, options, &pc[k]));
+    PetscCall(ApplyToUniform(pc[k], 1, &image[k]));
+  }
+  PetscCall(ExpectInView((PetscObject)pc[1], "reordered inside the copy, as asked"));
+  PetscCall(ExpectClose(image[1], image[0], 1e-10, "the reordered preconditioner's image"));
+  PetscCall(CheckLinear(pc[1], A, ROUNDING));
+  PetscCall(CheckThreads(A, options, image[1], 2));
+  for (int k = 0; k < 2; k++) {
+    PetscCall(PCDestroy(&pc[k]));
+    PetscCall(VecDestroy(&image[k]));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode TestOrder(void)
+{
+  static const char *const methods[] = {"type multilevel", "type uniform levels 4", "weights gmres levels 5",
+                                        "type pruned levels 2", "sum series levels 1"};
+  static const Shape       shapes[]  = {{"nodes", Truss, 3 * 25 * 40, 3 * 25 * 40, false},
+                                        {"no symmetry", Scattered, 3000, 3000, true}};
+
+  PetscFunctionBeginUser;
+  if (PetscGlobalSize == 1) PetscCall(CheckChoice());
+  for (int s = 0; s <= COUNT(shapes); s++) {
+    Mat A;
+
+    PetscCall(s < COUNT(shapes) ? CreateShape(WORLD, &shapes[s], &A) : CreateGram(WORLD, 4000, 1, &A));
+    if (s == 1) PetscCall(MatShift(A, 20));
+    for (int m = 0; m < COUNT(methods); m++) {
+      Case("%s, %s", s < COUNT(shapes) ? shapes[s].name : "a Gram matrix", methods[m]);
+      PetscCall(CheckMethod(A, methods[m]));
+    }
+    PetscCall(MatDestroy(&A));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
