@@ -38,6 +38,8 @@ static const Candidate candidates[] = {
      MULTIGRID, false},
 #endif
     {"gamg", MATAIJ, "-pc_type gamg", MULTIGRID, false},
+    {"their-gamg", MATAIJ, "-pc_type gamg", APART, false},
+    {"our-gamg", MATMICCSR, "-pc_type gamg", APART, false},
     {"gamg-montecarlo", MATMICCSR, "-pc_type gamg" SMOOTHER, APART, false},
 };
 
@@ -159,7 +161,8 @@ static PetscErrorCode Run(const Candidate *c, const Problem *p, bool weigh, Resu
   PetscCall(TimeSolve(ksp, p->b, x, &outcome));
   PetscCall(KSPGetPC(ksp, &pc));
   if (weigh) {
-    result->peak   = PeakBytes() - before;
+    result->peak = PeakBytes() - before;
+    PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &result->peak, 1, MPI_DOUBLE, MPI_SUM, WORLD));
     result->memory = ResidentBytes();
     PetscCall(PCReset(pc));
     result->memory -= ResidentBytes();
@@ -275,7 +278,7 @@ int main(int argc, char **argv)
       spent += result[k].outcome.setUp + result[k].outcome.solve;
     }
   for (int k = 0; k < COUNT(candidates) && weigh; k++)
-    if (result[k].ran && (!k || !strcmp(candidates[k].name, PCHYPRE)))
+    if (result[k].ran && (!k || !strcmp(candidates[k].name, PCHYPRE) || strstr(candidates[k].name, "-gamg")))
       PetscCall(Run(&candidates[k], &p, true, &result[k]));
   for (int k = 0; k < COUNT(candidates); k++)
     if (result[k].ran) PetscCall(Report(candidates[k].name, &result[k]));

@@ -131,7 +131,10 @@ int main(int argc, char **argv)
     runner[n]           = (Runner){k ? "miccsr" : "aij", galerkin ? Galerkin : Square, k ? ours : aij, .B = P};
     const double before = ResidentBytes();
     PetscCall(runner[n].run(&runner[n]));
-    PetscCall(Record(runner[n++].name, "peak", PeakBytes() - before));
+    double peak = PeakBytes() - before;
+
+    PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &peak, 1, MPI_DOUBLE, MPI_SUM, WORLD));
+    PetscCall(Record(runner[n++].name, "peak", peak));
   }
   if (galerkin) {
     runner[n++] = (Runner){"aij again", GalerkinAgain, aij, .B = P};

@@ -83,14 +83,16 @@ PetscBool MICOptionsEqual(const MICOptions *a, const MICOptions *b)
 {
   return (PetscBool)(a->isa == b->isa && a->loads == b->loads && a->format == b->format && a->tune == b->tune &&
                      a->sor == b->sor && a->threads == b->threads && a->expectedProducts == b->expectedProducts &&
-                     a->verify == b->verify && a->singleFactors == b->singleFactors && a->reorder == b->reorder);
+                     a->verify == b->verify && a->singleFactors == b->singleFactors && a->reorder == b->reorder &&
+                     a->transfer == b->transfer);
 }
 
 MICSettings MICOptionsResolve(const MICOptions *o)
 {
-  const PetscInt products = o->expectedProducts == PETSC_DECIDE ? PETSC_MAX_INT : o->expectedProducts;
-  const bool     few      = products < PRODUCTS_TO_PAY,
-             stays        = o->reorder == MAT_MICCSR_REORDER_AUTO && products < PRODUCTS_TO_REORDER;
+  const PetscInt products =
+      o->expectedProducts == PETSC_DECIDE ? (o->transfer ? 0 : PETSC_MAX_INT) : o->expectedProducts;
+  const bool few   = products < PRODUCTS_TO_PAY,
+             stays = o->reorder == MAT_MICCSR_REORDER_AUTO && products < PRODUCTS_TO_REORDER;
 
   return (MICSettings){.isa     = MICISAResolve(o->isa),
                        .loads   = o->loads,

@@ -13,6 +13,7 @@ typedef struct {
   MatMICCSRReorder reorder;
   PetscInt         threads, expectedProducts; /* or PETSC_DECIDE */
   PetscBool        verify, singleFactors;
+  PetscBool        transfer; /* it has been the P of a P^T A P, whose copies would not pay */
 } MICOptions;
 
 extern const MICOptions  MICDefaults;

@@ -1,280 +1,98 @@
 /*
-  A B, A^T B and P^T A P for sparse operands. Each is a chain of two or three factors, multiplied row by row, with a
-  transposed first factor formed explicitly. On several ranks, each factor is reduced to the rows that the factor before
-  it refers to, wherever they live, with its columns renumbered in their order. The result needs no further messages.
+  A B, A^T B and P^T A P for sparse operands.
+
+  Most are made in one pass, by the symbolic phase, and the numeric phase that follows at once has nothing left to do.
+  A sequential product of two factors is often larger than its operands, so a second copy of it would cost more than a
+  second pass. Its pattern and then its values are written in place, for as long as nobody has changed that pattern.
 */
 #include "mat/sparseproduct.h"
-#include "dist/transpose.h"
 #include "kernels/spgemm/numeric.h"
 #include "kernels/spgemm/symbolic.h"
+#include "mat/result.h"
 #include "mat/subclass.h"
-
-/* The rows of a parallel factor that this rank needs */
-typedef struct {
-  IS        rows, cols;
-  Mat      *fetched;
-  PetscInt  used, *column; /* the global index of each column that has entries */
-  PetscInt *col;           /* the entries' columns, as positions in that list */
-} Part;
 
 typedef struct {
   MatProductType   type;
   PetscBool        fresh;      /* the numeric phase follows the symbolic one at once, with the same values */
   PetscObjectState states;     /* of the operands in the symbolic phase, summed */
-  MICSparse        transposed; /* the first factor, if it is transposed */
-  Part             part[MIC_FACTORS];
-  MICSparse        result;      /* the local rows, in the last factor's numbering; sequential: only once C is edited */
-  PetscObjectState patterns[3]; /* the nonzero states of A and B for result, and of C while it has result's pattern */
-  PetscInt         entries;     /* of C then */
-} Chain;
-
-static PetscErrorCode ChainClear(Chain *chain)
-{
-  PetscFunctionBegin;
-  for (Part *part = chain->part; part < chain->part + MIC_FACTORS; part++) {
-    if (part->fetched) PetscCall(MatDestroySubMatrices(1, &part->fetched));
-    PetscCall(ISDestroy(&part->rows));
-    PetscCall(ISDestroy(&part->cols));
-    PetscCall(PetscFree(part->column));
-    PetscCall(PetscFree(part->col));
-  }
-  MICSparseFree(&chain->transposed);
-  MICSparseFree(&chain->result);
-  *chain = (Chain){.type = chain->type, .patterns = {-1, -1, -1}};
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
+  PetscBool        inPlace;    /* it has two phases, and the rest is for those */
+  MICSparse        transposed; /* A^T, between them */
+  PetscObjectState pattern;    /* of C */
+  PetscInt         entries;
+} Plan;
 
 static PetscErrorCode MatProductDestroy_MICCSR(void *argument)
 {
-  Chain *chain = MICProductData(argument);
+  Plan *plan = MICProductData(argument);
 
   PetscFunctionBegin;
-  PetscCall(ChainClear(chain));
-  PetscCall(PetscFree(chain));
+  MICSparseFree(&plan->transposed);
+  PetscCall(PetscFree(plan));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Keeps all of the rank's own range of columns, which spares sorting and searching most entries */
-static PetscErrorCode Renumber(const MICSparse *csr, PetscLayout cols, Part *part)
+static PetscErrorCode GetSettings(Mat A, Mat B, MICSettings *settings)
 {
-  const PetscInt entries = csr->start[csr->rows];
-  PetscInt       others  = 0;
+  return MatMICCSRGetSettings(MatIsMICCSR(A) ? A : B, settings);
+}
+
+/* The sequential factors, with their present values */
+static PetscErrorCode GetFactors(Mat A, Mat B, Plan *plan, MICProduct *p)
+{
+  MICSettings settings;
+  MICRows     a, b;
 
   PetscFunctionBegin;
-  PetscCall(PetscMalloc1(entries + 1, &part->col));
-  for (PetscInt k = 0; k < entries; k++)
-    if (csr->col[k] < cols->rstart || csr->col[k] >= cols->rend) part->col[others++] = csr->col[k];
-  PetscCall(PetscSortRemoveDupsInt(&others, part->col));
-  const PetscInt before = MICLowerBound(part->col, 0, others, cols->rstart);
-  part->used            = others + cols->n;
-  PetscCall(PetscMalloc1(part->used + 1, &part->column));
-  for (PetscInt j = 0; j < part->used; j++)
-    part->column[j] = j < before             ? part->col[j]
-                      : j < before + cols->n ? cols->rstart + j - before
-                                             : part->col[j - cols->n];
-  for (PetscInt k = 0; k < entries; k++) {
-    const PetscInt j = csr->col[k];
-
-    part->col[k] =
-        j >= cols->rstart && j < cols->rend ? before + j - cols->rstart : MICLowerBound(part->column, 0, part->used, j);
+  PetscCall(GetSettings(A, B, &settings));
+  PetscCall(MICMatGetRows(A, &a));
+  PetscCall(MICMatGetRows(B, &b));
+  /* Anew each time: the operand may have been replaced, or changed without raising its state */
+  if (plan->type == MATPRODUCT_AtB && !plan->fresh) {
+    MICSparseFree(&plan->transposed);
+    MICCheckMemory(MICSparseTranspose(&a.local, &plan->transposed));
   }
+  *p = (MICProduct){plan->type == MATPRODUCT_AtB ? plan->transposed : a.local, b.local, settings.threads, NULL};
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Fetch(Mat M, PetscBool fresh, const Part *previous, Part *part, MICSparse *csr)
+static PetscErrorCode SetValuesInPlace(Mat A, Mat B, Plan *plan, const MICSparse *pattern, Mat C)
 {
-  const PetscBool first = (PetscBool)!part->fetched;
-  MICRows         rows;
+  MICProduct   p;
+  PetscScalar *val;
+  double       flops;
 
   PetscFunctionBegin;
-  if (first) {
-    if (previous)
-      PetscCall(ISCreateGeneral(PETSC_COMM_SELF, previous->used, previous->column, PETSC_USE_POINTER, &part->rows));
-    else PetscCall(ISCreateStride(PETSC_COMM_SELF, M->rmap->n, M->rmap->rstart, 1, &part->rows));
-    PetscCall(ISCreateStride(PETSC_COMM_SELF, M->cmap->N, 0, 1, &part->cols));
-    PetscCall(ISSetIdentity(part->cols));
-  }
-  if (!fresh)
-    PetscCall(MatCreateSubMatrices(M, 1, &part->rows, &part->cols, first ? MAT_INITIAL_MATRIX : MAT_REUSE_MATRIX,
-                                   &part->fetched));
-  PetscCall(MICMatGetRows(part->fetched[0], &rows));
-  if (first) PetscCall(Renumber(&rows.local, M->cmap, part));
-  *csr = (MICSparse){rows.local.rows, part->used, rows.local.start, part->col, rows.local.val};
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* This rank's rows of the transpose, with global columns */
-static PetscErrorCode Transpose(Mat M, PetscBool needsValues, MICSparse *transposed)
-{
-  MICRows rows, T;
-
-  PetscFunctionBegin;
-  MICSparseFree(transposed);
-  PetscCall(MICMatGetRows(M, &rows));
-  if (!MatIsParallelAIJ(M)) {
-    if (!needsValues) rows.local.val = NULL;
-    MICCheckMemory(MICSparseTranspose(&rows.local, transposed));
-    PetscFunctionReturn(PETSC_SUCCESS);
-  }
-  PetscCall(MICRowsTranspose(&rows, PETSC_FALSE, &T));
-  PetscCall(MICRowsJoin(&T, transposed));
-  MICRowsDestroy(&T);
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* The factors with their present values */
-static PetscErrorCode GetFactors(Mat A, Mat B, Chain *chain, MICProduct *p)
-{
-  const PetscBool transpose = (PetscBool)(chain->type != MATPRODUCT_AB),
-                  triple    = (PetscBool)(chain->type == MATPRODUCT_PtAP);
-  Mat             factor[]  = {triple ? B : A, triple ? A : B, B};
-  const PetscBool parallel  = MatIsParallelAIJ(A);
-  MICSettings     settings;
-  MICRows         rows;
-
-  PetscFunctionBegin;
-  PetscCall(MatMICCSRGetSettings(MatIsMICCSR(A) ? A : B, &settings));
-  *p = (MICProduct){.factors = triple ? 3 : 2, .threads = settings.threads};
-  if (transpose) {
-    /* Anew each time: the operand may have been replaced, or changed without raising its state */
-    if (!chain->fresh) PetscCall(Transpose(factor[0], (PetscBool)!triple, &chain->transposed));
-    p->factor[0] = chain->transposed;
-    if (parallel && !chain->part[0].col) PetscCall(Renumber(&chain->transposed, factor[0]->rmap, &chain->part[0]));
-    if (parallel) p->factor[0].col = chain->part[0].col;
-    if (parallel) p->factor[0].cols = chain->part[0].used;
-  }
-  for (int f = transpose; f < (triple ? 3 : 2); f++) {
-    if (parallel)
-      PetscCall(Fetch(factor[f], chain->fresh, f ? &chain->part[f - 1] : NULL, &chain->part[f], &p->factor[f]));
-    else {
-      PetscCall(MICMatGetRows(factor[f], &rows));
-      p->factor[f] = rows.local;
-    }
-  }
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* The lengths of the result's rows, in a new array. Refuses a result that PetscInt cannot count. */
-static PetscErrorCode Count(Mat C, MICProduct *p, PetscInt **length)
-{
-  PetscInt64 entries = 0;
-
-  PetscFunctionBegin;
-  PetscCall(PetscMalloc1(p->factor[0].rows + 1, length));
-  MICCheckMemory(MICProductCount(p, *length));
-  for (PetscInt i = 0; i < p->factor[0].rows; i++) entries += (*length)[i];
-  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &entries, 1, MPIU_INT64, MPI_MAX, PetscObjectComm((PetscObject)C)));
-  if (entries < PETSC_MAX_INT) PetscFunctionReturn(PETSC_SUCCESS);
-  MICProductRelease(p);
-  PetscCall(PetscFree(*length));
-  SETERRQ(PetscObjectComm((PetscObject)C), PETSC_ERR_ARG_OUTOFRANGE,
-          "The product has %" PetscInt64_FMT
-          " nonzeros on one rank, too many for PetscInt. Use more ranks, or a PETSc with 64-bit indices",
-          entries);
-}
-
-static PetscErrorCode SetResult(Mat A, Mat B, MICProduct *p, const PetscInt length[], Chain *chain)
-{
-  const PetscInt rows  = p->factor[0].rows;
-  PetscInt      *start = MICAllocateZeros((size_t)rows + 1, sizeof *start);
-
-  PetscFunctionBegin;
-  MICCheckMemory(start);
-  for (PetscInt i = 0; i < rows; i++) start[i + 1] = start[i] + length[i];
-  PetscInt *col      = MICAllocate((size_t)start[rows], sizeof *col);
-  chain->result      = (MICSparse){rows, p->factor[p->factors - 1].cols, start, col, NULL};
-  chain->patterns[0] = A->nonzerostate;
-  chain->patterns[1] = B->nonzerostate;
-  MICCheckMemory(col && MICProductColumns(p, start, col));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode GlobalColumns(const Chain *chain, const Part *last, PetscInt **global)
-{
-  const PetscInt entries = chain->result.start[chain->result.rows];
-
-  PetscFunctionBegin;
-  PetscCall(PetscMalloc1(entries + 1, global));
-  for (PetscInt k = 0; k < entries; k++)
-    (*global)[k] = last->column ? last->column[chain->result.col[k]] : chain->result.col[k];
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* For a C whose pattern is not the result's, as after boundary conditions on it or on an operand */
-static PetscErrorCode Insert(const Chain *chain, const Part *last, const PetscScalar val[], Mat C)
-{
-  const PetscInt *start  = chain->result.start;
-  PetscInt       *global = NULL;
-
-  PetscFunctionBegin;
-  PetscCall(GlobalColumns(chain, last, &global));
-  PetscCall(MatZeroEntries(C));
-  for (PetscInt i = 0, row = C->rmap->rstart; i < C->rmap->n; i++, row++)
-    PetscCall(MatSetValues(C, 1, &row, start[i + 1] - start[i], global + start[i], val + start[i], INSERT_VALUES));
-  PetscCall(PetscFree(global));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* Copies the local rows into C's two blocks */
-static PetscErrorCode Distribute(const Chain *chain, const Part *last, const PetscScalar val[], Mat C)
-{
-  Mat          blocks[2];
-  PetscScalar *to[2], *next[2];
-
-  PetscFunctionBegin;
-  PetscCall(MatMPIAIJGetSeqAIJ(C, &blocks[0], &blocks[1], NULL));
-  for (int b = 0; b < 2; b++) {
-    PetscCall(MatSeqAIJGetArrayWrite(blocks[b], &to[b]));
-    next[b] = to[b];
-  }
-  for (PetscInt k = 0; k < chain->result.start[chain->result.rows]; k++) {
-    const PetscInt j = last->column[chain->result.col[k]];
-
-    *next[j < C->cmap->rstart || j >= C->cmap->rend]++ = val[k];
-  }
-  for (int b = 0; b < 2; b++) PetscCall(MatSeqAIJRestoreArrayWrite(blocks[b], &to[b]));
+  PetscCall(GetFactors(A, B, plan, &p));
+  PetscCall(MatSeqAIJGetArrayWrite(C, &val));
+  MICCheckMemory(MICProductValues(&p, pattern, val, &flops));
+  PetscCall(MatSeqAIJRestoreArrayWrite(C, &val));
+  PetscCall(PetscLogFlops(flops));
+  PetscCall(MatAssemblyBegin(C, MAT_FINAL_ASSEMBLY));
+  PetscCall(MatAssemblyEnd(C, MAT_FINAL_ASSEMBLY));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode Numeric(Mat A, Mat B, Mat C)
 {
-  Chain       *chain = C->product->data;
-  MICProduct   p;
-  MICRows      rows;
-  PetscScalar *val;
-  double       flops;
+  Plan           *plan = C->product->data;
+  MICRows         rows;
+  MICSettings     settings;
+  MICLocalProduct p;
+  int             fresh = plan->fresh && plan->states == ((PetscObject)A)->state + ((PetscObject)B)->state;
 
   PetscFunctionBegin;
-  if (chain->states != ((PetscObject)A)->state + ((PetscObject)B)->state) chain->fresh = PETSC_FALSE;
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &fresh, 1, MPI_INT, MPI_LAND, PetscObjectComm((PetscObject)C)));
+  plan->fresh = (PetscBool)fresh;
   PetscCall(MICMatGetRows(C, &rows));
-  const bool intact  = chain->patterns[2] == C->nonzerostate && chain->entries == MICRowsCount(&rows, 0, C->rmap->n);
-  const bool inPlace = intact && !MatIsParallelAIJ(C);
-  int        stale   = !inPlace && (chain->patterns[0] != A->nonzerostate || chain->patterns[1] != B->nonzerostate);
-  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &stale, 1, MPI_INT, MPI_LOR, PetscObjectComm((PetscObject)C)));
-  if (stale) PetscCall(ChainClear(chain));
-  PetscCall(GetFactors(A, B, chain, &p));
-  if (stale) {
-    PetscInt *length = NULL;
-
-    PetscCall(Count(C, &p, &length));
-    PetscCall(SetResult(A, B, &p, length, chain));
-    PetscCall(PetscFree(length));
+  if (plan->inPlace && plan->pattern == C->nonzerostate && plan->entries == rows.local.start[rows.local.rows])
+    PetscCall(SetValuesInPlace(A, B, plan, &rows.local, C));
+  else if (plan->inPlace || !fresh) {
+    PetscCall(GetSettings(A, B, &settings));
+    PetscCall(MICLocalProductCreate(plan->type, A, B, &settings, &p));
+    PetscCall(MatMICCSRReplaceResult(&p, C));
   }
-  if (!inPlace) {
-    PetscCall(PetscMalloc1(chain->result.start[chain->result.rows] + 1, &val));
-    MICCheckMemory(MICProductValues(&p, &chain->result, val, &flops));
-    PetscCall((intact && !stale ? Distribute : Insert)(chain, &chain->part[p.factors - 1], val, C));
-    PetscCall(PetscFree(val));
-  } else {
-    PetscCall(MatSeqAIJGetArrayWrite(C, &val));
-    MICCheckMemory(MICProductValues(&p, &rows.local, val, &flops));
-    PetscCall(MatSeqAIJRestoreArrayWrite(C, &val));
-  }
-  MICSparseFree(&chain->transposed);
-  chain->fresh = PETSC_FALSE;
-  PetscCall(PetscLogFlops(flops));
-  PetscCall(MatAssemblyBegin(C, MAT_FINAL_ASSEMBLY));
-  PetscCall(MatAssemblyEnd(C, MAT_FINAL_ASSEMBLY));
+  MICSparseFree(&plan->transposed);
+  plan->fresh = PETSC_FALSE;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -283,36 +101,83 @@ static PetscErrorCode MatProductNumeric_MICCSR(Mat C)
   return Numeric(C->product->A, C->product->B, C);
 }
 
-/* The kernel writes the columns straight into AIJ's arrays */
-static PetscErrorCode SetSequentialPattern(Mat C, MICProduct *p, const PetscInt length[])
+static PetscErrorCode SetShape(Mat A, Mat B, MatProductType type, Mat C)
 {
-  MICRows rows;
+  PetscLayout rows = type == MATPRODUCT_AB ? A->rmap : type == MATPRODUCT_AtB ? A->cmap : B->cmap;
+  PetscInt    bs[2];
 
   PetscFunctionBegin;
-  PetscCall(MatSeqAIJSetPreallocation(C, 0, length));
-  PetscCall(MICMatGetRows(C, &rows));
-  const size_t entries = (size_t)rows.local.start[rows.local.rows];
-  MICAdviseHugePages((void *)rows.local.col, entries * sizeof(PetscInt));
-  MICAdviseHugePages((void *)rows.local.val, entries * sizeof(PetscScalar));
-  /* The API's users go straight on to the numeric phase; others may read the values first */
-  if (entries && !C->product->api_user) PetscCall(PetscArrayzero((PetscScalar *)rows.local.val, entries));
-  MICCheckMemory(MICProductColumns(p, rows.local.start, (PetscInt *)rows.local.col));
-  PetscCall(MatSeqAIJSetColumnIndices(C, (PetscInt *)rows.local.col));
-  PetscCall(MatAssemblyBegin(C, MAT_FINAL_ASSEMBLY));
-  PetscCall(MatAssemblyEnd(C, MAT_FINAL_ASSEMBLY));
+  PetscCall(MatSetSizes(C, rows->n, B->cmap->n, rows->N, B->cmap->N));
+  PetscCall(PetscLayoutGetBlockSize(rows, &bs[0]));
+  PetscCall(PetscLayoutGetBlockSize(B->cmap, &bs[1]));
+  if (bs[0] > 1 || bs[1] > 1) PetscCall(MatSetBlockSizes(C, bs[0], bs[1]));
+  PetscCall(MatSetType(C, MatIsParallelAIJ(A) ? MATMPIMICCSR : MATSEQMICCSR));
+  PetscCall(MatMICCSRInherit(MatIsMICCSR(A) ? A : B, C));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode SetParallelPattern(Mat C, MICProduct *p, const PetscInt length[], Chain *chain)
+/* The lengths of the result's rows, and their sum, if PetscInt can hold it */
+static PetscErrorCode Count(MICProduct *p, PetscInt length[], PetscInt *sum)
 {
-  PetscInt *global = NULL;
+  PetscInt64 entries = 0;
 
   PetscFunctionBegin;
-  PetscCall(SetResult(C->product->A, C->product->B, p, length, chain));
-  PetscCall(GlobalColumns(chain, &chain->part[p->factors - 1], &global));
-  PetscCall(MatMPIAIJSetPreallocationCSR(C, chain->result.start, global, NULL));
-  PetscCall(PetscFree(global));
-  PetscCall(MatSetOption(C, MAT_NEW_NONZERO_LOCATION_ERR, PETSC_FALSE));
+  MICCheckMemory(MICProductCount(p, length));
+  for (PetscInt i = 0; i < p->A.rows; i++) entries += length[i];
+  if (entries >= PETSC_MAX_INT) MICProductRelease(p);
+  PetscCall(MICCheckEntries(PETSC_COMM_SELF, entries));
+  *sum = (PetscInt)entries;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode SetPatternInPlace(Mat A, Mat B, Plan *plan, Mat C)
+{
+  MICProduct p;
+  MICRows    rows;
+  PetscInt  *length;
+
+  PetscFunctionBegin;
+  PetscCall(GetFactors(A, B, plan, &p));
+  PetscCall(MICCheckSorted(&p.B, p.threads));
+  PetscCall(PetscMalloc1(p.A.rows + 1, &length));
+  const PetscErrorCode error = Count(&p, length, &plan->entries);
+
+  if (!error) PetscCall(SetShape(A, B, plan->type, C));
+  if (!error) PetscCall(MatSeqAIJSetPreallocation(C, 0, length));
+  PetscCall(PetscFree(length));
+  PetscCall(error);
+  PetscCall(MatMICCSRGetEmptyRows(C, &rows));
+  MICCheckMemory(MICProductColumns(&p, rows.local.start, (PetscInt *)rows.local.col));
+  PetscCall(MatSeqAIJSetColumnIndices(C, (PetscInt *)rows.local.col));
+  PetscCall(MatAssemblyBegin(C, MAT_FINAL_ASSEMBLY));
+  PetscCall(MatAssemblyEnd(C, MAT_FINAL_ASSEMBLY));
+  plan->pattern = C->nonzerostate;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode SetInOnePass(Mat A, Mat B, MatProductType type, Mat C)
+{
+  MICSettings     settings;
+  MICLocalProduct p;
+
+  PetscFunctionBegin;
+  PetscCall(GetSettings(A, B, &settings));
+  PetscCall(MICLocalProductCreate(type, A, B, &settings, &p));
+  PetscCall(SetShape(A, B, type, C));
+  PetscCall(MatMICCSRCreateResult(&p, C));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A prolongator is used twice in each iteration of a multigrid solve, and there are few of those */
+static PetscErrorCode MarkTransfer(Mat M, PetscBool transfer)
+{
+  MICOptions options;
+
+  PetscFunctionBegin;
+  if (!MatIsMICCSR(M)) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(MatMICCSRGetOptions(M, &options));
+  options.transfer = transfer;
+  PetscCall(MatMICCSRAdopt(M, &options));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -320,10 +185,7 @@ PetscErrorCode MatProductSymbolic_MICCSR(Mat C)
 {
   Mat_Product *product = C->product;
   Mat          A = product->A, B = product->B;
-  PetscLayout  rows = product->type == MATPRODUCT_AB ? A->rmap : product->type == MATPRODUCT_AtB ? A->cmap : B->cmap;
-  Chain       *chain;
-  MICProduct   p;
-  PetscInt    *length = NULL, bs[2];
+  Plan        *plan;
 
   PetscFunctionBegin;
   if (C->force_diagonals) {
@@ -335,26 +197,18 @@ PetscErrorCode MatProductSymbolic_MICCSR(Mat C)
   PetscCheck((product->type == MATPRODUCT_AtB ? A->rmap : A->cmap)->n == B->rmap->n &&
                  (product->type != MATPRODUCT_PtAP || A->rmap->n == B->rmap->n),
              PETSC_COMM_SELF, PETSC_ERR_ARG_SIZ, "Matrix local dimensions are incompatible");
-  PetscCall(PetscNew(&chain));
-  product->data    = chain;
+  PetscCall(PetscNew(&plan));
+  product->data    = plan;
   product->destroy = MatProductDestroy_MICCSR;
-  PetscCall(ChainClear(chain));
-  chain->type = product->type;
-  PetscCall(GetFactors(A, B, chain, &p));
-  chain->fresh  = product->api_user;
-  chain->states = ((PetscObject)A)->state + ((PetscObject)B)->state;
-  PetscCall(MICCheckSorted(&p.factor[1], p.threads));
-  PetscCall(Count(C, &p, &length));
-  PetscCall(MatSetSizes(C, rows->n, B->cmap->n, rows->N, B->cmap->N));
-  PetscCall(PetscLayoutGetBlockSize(rows, &bs[0]));
-  PetscCall(PetscLayoutGetBlockSize(B->cmap, &bs[1]));
-  if (bs[0] > 1 || bs[1] > 1) PetscCall(MatSetBlockSizes(C, bs[0], bs[1]));
-  PetscCall(MatSetType(C, MatIsParallelAIJ(A) ? MATMPIMICCSR : MATSEQMICCSR));
-  PetscCall(MatMICCSRInherit(MatIsMICCSR(A) ? A : B, C));
-  PetscCall(MatIsParallelAIJ(A) ? SetParallelPattern(C, &p, length, chain) : SetSequentialPattern(C, &p, length));
-  chain->patterns[2] = C->nonzerostate;
-  for (PetscInt i = 0; i < rows->n; i++) chain->entries += length[i];
-  PetscCall(PetscFree(length));
+  plan->type       = product->type;
+  plan->inPlace    = (PetscBool)(!MatIsParallelAIJ(A) && plan->type != MATPRODUCT_PtAP);
+  PetscCall(plan->inPlace ? SetPatternInPlace(A, B, plan, C) : SetInOnePass(A, B, plan->type, C));
+  /* The API's users go straight on to the numeric phase; others may read the values first */
+  if (!product->api_user) PetscCall(MatZeroEntries(C));
+  plan->fresh  = product->api_user;
+  plan->states = ((PetscObject)A)->state + ((PetscObject)B)->state;
+  if (plan->type == MATPRODUCT_PtAP && B->cmap->N < B->rmap->N) PetscCall(MarkTransfer(B, PETSC_TRUE));
+  PetscCall(MarkTransfer(C, PETSC_FALSE));
   PetscCall(MatSetOption(C, MAT_NEW_NONZERO_ALLOCATION_ERR, PETSC_FALSE));
   C->ops->productsymbolic = MatProductSymbolic_MICCSR; /* MatSetType() clears it */
   C->ops->productnumeric  = MatProductNumeric_MICCSR;

@@ -1,10 +1,10 @@
 /* The order of a breadth-first search (Cuthill and McKee), in which the rows of a node stay together */
 #include "kernels/order/order.h"
 #include "kernels/base/hash.h"
+#include "kernels/base/rank.h"
 #include "kernels/base/schedule.h"
 
-#define AHEAD         8   /* rows between asking for one and needing it */
-#define SHORT_ROW     128 /* up to this length, counting the lesser columns beats sorting */
+#define AHEAD         8 /* rows between asking for one and needing it */
 #define GATHER_CYCLES 5.0
 
 /* Links the rows that have one pattern into rings. They are among each other's columns, if they have a diagonal. */
@@ -140,14 +140,9 @@ void MICOrderLeave(const MICOrder *order, int threads, const PetscScalar ordered
   Gather(order->n, order->place, threads, ordered, x);
 }
 
-static int Compare(const void *a, const void *b)
-{
-  return (*(const PetscInt *)a > *(const PetscInt *)b) - (*(const PetscInt *)a < *(const PetscInt *)b);
-}
-
 /* The new columns of the last short row, and their places in it, which serve its twins too */
 typedef struct {
-  PetscInt length, key[SHORT_ROW + 4], rank[SHORT_ROW + 4];
+  PetscInt length, key[MIC_FEW_KEYS + MIC_RANKED], rank[MIC_FEW_KEYS + MIC_RANKED];
 } Sorting;
 
 static void PermuteRow(const MICSparse *A, PetscInt i, const PetscInt place[], Sorting *s, PetscInt col[],
@@ -157,9 +152,9 @@ static void PermuteRow(const MICSparse *A, PetscInt i, const PetscInt place[], S
   const PetscScalar *value = A->val + A->start[i];
   bool               same  = length == s->length;
 
-  if (length > SHORT_ROW) {
+  if (length > MIC_FEW_KEYS) {
     for (PetscInt k = 0; k < length; k++) col[k] = place[from[k]];
-    qsort(col, (size_t)length, sizeof *col, Compare);
+    qsort(col, (size_t)length, sizeof *col, MICCompareIndices);
     for (PetscInt k = 0; k < length; k++) val[MICLowerBound(col, 0, length, place[from[k]])] = value[k];
     return;
   }
@@ -168,14 +163,7 @@ static void PermuteRow(const MICSparse *A, PetscInt i, const PetscInt place[], S
     same &= s->key[k] == place[from[k]];
     s->key[k] = place[from[k]];
   }
-  for (PetscInt k = 0; k < length && !same; k += 4) {
-    PetscInt less[4] = {0};
-
-    for (PetscInt m = 0; m < length; m++)
-#pragma omp simd
-      for (int l = 0; l < 4; l++) less[l] += s->key[m] < s->key[k + l];
-    memcpy(s->rank + k, less, sizeof less);
-  }
+  if (!same) MICRank(length, s->key, s->rank);
   for (PetscInt k = 0; k < length; k++) {
     col[s->rank[k]] = s->key[k];
     val[s->rank[k]] = value[k];

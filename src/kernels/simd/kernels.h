@@ -5,6 +5,7 @@
 #include "kernels/factors/sweep.h"
 #include "kernels/formats/packed.h"
 #include "kernels/lumps/weights.h"
+#include "kernels/spgemm/chain.h"
 
 /* The vector kernels are written for real double precision on x86-64 */
 #if defined(__x86_64__) && defined(PETSC_USE_REAL_DOUBLE) && !defined(PETSC_USE_COMPLEX)
@@ -75,4 +76,5 @@ typedef struct MICKernels {
   MICStepKernel     *step;
   MICBlockDotKernel *blockDots;
   MICBlockUpdater   *updateBlock;
+  MICChainKernel    *chain;
 } MICKernels;

@@ -1,5 +1,6 @@
 #include "kernels/simd/table.h"
 #include "kernels/simd/basis.h"
+#include "kernels/simd/chain.h"
 #include "kernels/simd/dense.h"
 #include "kernels/simd/multiply.h"
 #include "kernels/simd/panel.h"
@@ -24,4 +25,5 @@ const MICKernels MIC_PER_ISA(MICKernels) = {
     .step          = MIC_PER_ISA(MICConjugateStep),
     .blockDots     = MIC_PER_ISA(MICBlockDots),
     .updateBlock   = MIC_PER_ISA(MICBlockUpdate),
+    .chain         = MIC_PER_ISA(MICChainRows),
 };

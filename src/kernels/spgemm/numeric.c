@@ -4,17 +4,13 @@
   - a row of A with one entry is a scaled copy of a row of B, and needs none;
   - up to four rows with one pattern share a dense accumulator of that width, and read B once for all;
   - any other row has a dense accumulator of width one.
-
-  A triple product multiplies each row of the first two factors by the third at once, so their product is never stored.
 */
 #include "kernels/spgemm/numeric.h"
 
 #define WIDE 4
 
 typedef struct {
-  PetscScalar *sum, *middle; /* WIDE scalars for each column of the result, and of the first two factors' product */
-  PetscInt    *list;         /* the columns of middle that are in use, in the order of their first use */
-  bool        *listed;
+  PetscScalar *sum; /* WIDE scalars for each column of the result */
   double       flops;
 } Work;
 
@@ -33,48 +29,18 @@ static inline void Scatter(const MICSparse *B, PetscInt row, const PetscScalar a
   *flops += (double)(end - begin);
 }
 
-/* An entry that exists. The search has no branch to mispredict, as a prolongator's rows are short. */
-static inline const PetscScalar *Find(const MICSparse *P, PetscInt i, PetscInt j)
-{
-  PetscInt k = P->start[i];
-
-  for (PetscInt n = P->start[i + 1] - k; n > 1; n -= n / 2) k += P->col[k + n / 2] <= j ? n / 2 : 0;
-  return P->val + k;
-}
-
 /* Rows i to i + rows - 1, which have one pattern */
 MIC_INLINE void Accumulate(const MICProduct *p, const MICSparse *C, PetscInt i, int rows, int width, Work *w,
                            PetscScalar val[])
 {
-  const MICSparse *A = &p->factor[0], *B = &p->factor[1];
-  const PetscInt   apart  = A->val ? A->start[i + 1] - A->start[i] : 1; /* the values of a column of A */
-  PetscInt         listed = 0;
+  const MICSparse *A = &p->A, *B = &p->B;
+  const PetscInt   apart = A->start[i + 1] - A->start[i]; /* the values of a column of A */
   PetscScalar      a[WIDE];
   double           flops = 0;
 
   for (PetscInt k = A->start[i]; k < A->start[i + 1]; k++) {
-    const PetscScalar *from = A->val ? A->val + k : Find(&p->factor[2], A->col[k], i);
-
-    for (int r = 0; r < width; r++) a[r] = r < rows ? from[r * apart] : 0;
-    Scatter(B, A->col[k], a, width, p->factors == 2 ? w->sum : w->middle, &flops);
-    if (p->factors == 2) continue;
-    for (PetscInt j = B->start[A->col[k]], end = B->start[A->col[k] + 1]; j < end; j++) {
-      const PetscInt column = B->col[j];
-
-      w->list[listed] = column;
-      listed += !w->listed[column];
-      w->listed[column] = true;
-    }
-  }
-  for (PetscInt k = 0; k < listed; k++) {
-    PetscScalar *from = w->middle + (size_t)w->list[k] * (size_t)width;
-
-    for (int r = 0; r < width; r++) {
-      a[r]    = from[r];
-      from[r] = 0;
-    }
-    w->listed[w->list[k]] = false;
-    Scatter(&p->factor[2], w->list[k], a, width, w->sum, &flops);
+    for (int r = 0; r < width; r++) a[r] = r < rows ? A->val[k + r * apart] : 0;
+    Scatter(B, A->col[k], a, width, w->sum, &flops);
   }
   for (PetscInt k = C->start[i], end = C->start[i + 1], stride = end - k; k < end; k++) {
     PetscScalar *from = w->sum + (size_t)C->col[k] * (size_t)width;
@@ -89,7 +55,7 @@ MIC_INLINE void Accumulate(const MICProduct *p, const MICSparse *C, PetscInt i, 
 
 static void Run(const MICProduct *p, const MICSparse *C, PetscInt i, PetscInt end, Work *w, PetscScalar val[])
 {
-  const MICSparse *A = &p->factor[0], *B = &p->factor[1];
+  const MICSparse *A = &p->A, *B = &p->B;
 
   for (int rows; i < end; i += rows) {
     const PetscInt k = A->start[i], length = C->start[i + 1] - C->start[i];
@@ -99,7 +65,7 @@ static void Run(const MICProduct *p, const MICSparse *C, PetscInt i, PetscInt en
     while (rows < WIDE && i + rows < end && MICSparseRowsAlike(A, i + rows - 1) && MICSparseRowsAlike(C, i + rows - 1))
       rows++;
     if (rows > 1) Accumulate(p, C, i, rows, WIDE, w, val);
-    else if (p->factors == 2 && A->start[i + 1] == k + 1 && B->start[A->col[k] + 1] - B->start[A->col[k]] == length) {
+    else if (A->start[i + 1] == k + 1 && B->start[A->col[k] + 1] - B->start[A->col[k]] == length) {
       for (PetscInt j = 0; j < length; j++) val[C->start[i] + j] = A->val[k] * B->val[B->start[A->col[k]] + j];
       w->flops += (double)length;
     } else Accumulate(p, C, i, 1, 1, w, val);
@@ -108,25 +74,19 @@ static void Run(const MICProduct *p, const MICSparse *C, PetscInt i, PetscInt en
 
 bool MICProductValues(const MICProduct *p, const MICSparse *C, PetscScalar val[], double *flops)
 {
-  const size_t columns = (size_t)p->factor[p->factors - 1].cols + 1,
-               middle  = p->factors == 3 ? (size_t)p->factor[1].cols + 1 : 1;
-  double total         = 0;
-  bool   ok            = true;
+  double total = 0;
+  bool   ok    = true;
 
-#pragma omp parallel reduction(&& : ok) reduction(+ : total) num_threads(MICProductThreads(p))
+#pragma omp parallel reduction(&& : ok) reduction(+ : total) num_threads(MICProductThreads(&p->A, p->threads))
   {
-    Work w = {MICAllocateZeros(columns * WIDE, sizeof *w.sum), MICAllocateZeros(middle * WIDE, sizeof *w.middle),
-              MICAllocateZeros(middle, sizeof *w.list), MICAllocateZeros(middle, sizeof *w.listed), 0};
+    Work w = {MICAllocateZeros(((size_t)p->B.cols + 1) * WIDE, sizeof *w.sum), 0};
 
-    ok = w.sum && w.middle && w.list && w.listed;
+    ok = w.sum;
 #pragma omp for schedule(dynamic)
     for (PetscInt first = 0; first < C->rows; first += MIC_PRODUCT_RUN)
       if (ok) Run(p, C, first, PetscMin(first + MIC_PRODUCT_RUN, C->rows), &w, val);
     total += w.flops;
     MICFree(w.sum);
-    MICFree(w.middle);
-    MICFree(w.list);
-    MICFree(w.listed);
   }
   *flops = total;
   return ok;

@@ -4,8 +4,8 @@
   A row of the result is the union of the rows of B that a row of A names. B's rows are first rewritten as words of 64
   columns, so one OR merges all of a row's entries in a word, and only the words need sorting.
 
-  Words do not shrink short rows, and a triple product is much smaller than its factors. In these cases the factors are
-  read as they are, and the memory goes to keeping the columns from the count, which spares a second pass.
+  Words do not shrink short rows. Those are read as they are, and the memory goes to keeping the columns from the count,
+  which spares a second pass.
 */
 #include "kernels/spgemm/symbolic.h"
 
@@ -143,41 +143,31 @@ static inline void MergeEntries(Set *set, const MICSparse *B, PetscInt row)
   set->words = words;
 }
 
-/* Leaves row i of the product in the last factor's set */
-static void Unite(const MICProduct *p, const Words *B, Set set[], PetscInt i)
+/* Leaves row i of the product in the set */
+static void Unite(const MICProduct *p, const Words *B, Set *set, PetscInt i)
 {
-  const MICSparse *A = &p->factor[0];
+  const MICSparse *A = &p->A;
 
   if (B->start)
-    for (PetscInt k = A->start[i]; k < A->start[i + 1]; k++) Merge(&set[1], B, A->col[k]);
+    for (PetscInt k = A->start[i]; k < A->start[i + 1]; k++) Merge(set, B, A->col[k]);
   else
-    for (PetscInt k = A->start[i]; k < A->start[i + 1]; k++) MergeEntries(&set[1], &p->factor[1], A->col[k]);
-  if (p->factors == 2) return;
-  for (PetscInt k = 0; k < set[1].words; k++) {
-    const PetscInt word = set[1].word[k];
-
-    for (uint64_t bits = set[1].bits[word]; bits; bits &= bits - 1)
-      MergeEntries(&set[2], &p->factor[2], word * WORD + __builtin_ctzll(bits));
-    set[1].bits[word] = 0;
-  }
-  set[1].words = 0;
+    for (PetscInt k = A->start[i]; k < A->start[i + 1]; k++) MergeEntries(set, &p->B, A->col[k]);
 }
 
 /* Sets the lengths of a run's rows unless length is NULL, and lists their columns if they fit in room. Returns their
    number, or -1 if they may not have. */
-static PetscInt64 Run(const MICProduct *p, const Words *B, Set set[], PetscInt first, PetscInt length[], PetscInt col[],
+static PetscInt64 Run(const MICProduct *p, const Words *B, Set *set, PetscInt first, PetscInt length[], PetscInt col[],
                       PetscInt64 room)
 {
-  const MICSparse *A    = &p->factor[0];
-  Set             *last = &set[p->factors - 1];
+  const MICSparse *A    = &p->A;
   PetscInt64       used = 0;
 
   for (PetscInt i = first, n = 0; i < PetscMin(first + MIC_PRODUCT_RUN, A->rows); i++, used += n) {
     const bool repeats = i > first && MICSparseRowsAlike(A, i - 1);
 
     if (!repeats) Unite(p, B, set, i);
-    if (used + (repeats ? n : (PetscInt64)last->words * WORD) > room) col = NULL;
-    if (!repeats) n = Drain(last, col ? col + used : NULL);
+    if (used + (repeats ? n : (PetscInt64)set->words * WORD) > room) col = NULL;
+    if (!repeats) n = Drain(set, col ? col + used : NULL);
     else if (col) memcpy(col + used, col + used - n, (size_t)n * sizeof *col);
     if (length) length[i] = n;
   }
@@ -196,36 +186,34 @@ static PetscInt *Keep(const PetscInt col[], PetscInt64 count, PetscInt64 *allowa
 /* Fills length or, given start, col */
 static bool Symbolic(const MICProduct *p, PetscInt length[], const PetscInt start[], PetscInt col[])
 {
-  const PetscInt rows    = p->factor[0].rows;
-  const int      threads = MICProductThreads(p);
+  const PetscInt rows    = p->A.rows;
+  const int      threads = MICProductThreads(&p->A, p->threads);
   Words          B       = {0};
-  const bool     ready   = p->factors > 2 || p->kept || WordsCreate(&p->factor[1], &B);
+  const bool     ready   = p->kept || WordsCreate(&p->B, &B);
   bool           ok      = ready;
 
 #pragma omp parallel reduction(&& : ok) num_threads(threads)
   {
-    Set        set[MIC_FACTORS] = {{0}};
-    PetscInt  *draft            = length && p->kept ? MICAllocate(LONGEST_KEPT, sizeof *draft) : NULL;
-    PetscInt64 allowance = 3 * (PetscInt64)p->factor[1].start[p->factor[1].rows] / threads; /* the size of words */
+    Set        set       = {0};
+    PetscInt  *draft     = length && p->kept ? MICAllocate(LONGEST_KEPT, sizeof *draft) : NULL;
+    PetscInt64 allowance = 3 * (PetscInt64)p->B.start[p->B.rows] / threads; /* the size of words */
 
-    for (int f = 1; f < p->factors; f++) ok = SetCreate(p->factor[f].cols, &set[f]) && ok;
+    ok = SetCreate(p->B.cols, &set) && ok;
 #pragma omp for schedule(dynamic)
     for (PetscInt first = 0; first < rows; first += MIC_PRODUCT_RUN) {
       PetscInt **kept = p->kept ? &p->kept[first / MIC_PRODUCT_RUN] : NULL;
 
       if (!ready || !ok) continue;
-      if (length && kept) *kept = Keep(draft, Run(p, &B, set, first, length, draft, LONGEST_KEPT), &allowance);
-      else if (length) Run(p, &B, set, first, length, NULL, 0);
+      if (length && kept) *kept = Keep(draft, Run(p, &B, &set, first, length, draft, LONGEST_KEPT), &allowance);
+      else if (length) Run(p, &B, &set, first, length, NULL, 0);
       else if (kept && *kept)
         memcpy(col + start[first], *kept,
                (size_t)(start[PetscMin(first + MIC_PRODUCT_RUN, rows)] - start[first]) * sizeof *col);
-      else Run(p, &B, set, first, NULL, col + start[first], INT64_MAX);
+      else Run(p, &B, &set, first, NULL, col + start[first], INT64_MAX);
     }
-    for (int f = 1; f < p->factors; f++) {
-      MICFree(set[f].bits);
-      MICFree(set[f].summary);
-      MICFree(set[f].word);
-    }
+    MICFree(set.bits);
+    MICFree(set.summary);
+    MICFree(set.word);
     MICFree(draft);
   }
   MICFree(B.start);
@@ -236,12 +224,11 @@ static bool Symbolic(const MICProduct *p, PetscInt length[], const PetscInt star
 
 bool MICProductCount(MICProduct *p, PetscInt length[])
 {
-  const MICSparse *B       = &p->factor[1];
+  const MICSparse *B       = &p->B;
   PetscInt         longest = 0;
 
   for (PetscInt i = 0; i < B->rows; i++) longest = PetscMax(longest, B->start[i + 1] - B->start[i]);
-  if (p->factors > 2 || longest <= SHORT_ROW)
-    p->kept = MICAllocateZeros((size_t)p->factor[0].rows / MIC_PRODUCT_RUN + 1, sizeof *p->kept);
+  if (longest <= SHORT_ROW) p->kept = MICAllocateZeros((size_t)p->A.rows / MIC_PRODUCT_RUN + 1, sizeof *p->kept);
   return Symbolic(p, length, NULL, NULL);
 }
 
@@ -255,7 +242,7 @@ bool MICProductColumns(MICProduct *p, const PetscInt start[], PetscInt col[])
 
 void MICProductRelease(MICProduct *p)
 {
-  for (PetscInt run = 0; p->kept && run <= p->factor[0].rows / MIC_PRODUCT_RUN; run++) MICFree(p->kept[run]);
+  for (PetscInt run = 0; p->kept && run <= p->A.rows / MIC_PRODUCT_RUN; run++) MICFree(p->kept[run]);
   MICFree(p->kept);
   p->kept = NULL;
 }
