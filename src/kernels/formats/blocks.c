@@ -8,6 +8,7 @@
 #include "kernels/formats/blocks.h"
 
 #define LEAST_WIDTH       2
+#define MOST_WIDTH        4
 #define CYCLES_PER_COLUMN 1.2
 #define CYCLES_PER_BLOCK  1.8
 #define CYCLES_PER_GROUP  25.0
@@ -48,7 +49,7 @@ static bool Plan(const MICTileRows *in, double rival, MICPlan *plan, MICDraft *d
   enum { SAMPLE = 8 }; /* one group in so many votes on the width */
   uint8_t  first[MIC_TILE_ROWS] = {0};
   MICGroup group[MIC_TILE_ROWS];
-  int      saved[MIC_WIDEST_BLOCK + 1] = {0}, columns = 0, blocks = 0;
+  int      saved[MOST_WIDTH + 1] = {0}, columns = 0, blocks = 0;
 
   if (!in->start[in->rows]) return false;
   for (int r = 0; r < in->rows; r += group[plan->count++].rows) {
@@ -56,10 +57,10 @@ static bool Plan(const MICTileRows *in, double rival, MICPlan *plan, MICDraft *d
     group[plan->count].rows = (uint16_t)GroupRows(in, r);
     columns += in->start[r + 1] - in->start[r];
     plan->cycles = CYCLES_PER_COLUMN * columns + CYCLES_PER_GROUP * (plan->count + 1);
-    if (plan->cycles + CYCLES_PER_BLOCK / MIC_WIDEST_BLOCK * columns > rival) return false;
+    if (plan->cycles + CYCLES_PER_BLOCK / MOST_WIDTH * columns > rival) return false;
   }
   plan->width = LEAST_WIDTH;
-  for (int width = LEAST_WIDTH; width <= MIC_WIDEST_BLOCK; width++) {
+  for (int width = LEAST_WIDTH; width <= MOST_WIDTH; width++) {
     for (int g = 0; g < plan->count; g += SAMPLE) saved[width] += (width - 1) * CountBlocks(in, first[g], width);
     if (saved[width] > saved[plan->width]) plan->width = width;
   }

@@ -3,8 +3,6 @@
 
 #include "kernels/formats/tile.h"
 
-#define MIC_WIDEST_BLOCK 4
-
 extern const MICFormat MICFormatBlocks;
 
 /* The index holds the MICGroup headers, then each group's columns */

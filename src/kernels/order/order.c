@@ -4,7 +4,8 @@
 #include "kernels/base/rank.h"
 #include "kernels/base/schedule.h"
 
-#define AHEAD         8 /* rows between asking for one and needing it */
+#define AHEAD         8   /* rows between asking for one and needing it */
+#define BATCH         128 /* rows are copied, and then sorted in cache, so that neither loop waits for the other */
 #define GATHER_CYCLES 5.0
 
 /* Links the rows that have one pattern into rings. They are among each other's columns, if they have a diagonal. */
@@ -145,28 +146,47 @@ typedef struct {
   PetscInt length, key[MIC_FEW_KEYS + MIC_RANKED], rank[MIC_FEW_KEYS + MIC_RANKED];
 } Sorting;
 
-static void PermuteRow(const MICSparse *A, PetscInt i, const PetscInt place[], Sorting *s, PetscInt col[],
-                       PetscScalar val[])
+static void SortRow(PetscInt length, PetscInt col[], PetscScalar val[], Sorting *s)
 {
-  const PetscInt     length = A->start[i + 1] - A->start[i], *from = A->col + A->start[i];
-  const PetscScalar *value = A->val + A->start[i];
-  bool               same  = length == s->length;
+  PetscScalar value[MIC_FEW_KEYS];
 
-  if (length > MIC_FEW_KEYS) {
-    for (PetscInt k = 0; k < length; k++) col[k] = place[from[k]];
-    qsort(col, (size_t)length, sizeof *col, MICCompareIndices);
-    for (PetscInt k = 0; k < length; k++) val[MICLowerBound(col, 0, length, place[from[k]])] = value[k];
-    return;
-  }
+  if (length != s->length || memcmp(s->key, col, (size_t)length * sizeof *col) != 0)
+    MICRank(length, memcpy(s->key, col, (size_t)length * sizeof *col), s->rank);
   s->length = length;
-  for (PetscInt k = 0; k < length; k++) {
-    same &= s->key[k] == place[from[k]];
-    s->key[k] = place[from[k]];
-  }
-  if (!same) MICRank(length, s->key, s->rank);
+  memcpy(value, val, (size_t)length * sizeof *val);
   for (PetscInt k = 0; k < length; k++) {
     col[s->rank[k]] = s->key[k];
     val[s->rank[k]] = value[k];
+  }
+}
+
+static void PermuteRows(const MICSparse *A, const PetscInt old[], const PetscInt place[], PetscInt first, PetscInt end,
+                        const MICSparse *B)
+{
+  PetscInt    *col = (PetscInt *)B->col;
+  PetscScalar *val = (PetscScalar *)B->val;
+  Sorting      s   = {0};
+
+  for (PetscInt r = first; r < end; r++) {
+    if (r + 2 * AHEAD < A->rows) {
+      __builtin_prefetch(A->start + old[r + 2 * AHEAD]);
+      MICSparsePrefetchRow(A, old[r + AHEAD]);
+    }
+    for (PetscInt k = A->start[old[r]], to = B->start[r]; to < B->start[r + 1]; k++, to++) {
+      col[to] = A->col[k];
+      val[to] = A->val[k];
+    }
+  }
+  for (PetscInt k = B->start[first]; k < B->start[end]; k++) col[k] = place[col[k]];
+  for (PetscInt r = first; r < end; r++) {
+    const PetscInt at = B->start[r], length = B->start[r + 1] - at;
+
+    if (length <= MIC_FEW_KEYS) SortRow(length, col + at, val + at, &s);
+    else {
+      qsort(col + at, (size_t)length, sizeof *col, MICCompareIndices);
+      for (PetscInt k = A->start[old[r]]; k < A->start[old[r] + 1]; k++)
+        val[MICLowerBound(col, at, at + length, place[A->col[k]])] = A->val[k];
+    }
   }
 }
 
@@ -174,21 +194,14 @@ bool MICSparsePermute(const MICSparse *A, const PetscInt old[], const PetscInt p
 {
   const PetscInt n     = A->rows;
   PetscInt      *start = MICAllocate((size_t)n + 1, sizeof *start);
-  Sorting        s     = {0};
 
   *B = (MICSparse){n, A->cols, start, NULL, NULL};
   if (!start) return false;
   start[0] = 0;
   for (PetscInt r = 0; r < n; r++) start[r + 1] = start[r] + A->start[old[r] + 1] - A->start[old[r]];
   if (!MICSparseAllocateEntries(B)) return false;
-#pragma omp parallel for schedule(static) firstprivate(s)                                                              \
-    num_threads(MICTeam(MICThreadsFor(threads, 4 * GATHER_CYCLES * (double)start[n])))
-  for (PetscInt r = 0; r < n; r++) {
-    if (r + 2 * AHEAD < n) {
-      __builtin_prefetch(A->start + old[r + 2 * AHEAD]);
-      MICSparsePrefetchRow(A, old[r + AHEAD]);
-    }
-    PermuteRow(A, old[r], place, &s, (PetscInt *)B->col + start[r], (PetscScalar *)B->val + start[r]);
-  }
+  threads = MICTeam(MICThreadsFor(threads, 4 * GATHER_CYCLES * (double)start[n]));
+#pragma omp parallel for schedule(static) num_threads(threads)
+  for (PetscInt first = 0; first < n; first += BATCH) PermuteRows(A, old, place, first, PetscMin(n, first + BATCH), B);
   return true;
 }

@@ -9,6 +9,7 @@
 #include "kernels/packed/apply.h"
 #include "kernels/simd/isa.h"
 
+#define CHUNK        256 /* columns are zeroed together, when a tile first needs one */
 #define MOST_RUNS    64
 #define RUN_ENTRIES  50000 /* at least, to be worth a thread */
 #define COPY_ENTRIES 24    /* for each column, so that a run's own vector costs little beside its tiles */
@@ -35,8 +36,8 @@ static Runs Color(const MICPacked *packed, int count)
     most[r]  = -1;
     for (const MICTile *tile = FirstTile(packed, r, count), *end = FirstTile(packed, r + 1, count); tile < end;
          tile++) {
-      least[r] = PetscMin(least[r], tile->least);
-      most[r]  = PetscMax(most[r], tile->most);
+      least[r] = PetscMin(least[r], tile->least / CHUNK);
+      most[r]  = PetscMax(most[r], tile->most / CHUNK);
     }
     for (int q = 0; q < r; q++)
       if (least[q] <= most[r] && least[r] <= most[q]) taken |= (uint64_t)1 << runs.color[q];
@@ -85,34 +86,65 @@ static void ApplyTile(const MICPacked *packed, const MICTile *tile, const MICPai
   packed->kernels->scatter(packed, tile, w, v);
 }
 
+/* Zeroes those of chunks first to end - 1 that are not marked yet */
+static void Zero(const MICPacked *packed, PetscInt first, PetscInt end, bool zeroed[], PetscScalar v[])
+{
+  for (PetscInt c = first; c < end; c++) {
+    if (!zeroed[c]) memset(v + c * CHUNK, 0, (size_t)PetscMin(CHUNK, packed->source.csr.cols - c * CHUNK) * sizeof *v);
+    zeroed[c] = true;
+  }
+}
+
+static void ApplyRun(const MICPacked *packed, const MICTile *tile, const MICTile *end, const MICPair *pair,
+                     bool zeroed[], PetscScalar v[])
+{
+  PetscInt low = 0, high = 0; /* the chunks between them are ready */
+
+  for (; tile < end; tile++) {
+    if (tile->least <= tile->most) {
+      const PetscInt first = tile->least / CHUNK, past = tile->most / CHUNK + 1;
+
+      if (low == high) low = high = first;
+      Zero(packed, first, low, zeroed, v);
+      Zero(packed, high, past, zeroed, v);
+      low  = PetscMin(low, first);
+      high = PetscMax(high, past);
+    }
+    ApplyTile(packed, tile, pair, v);
+  }
+}
+
 static bool ApplyTiles(MICPacked *packed, const MICPair *pair)
 {
-  const Runs     runs   = Plan(packed);
-  const PetscInt cols   = packed->source.csr.cols;
+  const Runs     runs = Plan(packed);
+  const PetscInt cols = packed->source.csr.cols, chunks = (cols + CHUNK - 1) / CHUNK;
+  const int      copies = runs.apart ? runs.count : 1; /* the first is v itself */
   const size_t   stride = MICRoundUp((size_t)cols, MIC_LANES);
 
-  if (runs.apart && !packed->apart) packed->apart = MICAllocate(stride * (size_t)runs.count, sizeof *packed->apart);
-  if (runs.apart && !packed->apart) return false;
-#pragma omp parallel num_threads(MICTeam(PetscMin(packed->schedule.threads, runs.count)))
-  {
-#pragma omp for schedule(static)
-    for (PetscInt j = 0; j < cols; j++) pair->v[j] = 0;
-    for (int color = 0; color < runs.colors; color++) {
-#pragma omp for schedule(dynamic)
-      for (int r = 0; r < runs.count; r++) {
-        const MICTile *end = FirstTile(packed, r + 1, runs.count);
-        PetscScalar   *v   = runs.apart && r ? memset(packed->apart + stride * r, 0, stride * sizeof *v) : pair->v;
+  if (copies > 1 && !packed->apart) packed->apart = MICAllocate(stride * (size_t)(copies - 1), sizeof *packed->apart);
+  bool *zeroed = copies == 1 || packed->apart ? MICAllocateZeros((size_t)chunks * copies + 1, sizeof *zeroed) : NULL;
 
-        if (runs.color[r] != color) continue;
-        for (const MICTile *tile = FirstTile(packed, r, runs.count); tile < end; tile++)
-          ApplyTile(packed, tile, pair, v);
-      }
-    }
-    for (int r = 1; runs.apart && r < runs.count; r++) {
-#pragma omp for schedule(static) nowait
-      for (PetscInt j = 0; j < cols; j++) pair->v[j] += packed->apart[stride * r + j];
+  if (!zeroed) return false;
+#pragma omp parallel num_threads(MICTeam(PetscMin(packed->schedule.threads, runs.count)))
+  for (int color = 0; color < runs.colors; color++) {
+#pragma omp for schedule(dynamic)
+    for (int r = 0; r < runs.count; r++) {
+      const int copy = r % copies;
+
+      if (runs.color[r] != color) continue;
+      ApplyRun(packed, FirstTile(packed, r, runs.count), FirstTile(packed, r + 1, runs.count), pair,
+               zeroed + chunks * copy, copy ? packed->apart + stride * (copy - 1) : pair->v);
     }
   }
+  Zero(packed, 0, chunks, zeroed, pair->v);
+#pragma omp parallel for schedule(static) num_threads(MICTeam(PetscMin(packed->schedule.threads, copies)))
+  for (PetscInt c = 0; c < chunks; c++)
+    for (int copy = 1; copy < copies; copy++) {
+      const PetscInt end = zeroed[chunks * copy + c] ? PetscMin(cols, (c + 1) * CHUNK) : 0;
+
+      for (PetscInt j = c * CHUNK; j < end; j++) pair->v[j] += packed->apart[stride * (copy - 1) + j];
+    }
+  MICFree(zeroed);
   return true;
 }
 

@@ -21,6 +21,11 @@ MIC_INLINE PetscScalar ScalarMul(PetscScalar a, PetscScalar b)
 #endif
 }
 
+MIC_INLINE PetscScalar ScalarFMA(PetscScalar a, PetscScalar b, PetscScalar c)
+{
+  return ScalarMul(a, b) + c;
+}
+
 MIC_INLINE Quad QuadAdd(Quad a, Quad b)
 {
   for (int l = 0; l < 4; l++) a.at[l] += b.at[l];

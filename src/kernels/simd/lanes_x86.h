@@ -7,6 +7,11 @@
 
 typedef __m256d Quad;
 
+MIC_INLINE double ScalarFMA(double a, double b, double c)
+{
+  return __builtin_fma(a, b, c);
+}
+
 /* clang-format off */
 MIC_INLINE Quad QuadSplat(double a)             { return _mm256_set1_pd(a); }
 MIC_INLINE Quad QuadLoad(const double *p)       { return _mm256_loadu_pd(p); }

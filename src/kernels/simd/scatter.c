@@ -43,7 +43,7 @@ MIC_INLINE void ScatterDiagonals(const MICTile *tile, const PetscScalar w[], Pet
 
       if (!mask) continue;
       if (!constant) Prefetch(d.value, (size_t)(r + MIC_TILE_ROWS) * MICValueSize(narrow));
-      Prefetch(v, (size_t)(first + r + MIC_TILE_ROWS) * sizeof *v);
+      if (k == count - 1) Prefetch(v, (size_t)(first + r + 2 * MIC_TILE_ROWS) * sizeof *v);
       if (mask == UINT8_MAX) {
         const Lanes value = constant ? LanesSplat(d.constant) : LanesValues(d.value, r, narrow);
 
@@ -59,6 +59,7 @@ MIC_INLINE void ScatterDiagonals(const MICTile *tile, const PetscScalar w[], Pet
 MIC_INLINE void ScatterSteps(const MICTile *tile, int steps, const char **value, const char **index, Lanes weight,
                              PetscScalar v[], bool narrow, bool far)
 {
+  __asm__("" : "+r"(v)); /* else the compiler adds the tile's base to each offset */
   for (int s = 0; s < steps; s++) {
     PetscScalar term[MIC_LANES];
 
@@ -92,26 +93,35 @@ MIC_INLINE void ScatterSlices(const MICTile *tile, const PetscScalar w[], PetscS
   }
 }
 
-MIC_INLINE void ScatterGroup(const MICTile *tile, MICGroup group, const char *value, const char *index,
-                             const PetscScalar *restrict w, PetscScalar *restrict v, int rows, bool narrow)
+MIC_INLINE void ScatterColumns(const MICTile *tile, int count, const char **value, const char **index,
+                               const PetscScalar w[], PetscScalar v[], int rows, int width, bool narrow)
 {
-  const size_t ahead = tile->plan.values * MICValueSize(narrow);
+  const size_t bytes = (size_t)(rows * width) * MICValueSize(narrow), ahead = tile->plan.values * MICValueSize(narrow);
 
-  for (int b = 0; b < group.wide + group.lone; b++) {
-    const int    width = b < group.wide ? tile->plan.width : 1;
-    PetscScalar *out   = v + MICIndexGet(index, b, tile->plan.far);
+  for (int b = 0; b < count; b++, *value += bytes) {
+    PetscScalar *out = v + MICIndexGet(*index, b, tile->plan.far);
 
-#pragma GCC unroll 4
-    for (int c = 0; c < MIC_WIDEST_BLOCK; c++) {
-      if (c == width) break;
-      PetscScalar sum = MICValueGet(value, 0, narrow) * w[0];
+    for (size_t line = 0; line < bytes; line += MIC_LINE) Prefetch(*value, ahead + line);
+    for (int c = 0; c < width; c++) {
+      PetscScalar sum = out[c];
 
-      if (rows > 4 || c % 2 == 0) Prefetch(value, ahead);
-      for (int i = 1; i < rows; i++) sum += MICValueGet(value, i, narrow) * w[i];
-      out[c] += sum;
-      value += (size_t)rows * MICValueSize(narrow);
+      for (int i = 0; i < rows; i++) sum = ScalarFMA(MICValueGet(*value, c * rows + i, narrow), w[i], sum);
+      out[c] = sum;
     }
   }
+  *index += (size_t)count * (tile->plan.far ? sizeof(int32_t) : sizeof(uint16_t));
+}
+
+MIC_INLINE void ScatterGroup(const MICTile *tile, MICGroup group, const char **value, const char **index,
+                             const PetscScalar from[], PetscScalar v[], int rows, bool narrow)
+{
+  PetscScalar w[MIC_LANES];
+
+  for (int i = 0; i < rows; i++) w[i] = from[i];
+  if (tile->plan.width == 2) ScatterColumns(tile, group.wide, value, index, w, v, rows, 2, narrow);
+  else if (tile->plan.width == 3) ScatterColumns(tile, group.wide, value, index, w, v, rows, 3, narrow);
+  else ScatterColumns(tile, group.wide, value, index, w, v, rows, 4, narrow);
+  ScatterColumns(tile, group.lone, value, index, w, v, rows, 1, narrow);
 }
 
 /* The usual nodes get loops of known length */
@@ -125,14 +135,12 @@ MIC_INLINE void ScatterBlocks(const MICTile *tile, const PetscScalar w[], PetscS
     const int rows = group[g].rows;
 
     Prefetch(index, tile->plan.indexBytes);
-    if (rows == 2) ScatterGroup(tile, group[g], value, index, w, v, 2, narrow);
-    else if (rows == 3) ScatterGroup(tile, group[g], value, index, w, v, 3, narrow);
-    else if (rows == 4) ScatterGroup(tile, group[g], value, index, w, v, 4, narrow);
-    else if (rows == 6) ScatterGroup(tile, group[g], value, index, w, v, 6, narrow);
-    else ScatterGroup(tile, group[g], value, index, w, v, rows, narrow);
+    if (rows == 2) ScatterGroup(tile, group[g], &value, &index, w, v, 2, narrow);
+    else if (rows == 3) ScatterGroup(tile, group[g], &value, &index, w, v, 3, narrow);
+    else if (rows == 4) ScatterGroup(tile, group[g], &value, &index, w, v, 4, narrow);
+    else if (rows == 6) ScatterGroup(tile, group[g], &value, &index, w, v, 6, narrow);
+    else ScatterGroup(tile, group[g], &value, &index, w, v, rows, narrow);
     w += rows;
-    value += (size_t)(rows * (group[g].wide * tile->plan.width + group[g].lone)) * MICValueSize(narrow);
-    index += (size_t)(group[g].wide + group[g].lone) * (tile->plan.far ? sizeof(int32_t) : sizeof(uint16_t));
   }
 }
 
