@@ -4,6 +4,7 @@ PREFIX  ?= /usr/local
 CFLAGS  ?= -O3 -g
 PYTHON  ?= $(firstword $(wildcard /usr/bin/python3) python3)
 VERSION := $(shell sed -n 's/^.define PETSCMIC_VERSION_[A-Z]* *//p' include/petscmic.h | paste -sd. -)
+comma   := ,
 MAJOR   := $(firstword $(subst ., ,$(VERSION)))
 
 # PETSc comes from PETSC_DIR and PETSC_ARCH, else from pkg-config's own path, and so does the compiler
@@ -15,7 +16,7 @@ PETSC_ROOT := $(filter $(abspath $(PETSC_DIR))/%,$(abspath $(PETSC_ROOT)))
 endif
 ifeq ($(PETSC_ROOT),)
 ifneq ($(filter-out deps help clean dist uninstall demo test,$(or $(MAKECMDGOALS),all)),)
-$(error PETSc was not found: run `make deps`, or set PETSC_DIR and PETSC_ARCH)
+$(error PETSc was not found$(if $(shell command -v pkg-config),,$(comma) since pkg-config is missing): run `make deps`, or set PETSC_DIR and PETSC_ARCH)
 endif
 endif
 ifeq ($(origin CC),default)
@@ -23,7 +24,6 @@ CC := $(firstword $(wildcard $(call pkg,--variable=prefix PETSc)/bin/$(call pkg,
 endif
 MPIEXEC ?= $(or $(call pkg,--variable=mpiexec PETSc),mpiexec)
 
-comma := ,
 with_rpath    = $(1) $(patsubst -L%,-Wl$(comma)-rpath$(comma)%,$(filter -L%,$(1)))
 as_system     = $(patsubst -I%,-isystem %,$(filter-out -I/usr/include,$(filter -I%,$(1))))
 PETSC_CFLAGS := $(call as_system,$(call pkg,--cflags PETSc))
@@ -34,6 +34,10 @@ SLEPC_ROOT   := $(call pkg,--variable=pcfiledir SLEPc)
 HAVE_SLEPC   := $(if $(SLEPC_ROOT),$(or $(SLEPC_DIR),$(filter $(SLEPC_ROOT),$(PETSC_ROOT)),$(if $(PETSC_DIR),,yes)))
 SLEPC_CFLAGS := $(call as_system,$(call pkg,--cflags SLEPc))
 SLEPC_LIBS   := $(call with_rpath,$(call pkg,--libs SLEPc))
+# Only the drivers need these two, to read compressed files
+HAVE_ARCHIVE := $(shell echo 'int main(void) { return !archive_version_number() + !zlibVersion(); }' | $(CC) $(PETSC_CFLAGS) $(CPPFLAGS) \
+  -include archive.h -include zlib.h -x c - -o /dev/null $(LDFLAGS) $(filter -L%,$(PETSC_LIBS)) -larchive -lz 2>/dev/null && echo yes)
+NO_ARCHIVE    = libarchive or zlib was not found (Debian: libarchive-dev zlib1g-dev; conda: libarchive zlib)
 
 FLAGS   = -std=c99 -fopenmp -Wall -Wextra -Iinclude -Isrc $(PETSC_CFLAGS) $(CPPFLAGS) $(CFLAGS)
 LIBRARY = $(BUILD)/libpetscmic.so
@@ -49,14 +53,18 @@ avx512   = -DMIC_AVX512 -mavx512f -mavx2 -mfma
 SOURCES  = $(wildcard src/*.c src/*/*.c src/*/*/*.c)
 OBJECTS  = $(SOURCES:%.c=$(BUILD)/obj/%.o) $(foreach isa,$(ISAS),$(PER_ISA:%.c=$(BUILD)/obj/%.$(isa).o))
 SUPPORT  = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard examples/support/*.c))
-DRIVERS  = solve $(if $(HAVE_SLEPC),eigen)
-EXAMPLES = $(addprefix $(BUILD)/examples/,$(DRIVERS) hpcg minimal)
+DRIVERS  = $(if $(HAVE_ARCHIVE),solve $(if $(HAVE_SLEPC),eigen))
+LINKED   = $(addprefix $(BUILD)/examples/,minimal normal)
+EXAMPLES = $(LINKED) $(addprefix $(BUILD)/examples/,$(DRIVERS) $(if $(HAVE_ARCHIVE),hpcg))
+CONFS    = petsc-plugin.conf petsc-plugin-all.conf
+MODULE   = $(addprefix $(BUILD)/python/petscmic/,__init__.py py.typed libpetscmic.so)
 
 .PHONY: all deps demo run-demo tidy test bench lint fuzz install uninstall dist clean help
 .SECONDARY:
 .DELETE_ON_ERROR:
 
-all: $(LIBRARY) $(BUILD)/petsc-plugin.conf $(EXAMPLES) ## build the library and the examples
+all: $(LIBRARY) $(addprefix $(BUILD)/,$(CONFS)) $(MODULE) $(EXAMPLES) ## build the library and the examples
+	$(if $(HAVE_ARCHIVE),,@echo "$(NO_ARCHIVE), so the drivers solve, eigen and hpcg are left out")
 	$(if $(HAVE_SLEPC),,@echo "SLEPc was not found, so the eigenvalue driver is left out")
 
 $(BUILD)/obj/src/%: FLAGS += -fPIC -fvisibility=hidden -fno-math-errno -Wmissing-prototypes
@@ -80,14 +88,26 @@ $(LIBRARY): $(LIBRARY).$(VERSION)
 	ln -sf $(<F) $@.$(MAJOR)
 	ln -sf $(<F) $@
 
-$(BUILD)/petsc-plugin.conf:
+# An options file, for the library at the first path
+write_conf = sed -e '/^\# This path/d' -e 's|^-dll_append .*|-dll_append "$(1)"|' $(2)
+$(BUILD)/%.conf: %.conf
 	@mkdir -p $(@D)
-	printf '%s\n' '# Loads petscmic and selects nothing' '-dll_append $(abspath $(LIBRARY))' > $@
+	$(call write_conf,$(abspath $(LIBRARY)),$<) > $@
+
+# The module finds the library by a relative link, so the two may move together
+$(BUILD)/python/%.so: | $(LIBRARY)
+	@mkdir -p $(@D)
+	ln -sf ../../$(@F) $@
+$(BUILD)/python/%: python/%
+	install -D -m 644 $< $@
 
 $(BUILD)/obj/examples/eigen.o $(BUILD)/obj/bench/lobpcg.o: FLAGS += $(SLEPC_CFLAGS)
 $(BUILD)/examples/eigen $(BUILD)/bench/lobpcg: LDLIBS += $(SLEPC_LIBS)
 
-$(BUILD)/examples/minimal: $(BUILD)/obj/examples/minimal.o $(LIBRARY)
+$(BUILD)/examples/solve: $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard examples/compare/*.c))
+$(BUILD)/examples/solve: private LDLIBS += -ldl
+
+$(LINKED): $(BUILD)/examples/%: $(BUILD)/obj/examples/%.o $(LIBRARY)
 	@mkdir -p $(@D)
 	$(LINK)
 
@@ -111,7 +131,7 @@ $(BUILD)/ex2: $(TUTORIAL)
 	$(CC) $(PETSC_CFLAGS) -o $@ $< $(PETSC_LIBS) -lm
 
 run-demo: all $(if $(TUTORIAL),$(BUILD)/ex2)
-	$(BUILD)/examples/solve -compare
+	$(if $(HAVE_ARCHIVE),$(BUILD)/examples/solve -compare)
 ifeq ($(TUTORIAL),)
 	printf '\n%s\n' "PETSc's tutorials are not installed, so the second half of the demo is left out"
 else
@@ -123,13 +143,18 @@ endif
 include tests/tests.mk bench/bench.mk
 
 DEST = $(DESTDIR)$(PREFIX)
+# Where the Python of PREFIX, or else ours, looks for modules under PREFIX
+PYTHON_DIR ?= $(shell $(firstword $(wildcard $(PREFIX)/bin/python3) $(PYTHON)) scripts/module_folder.py '$(abspath $(PREFIX))' 2>/dev/null)
+MODULE_DEST = $(DESTDIR)$(PYTHON_DIR)/petscmic
 install: all ## install under PREFIX, staged in DESTDIR
 	install -d '$(DEST)'/bin '$(DEST)'/include '$(DEST)'/lib/pkgconfig '$(DEST)'/share/petscmic
 	install -m 644 include/petscmic.h '$(DEST)'/include
 	install -m 755 $(LIBRARY).$(VERSION) '$(DEST)'/lib
 	cp -P $(LIBRARY) $(LIBRARY).$(MAJOR) '$(DEST)'/lib
 	for driver in $(DRIVERS); do install -m 755 $(BUILD)/examples/$$driver '$(DEST)'/bin/petscmic-$$driver; done
-	printf '%s\n' '# Loads petscmic and selects nothing' '-dll_append "$(abspath $(PREFIX))/lib/libpetscmic.so"' > '$(DEST)'/share/petscmic/petsc-plugin.conf
+	for conf in $(CONFS); do $(call write_conf,$(abspath $(PREFIX))/lib/libpetscmic.so,$$conf) > '$(DEST)'/share/petscmic/$$conf; done
+	$(if $(PYTHON_DIR),install -D -m 644 -t '$(MODULE_DEST)' $(filter-out %.so,$(MODULE)),@echo "Python was not found, so the module is left out")
+	$(if $(PYTHON_DIR),ln -sfr '$(DEST)'/lib/libpetscmic.so '$(MODULE_DEST)')
 	printf '%s\n' 'prefix=$(abspath $(PREFIX))' 'ccompiler=$(CC)' '' 'Name: petscmic' \
 	  'Description: A vectorised sparse product and a Monte Carlo preconditioner for PETSc' 'Version: $(VERSION)' \
 	  'Cflags: -I$${prefix}/include $(call pkg,--cflags-only-I PETSc)' \
@@ -137,13 +162,14 @@ install: all ## install under PREFIX, staged in DESTDIR
 
 uninstall: ## remove what install wrote
 	cd '$(DEST)' && rm -f bin/petscmic-solve bin/petscmic-eigen include/petscmic.h lib/pkgconfig/petscmic.pc \
-	  lib/libpetscmic.so lib/libpetscmic.so.$(MAJOR) lib/libpetscmic.so.$(VERSION) share/petscmic/petsc-plugin.conf
+	  lib/libpetscmic.so lib/libpetscmic.so.$(MAJOR) lib/libpetscmic.so.$(VERSION) $(addprefix share/petscmic/,$(CONFS))
+	$(if $(PYTHON_DIR),rm -rf '$(MODULE_DEST)')
 	[ ! -d '$(DEST)'/share/petscmic ] || rmdir --ignore-fail-on-non-empty '$(DEST)'/share/petscmic
 
 DIST_DIR ?= .
 dist: ## write petscmic-VERSION.tar.gz, in DIST_DIR
 	tar -czf '$(DIST_DIR)'/petscmic-$(VERSION).tar.gz --transform 's,^,petscmic-$(VERSION)/,' --owner=0 --group=0 --exclude='__pycache__' --exclude='.*_cache' \
-	  LICENSE README.md makefile petsc-plugin.conf pyproject.toml .ci .clang-format .clang-tidy bench docs examples include scripts src tests
+	  LICENSE README.md makefile $(CONFS) pyproject.toml .ci .clang-format .clang-tidy bench docs examples include packaging python scripts src tests
 
 C_FILES = $(wildcard include/*.h $(foreach dir,src src/* src/*/* examples examples/* tests bench,$(dir)/*.[ch]))
 lint: ## run the formatters, linters and type checkers

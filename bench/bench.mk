@@ -8,11 +8,17 @@ $(BUILD)/bench/spgemm: LDLIBS += -lgraphblas
 $(BUILD)/bench/reader: LDLIBS += -lcholmod
 $(BUILD)/bench/%: $(addprefix $(BUILD)/obj/bench/,%.o race.o mkl.o) $(SUPPORT) $(LIBRARY)
 	@mkdir -p $(@D)
-	$(LINK) -larchive -lz
+	$(LINK) -larchive -lz -ldl
+
+# PETSc's tutorials among the applications, if they are installed
+APPLICATIONS = $(if $(TUTORIAL),$(addprefix $(BUILD)/bench/applications/,snes-ex5 snes-ex19 ts-ex13))
+$(APPLICATIONS): $(BUILD)/bench/applications/%:
+	@mkdir -p $(@D)
+	$(CC) -O2 -w $(PETSC_CFLAGS) -o $@ $(TUTORIAL:%ksp/ksp/tutorials/ex2.c=%)$(subst -,/tutorials/,$*).c $(PETSC_LIBS) -lm
 
 .PHONY: bench-programs
 bench-programs: $(LIBRARY)
 	@$(MAKE) --no-print-directory $(addprefix $(BUILD)/bench/,$(BENCHES))
 
-bench: all bench-programs ## measure; MATRICES='folder or file...' ONLY=name PARTS='product solve...'
+bench: all bench-programs $(APPLICATIONS) ## measure; MATRICES='folder or file...' ONLY=name PARTS='product solve...'
 	$(PYTHON) bench/run.py --build '$(BUILD)' --mpiexec '$(MPIEXEC)' $(addprefix --only ,$(ONLY)) $(addprefix --part ,$(PARTS)) $(if $(APPEND),--append) $(MATRICES)

@@ -1,6 +1,8 @@
 /* What reordering gains and costs, against -mat_miccsr_reorder never. -fields numbers so many unknowns field by field.
-   With -solve, also a whole solve, and the same on the matrix in RCM order. */
+   With -solve, where the order changes, also a whole solve, and the same on the matrix in RCM order. */
 #include "race.h"
+
+static PetscBool symmetric;
 
 static PetscErrorCode Multiply(Runner *r)
 {
@@ -20,7 +22,7 @@ static PetscErrorCode RunFresh(Runner *r, bool solve)
   PetscCall(MatMICCSRSetReorder(r->B, reorder));
   PetscCall(MatMult(r->B, r->x, r->y));
   if (solve) {
-    PetscCall(CreateSolver(r->B, NULL, KSPCG, PCMONTECARLO, &ksp));
+    PetscCall(CreateSolver(r->B, NULL, symmetric ? KSPCG : KSPGMRES, PCMONTECARLO, &ksp));
     PetscCall(TimeSolve(ksp, r->y, r->peer, &outcome));
     PetscCheck(outcome.converged, WORLD, PETSC_ERR_NOT_CONVERGED, "%s did not converge", r->name);
     PetscCall(KSPDestroy(&ksp));
@@ -72,17 +74,18 @@ static PetscErrorCode CreateInRCMOrder(Mat A, Mat *B)
 
 int main(int argc, char **argv)
 {
-  Mat       aij, rcm = NULL, A[2];
-  Vec       x, y, solution;
-  PetscInt  fields = 1;
-  PetscBool solve  = PETSC_FALSE;
+  Mat           aij, rcm = NULL, A[2];
+  Vec           x, y, solution;
+  MatMICCSRInfo info[2];
+  PetscInt      fields = 1;
+  PetscBool     solve  = PETSC_FALSE;
 
   PetscFunctionBeginUser;
   PetscCall(Begin(&argc, &argv, &aij));
   PetscCall(PetscOptionsGetInt(NULL, NULL, "-fields", &fields, NULL));
   PetscCall(PetscOptionsGetBool(NULL, NULL, "-solve", &solve, NULL));
   if (fields > 1) PetscCall(NumberByFields(fields, &aij));
-  if (solve) PetscCall(CreateInRCMOrder(aij, &rcm));
+  PetscCall(SuitsCG(aij, &symmetric));
   for (int k = 0; k < 2; k++) PetscCall(MatConvert(aij, MATMICCSR, MAT_INITIAL_MATRIX, &A[k]));
   PetscCall(MatMICCSRSetReorder(A[1], MAT_MICCSR_REORDER_NEVER));
   PetscCall(MatCreateVecs(aij, &x, &y));
@@ -91,6 +94,9 @@ int main(int argc, char **argv)
   PetscCall(Race(3, (Runner[]){{"auto", Multiply, A[0], .x = x, .y = y},
                                {"never", Multiply, A[1], .x = x, .y = y},
                                {"aij", Multiply, aij, .x = x, .y = y}}));
+  for (int k = 0; k < 2; k++) PetscCall(MatMICCSRGetInfo(A[k], &info[k]));
+  if (info[0].memory == info[1].memory) solve = PETSC_FALSE;
+  if (solve) PetscCall(CreateInRCMOrder(aij, &rcm));
   PetscCall(Race(solve ? 5 : 2, (Runner[]){{"pack auto", Pack, A[0], aij, .x = x, .y = y},
                                            {"pack never", Pack, A[1], aij, .x = x, .y = y},
                                            {"solve auto", Solve, A[0], aij, .x = x, .y = y, .peer = solution},

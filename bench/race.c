@@ -1,4 +1,3 @@
-#include <malloc.h>
 #include "race.h"
 
 #define LEAST_SAMPLE 2e-3 /* seconds; a shorter run is repeated within its sample */
@@ -60,32 +59,4 @@ double CSRBytes(Mat A)
 
   if (MatGetInfo(A, MAT_GLOBAL_SUM, &info) || MatGetSize(A, &rows, NULL)) return NAN;
   return info.nz_used * (sizeof(PetscScalar) + sizeof(PetscInt)) + (double)rows * sizeof(PetscInt);
-}
-
-static double Status(const char key[])
-{
-  FILE  *file = fopen("/proc/self/status", "r");
-  char   line[256];
-  double bytes = NAN;
-
-  while (file && fgets(line, sizeof line, file))
-    if (!strncmp(line, key, strlen(key))) bytes = 1024 * strtod(line + strlen(key), NULL);
-  if (file) (void)fclose(file);
-  return bytes;
-}
-
-double ResidentBytes(void)
-{
-  malloc_trim(0);
-  FILE *file = fopen("/proc/self/clear_refs", "w");
-  if (file) {
-    (void)fputs("5", file);
-    (void)fclose(file);
-  }
-  return Status("VmRSS:");
-}
-
-double PeakBytes(void)
-{
-  return Status("VmHWM:");
 }

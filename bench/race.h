@@ -25,10 +25,6 @@ PetscErrorCode Record(const char candidate[], const char metric[], double value)
 PetscErrorCode Begin(int *argc, char ***argv, Mat *);
 double         CSRBytes(Mat);
 
-/* The resident bytes now, which also restarts the count of their peak; and that peak */
-double ResidentBytes(void);
-double PeakBytes(void);
-
 /* mkl.c: MKL's inspector-executor, loaded from the path in MKL_RT. Without it, handles are NULL. */
 PetscErrorCode MKLCreate(Mat sequential, bool symmetric, bool optimize, void **handle);
 PetscErrorCode MKLMultiply(void *handle, Vec x, PetscScalar beta, Vec y);
@@ -36,8 +32,3 @@ PetscErrorCode MKLCreateTriangle(Mat sequential, bool upper, void **handle); /* 
 PetscErrorCode MKLSolve(void *handle, Vec b, Vec x);
 PetscErrorCode MKLSquare(void *handle);
 void           MKLDestroy(void *handle);
-
-/* BoomerAMG as it is raced, under an options prefix */
-#define BOOMER_OPTIONS(prefix)                                                                                         \
-  prefix "pc_hypre_boomeramg_coarsen_type HMIS " prefix "pc_hypre_boomeramg_interp_type ext+i " prefix                 \
-         "pc_hypre_boomeramg_P_max 4 " prefix "pc_hypre_boomeramg_agg_nl 1"

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import chart
 import model
+from applications import OURS
 from results import Results, Run, geometric_mean, select
 
 Column = Callable[[Run], float]
@@ -180,6 +181,27 @@ def meshes(results: Results) -> Iterator[str]:
     yield from table("Against multigrid, one core; a dash has lost", {"all": select(results, "mesh")}, columns)
 
 
+def oski(results: Results) -> Iterator[str]:
+    fused = {f"{name}: {peer}": over(name, peer) for name in ("normal", "both") for peer in ("miccsr", "aij")}
+    yield from table("Fused products, over two products", {"all": select(results, "fused")}, fused)
+    order = {"product": over("auto", "never"), "solve": over("solve auto", "solve never")}
+    order["packing's time / without"] = over("pack never", "pack auto")
+    order["solve's time / in RCM order"] = over("solve rcm", "solve auto")
+    yield from table("Reordering, over none", {"": select(results, "order")}, order)
+
+
+def programs(results: Results) -> Iterator[str]:
+    rows = [["program", "best stock solver", "its solver s", "ours", "gain", "its whole program s", "ours", "gain"]]
+    for run in (run for run in results.values() if run.part == "applications"):
+        stock = min((name for name, _ in run.values if name != OURS), key=run.get)
+        rows.append([f"{run.matrix}, {run.setting}", stock])
+        for metric in ("seconds", "whole"):
+            theirs, ours = run.get(stock, metric), run.get(OURS, metric)
+            rows[-1] += map(cell, (theirs, ours, theirs / ours))
+    if len(rows) > 1:
+        yield markdown("Unmodified programs", rows)
+
+
 def the_rest(results: Results) -> Iterator[str]:
     square = {"PETSc": over("miccsr", "aij"), "better of GraphBLAS and MKL": over("miccsr", "graphblas", "mkl")}
     peak = {"peak memory / PETSc's": ratio(("miccsr", "peak"), ("aij", "peak"))}
@@ -189,7 +211,11 @@ def the_rest(results: Results) -> Iterator[str]:
     yield from table("A × A, one core", {"all": select(results, "spgemm")}, square | peak | gram)
     yield from table("A × A, two threads", {"all": select(results, "spgemm", "2 threads")}, square)
     galerkin = {"first use": over("miccsr", "aij"), "reuse": over("miccsr again", "aij again")}
-    yield from table("PᵀAP", {"all": select(results, "galerkin")}, galerkin | peak)
+    settings = {setting: select(results, "galerkin", setting) for setting in ("1 core", "2 ranks")}
+    yield from table("PᵀAP", settings, galerkin | peak)
+    gamg = {"aij": over("our-gamg", "their-gamg"), "set-up": ratio(("their-gamg", "set-up"), ("our-gamg", "set-up"))}
+    gamg["peak memory / aij's"] = ratio(("our-gamg", "peak"), ("their-gamg", "peak"))
+    yield from table("GAMG on miccsr, two ranks", {"all": select(results, "gamg", "2 ranks")}, gamg)
     hpcg = {"multicolor": over("multicolor", "aij"), "miccsr with AIJ's SOR": over("miccsr", "aij")}
     hpcg |= {"iterations": value("multicolor", "iterations"), "of aij": value("aij", "iterations")}
     yield from table("HPCG's problem", {"": select(results, "hpcg")}, hpcg)
@@ -241,7 +267,7 @@ def chart_rows(groups: dict[str, list[Run]], columns: list[Column]) -> list[tupl
 
 
 def write(results: Results, peers: str, folder: Path) -> str:
-    sections = (products, solves, factors, krylov, meshes, the_rest, models)
+    sections = (products, solves, factors, krylov, meshes, programs, oski, the_rest, models)
     text = "\n".join([peers + "\n", *(text for section in sections for text in section(results))])
     (folder / "report.md").write_text(text, encoding="utf-8", errors="replace")
     rows = chart_rows(by_kind(select(results, "product")), [over("miccsr", *PRODUCT_PEERS), over("miccsr", "aij")])

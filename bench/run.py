@@ -13,11 +13,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+import applications
 import report
 from results import OUT_OF_CACHE, Results, Run, load, save
 
 PARTS = "product cores solve jacobi factor krylov mesh smoother parallel sweep lobpcg".split()
-PARTS += "walks spgemm galerkin hpcg balance growth model reader".split()
+PARTS += "walks spgemm galerkin gamg fused order hpcg balance growth model reader applications".split()
 SUFFIX = re.compile(r"\.(petsc|mtx(\.gz|\.bz2|\.xz)?)$", re.I)
 JACOBI = "our-jacobi,fused-jacobi"  # PETSc's method and ours, on miccsr
 NOT_SYSTEMS = ("powerlaw", "dense")  # of the large suite, which has no index to say so
@@ -79,6 +80,8 @@ def jobs_of(m: Matrix) -> Iterator[Job]:
     if m.product and m.large:
         yield from (Job("cores", setting, m, "product") for setting in ("2 threads", "2 ranks"))
         yield Job("cores", "avx2", m, "product", "-avx2")
+        yield Job("fused", "1 core", m, "fused")
+        yield Job("order", "1 core", m, "order", "-solve" if m.solve else "")
     if m.product and not m.large:
         yield Job("spgemm", "1 core", m, "spgemm", "-gram")
         yield Job("spgemm", "2 threads", m, "spgemm")
@@ -93,7 +96,10 @@ def jobs_of(m: Matrix) -> Iterator[Job]:
         yield Job("smoother", "1 core", m, "solve", "-candidates gamg,gamg-montecarlo")
         yield Job("parallel", "2 threads", m, "solve", "-candidates fused,fused-one-thread")
         yield Job("parallel", "2 ranks", m, "solve", f"-candidates montecarlo,{multigrid}")
-        yield Job("galerkin", "1 core", m, "spgemm", "-galerkin")
+        yield from (Job("galerkin", setting, m, "spgemm", "-galerkin") for setting in ("1 core", "2 ranks"))
+        if "-coordinates" in m.options:
+            yield Job("gamg", "2 ranks", m, "solve", "-weigh -candidates our-gamg,their-gamg")
+            yield Job("order", "1 core", Matrix(f"{m.name} by fields", m.options, True), "order", "-fields 3")
     elif m.solve:
         yield Job("solve", "1 core", m, "solve", "-weigh -candidates montecarlo,one-level,factor,sor,jacobi")
         yield Job("jacobi", "1 core", m, "solve", "-candidates montecarlo,jacobi")
@@ -114,19 +120,28 @@ def own_jobs() -> Iterator[Job]:
     for problem in ("diffusion7", "convection7", "hpcg27"):
         yield Job("walks", "1 core", generated(problem, 16), "walks", "-strengthen 0.5")
     yield Job("hpcg", "1 core", Matrix("97^3", ["-n", "97"], True), "hpcg")
+    yield Job("fused", "1 core", generated("hpcg27", 60, "tall"), "fused", "-tall 10")
     yield Job("growth", "1 core", generated("diffusion7", 70), "growth")
     for setting in ("1 core", "2 threads", "2 ranks"):
         yield Job("model", setting, generated("diffusion7", 100), "iteration")
     yield Job("model", "1 core", generated("diffusion7", 128), "iteration")
     yield from (Job("reader", "1 core", generated("diffusion7", edge), "reader") for edge in (25, 54))
+    for application in applications.applications():
+        yield from (Job("applications", s, Matrix(application.name, [], True), "") for s in application.settings)
 
 
-def launch(job: Job, program: Path, mpiexec: str, options: str) -> str:
+def launcher(job: Job, mpiexec: str) -> tuple[list[str], dict[str, str]]:
+    """What comes before the program, and its environment."""
     ranks, variables = SETTINGS[job.setting]
-    command = [*(shlex.split(mpiexec) + ["-n", "2"] if ranks > 1 else []), str(program), *job.matrix.options]
     inherited = {name: value for name, value in os.environ.items() if not name.endswith("_NUM_THREADS")}
     env = {**inherited, **variables, "MKL_THREADING_LAYER": "GNU"}
     env |= {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
+    return [*shlex.split(mpiexec), "-n", str(ranks)] if ranks > 1 else [], env
+
+
+def launch(job: Job, program: Path, mpiexec: str, options: str) -> str:
+    prefix, env = launcher(job, mpiexec)
+    command = [*prefix, str(program), *job.matrix.options]
     done = subprocess.run([*command, *options.split()], env=env, cwd=program.parent, capture_output=True, text=True)
     if done.returncode:
         cause = [line for line in done.stderr.splitlines() if line.strip() and "-----" not in line]
@@ -136,6 +151,9 @@ def launch(job: Job, program: Path, mpiexec: str, options: str) -> str:
 
 def measure(job: Job, build: Path, mpiexec: str) -> Run:
     run = Run(job.part, job.setting, job.matrix.name)
+    if job.part == "applications":
+        application = next(each for each in applications.applications() if each.name == run.matrix)
+        return applications.measure(application, run, build, *launcher(job, mpiexec))
     if job.program == "hpcg":
         ours = "-dm_mat_type miccsr"
         for name, options in 2 * [("aij", ""), ("miccsr", ours), ("multicolor", ours + " -mat_miccsr_sor multicolor")]:

@@ -193,41 +193,6 @@ static PetscErrorCode Run(const Candidate *c, const Problem *p, bool weigh, Resu
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Multigrid is given the block size and the rigid-body modes of an elasticity matrix */
-static PetscErrorCode AttachModes(Mat *A)
-{
-  char         path[PETSC_MAX_PATH_LEN];
-  PetscBool    given;
-  PetscInt     rows, begin, end;
-  PetscLayout  layout;
-  IS           nodes;
-  Mat          blocked;
-  Vec          coordinates;
-  MatNullSpace modes;
-
-  PetscFunctionBeginUser;
-  PetscCall(PetscOptionsGetString(NULL, NULL, "-coordinates", path, sizeof path, &given));
-  if (!given) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(MatGetSize(*A, &rows, NULL));
-  PetscCall(PetscLayoutCreateFromSizes(WORLD, PETSC_DECIDE, rows, 3, &layout));
-  PetscCall(PetscLayoutGetRange(layout, &begin, &end));
-  PetscCall(ISCreateStride(WORLD, end - begin, begin, 1, &nodes));
-  PetscCall(ISSetBlockSize(nodes, 3));
-  PetscCall(MatCreateSubMatrix(*A, nodes, nodes, MAT_INITIAL_MATRIX, &blocked));
-  PetscCall(MatSetBlockSize(blocked, 3));
-  PetscCall(MatCreateVecs(blocked, &coordinates, NULL));
-  PetscCall(ReadVector(path, coordinates));
-  PetscCall(MatNullSpaceCreateRigidBody(coordinates, &modes));
-  PetscCall(MatSetNearNullSpace(blocked, modes));
-  PetscCall(MatNullSpaceDestroy(&modes));
-  PetscCall(VecDestroy(&coordinates));
-  PetscCall(ISDestroy(&nodes));
-  PetscCall(PetscLayoutDestroy(&layout));
-  PetscCall(MatDestroy(A));
-  *A = blocked;
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 static PetscErrorCode Report(const char name[], const Result *r)
 {
   PetscFunctionBeginUser;
@@ -256,7 +221,7 @@ int main(int argc, char **argv)
   PetscCall(PetscOptionsGetString(NULL, NULL, "-candidates", list, sizeof list, NULL));
   PetscCall(PetscOptionsGetInt(NULL, NULL, "-rounds", &rounds, NULL));
   PetscCall(PetscOptionsGetBool(NULL, NULL, "-weigh", &weigh, NULL));
-  PetscCall(AttachModes(&p.aij));
+  PetscCall(AttachCoordinates(&p.aij));
   PetscCall(SuitsCG(p.aij, &p.cg));
   PetscCall(Record("matrix", "cg", p.cg));
   PetscCall(MatCreateVecs(p.aij, &x, &p.b));

@@ -5,7 +5,7 @@
 #include <petscksp.h>
 
 #define PETSCMIC_VERSION_MAJOR    0
-#define PETSCMIC_VERSION_MINOR    1
+#define PETSCMIC_VERSION_MINOR    2
 #define PETSCMIC_VERSION_SUBMINOR 0
 
 #define MATMICCSR    "miccsr"
@@ -19,13 +19,49 @@
 /* Registers the types. A program that links the library calls this right after PetscInitialize(). */
 PETSC_EXTERN PetscErrorCode PetscMICInitializePackage(void);
 
-/* The instruction set of the kernels */
+/*E
+  MatMICCSRISA - The instruction set of the kernels
+
+  Values:
++ `MAT_MICCSR_ISA_AUTO`     - the widest that the processor has
+. `MAT_MICCSR_ISA_AVX512`   - AVX-512, for real doubles
+. `MAT_MICCSR_ISA_AVX2`     - AVX2 with FMA, for real doubles
+- `MAT_MICCSR_ISA_PORTABLE` - plain C, for any processor and scalar
+
+  Level: intermediate
+
+.seealso: `MatMICCSRSetISA()`
+E*/
 typedef enum { MAT_MICCSR_ISA_AUTO, MAT_MICCSR_ISA_AVX512, MAT_MICCSR_ISA_AVX2, MAT_MICCSR_ISA_PORTABLE } MatMICCSRISA;
 
-/* How indexed entries of a vector are loaded: whichever measures faster, by gather instructions, or one by one */
+/*E
+  MatMICCSRLoads - How indexed entries of a vector are loaded
+
+  Values:
++ `MAT_MICCSR_LOADS_AUTO`   - whichever measures faster
+. `MAT_MICCSR_LOADS_GATHER` - by gather instructions
+- `MAT_MICCSR_LOADS_SCALAR` - one by one
+
+  Level: intermediate
+
+.seealso: `MatMICCSRSetLoads()`
+E*/
 typedef enum { MAT_MICCSR_LOADS_AUTO, MAT_MICCSR_LOADS_GATHER, MAT_MICCSR_LOADS_SCALAR } MatMICCSRLoads;
 
-/* The storage of a tile of rows */
+/*E
+  MatMICCSRFormat - The storage of a tile of rows
+
+  Values:
++ `MAT_MICCSR_FORMAT_AUTO`      - the cheapest, by a cost model
+. `MAT_MICCSR_FORMAT_ROWS`      - AIJ's own arrays
+. `MAT_MICCSR_FORMAT_SLICES`    - rows sorted by length, eight abreast
+. `MAT_MICCSR_FORMAT_DIAGONALS` - for stencils and bands, with no indices
+- `MAT_MICCSR_FORMAT_BLOCKS`    - for several unknowns a node
+
+  Level: intermediate
+
+.seealso: `MatMICCSRSetFormat()`
+E*/
 typedef enum {
   MAT_MICCSR_FORMAT_AUTO,
   MAT_MICCSR_FORMAT_ROWS,
@@ -34,16 +70,53 @@ typedef enum {
   MAT_MICCSR_FORMAT_BLOCKS
 } MatMICCSRFormat;
 
-/* How MAT_MICCSR_FORMAT_AUTO is resolved: by a cost model, or by timing the candidates */
+/*E
+  MatMICCSRTune - How `MAT_MICCSR_FORMAT_AUTO` is resolved
+
+  Values:
++ `MAT_MICCSR_TUNE_MODEL`   - by the cost model
+- `MAT_MICCSR_TUNE_MEASURE` - by timing each format
+
+  Level: intermediate
+
+.seealso: `MatMICCSRSetTune()`
+E*/
 typedef enum { MAT_MICCSR_TUNE_MODEL, MAT_MICCSR_TUNE_MEASURE } MatMICCSRTune;
 
-/* The order in which MatSOR() relaxes the rows */
+/*E
+  MatMICCSRSOR - The order in which `MatSOR()` relaxes the rows
+
+  Values:
++ `MAT_MICCSR_SOR_AIJ`        - their own
+- `MAT_MICCSR_SOR_MULTICOLOR` - by colours, vectorised and threaded
+
+  Level: intermediate
+
+.seealso: `MatMICCSRSetSOR()`
+E*/
 typedef enum { MAT_MICCSR_SOR_AIJ, MAT_MICCSR_SOR_MULTICOLOR } MatMICCSRSOR;
 
-/* Whether packed copies take a better order of a rank's own rows and columns: where it pays, always, or never */
+/*E
+  MatMICCSRReorder - When packed copies take a better order of a rank's own rows and columns
+
+  Values:
++ `MAT_MICCSR_REORDER_AUTO`   - where it pays
+. `MAT_MICCSR_REORDER_ALWAYS` - for every square matrix
+- `MAT_MICCSR_REORDER_NEVER`  - for none
+
+  Level: intermediate
+
+.seealso: `MatMICCSRSetReorder()`
+E*/
 typedef enum { MAT_MICCSR_REORDER_AUTO, MAT_MICCSR_REORDER_ALWAYS, MAT_MICCSR_REORDER_NEVER } MatMICCSRReorder;
 
-/* The packed copy of a rank's rows; all zero before the first product */
+/*S
+  MatMICCSRInfo - Describes the packed copy of a rank's rows
+
+  Level: advanced
+
+.seealso: `MatMICCSRGetInfo()`
+S*/
 typedef struct {
   MatMICCSRISA   isa;
   PetscInt       threads;
@@ -89,8 +162,20 @@ PETSC_EXTERN PetscErrorCode MatMICCSRCreateBalancedLayout(Mat, PetscLayout *);
 /* Creates a copy of the matrix in that layout, with the same global numbering. Collective. */
 PETSC_EXTERN PetscErrorCode MatMICCSRCreateBalanced(Mat, Mat *);
 
-/* How walks are taken: all to one level, strong ones deeper and once for all, at random, or long ones on
-   coarser grids */
+/*E
+  PCMonteCarloType - How walks are taken
+
+  Values:
++ `PC_MONTECARLO_AUTO`       - by a survey of the matrix
+. `PC_MONTECARLO_UNIFORM`    - all to one level, which makes a polynomial
+. `PC_MONTECARLO_PRUNED`     - strong ones deeper and once for all, which makes a sparse inverse
+. `PC_MONTECARLO_RANDOM`     - at random, which is not linear
+- `PC_MONTECARLO_MULTILEVEL` - long ones on coarser grids, which is aggregation multigrid
+
+  Level: intermediate
+
+.seealso: `PCMonteCarloSetType()`
+E*/
 typedef enum {
   PC_MONTECARLO_AUTO,
   PC_MONTECARLO_UNIFORM,
@@ -99,7 +184,20 @@ typedef enum {
   PC_MONTECARLO_MULTILEVEL
 } PCMonteCarloType;
 
-/* The polynomial that combines the levels */
+/*E
+  PCMonteCarloWeights - The polynomial that combines the levels
+
+  Values:
++ `PC_MONTECARLO_WEIGHTS_AUTO`      - by symmetry and spectrum
+. `PC_MONTECARLO_WEIGHTS_NEUMANN`   - the plain series
+. `PC_MONTECARLO_WEIGHTS_CHEBYSHEV` - least on an interval
+. `PC_MONTECARLO_WEIGHTS_GMRES`     - that of GMRES on a hashed vector
+- `PC_MONTECARLO_WEIGHTS_SMOOTHER`  - Chebyshev's of the fourth kind, for multigrid
+
+  Level: intermediate
+
+.seealso: `PCMonteCarloSetWeights()`
+E*/
 typedef enum {
   PC_MONTECARLO_WEIGHTS_AUTO,
   PC_MONTECARLO_WEIGHTS_NEUMANN,
@@ -108,13 +206,43 @@ typedef enum {
   PC_MONTECARLO_WEIGHTS_SMOOTHER
 } PCMonteCarloWeights;
 
-/* The precision of the stored matrix values; vectors and sums always keep PETSc's */
+/*E
+  PCMonteCarloPrecision - The precision of the stored matrix values; vectors and sums always keep PETSc's
+
+  Values:
++ `PC_MONTECARLO_PRECISION_SINGLE` - half the bytes
+- `PC_MONTECARLO_PRECISION_FULL`   - that of `PetscScalar`
+
+  Level: intermediate
+
+.seealso: `PCMonteCarloSetPrecision()`
+E*/
 typedef enum { PC_MONTECARLO_PRECISION_SINGLE, PC_MONTECARLO_PRECISION_FULL } PCMonteCarloPrecision;
 
-/* The walks that PC_MONTECARLO_PRUNED sums: all inside a set of states, or those above the threshold */
+/*E
+  PCMonteCarloSum - The walks that `PC_MONTECARLO_PRUNED` sums
+
+  Values:
++ `PC_MONTECARLO_SUM_CLOSED` - all that stay inside a set of states
+- `PC_MONTECARLO_SUM_SERIES` - those above the threshold
+
+  Level: intermediate
+
+.seealso: `PCMonteCarloSetSum()`
+E*/
 typedef enum { PC_MONTECARLO_SUM_CLOSED, PC_MONTECARLO_SUM_SERIES } PCMonteCarloSum;
 
-/* The transition probabilities of PC_MONTECARLO_RANDOM: almost optimal, or equal */
+/*E
+  PCMonteCarloSampling - The transition probabilities of `PC_MONTECARLO_RANDOM`
+
+  Values:
++ `PC_MONTECARLO_SAMPLING_OPTIMAL` - in proportion to the entries
+- `PC_MONTECARLO_SAMPLING_UNIFORM` - equal
+
+  Level: intermediate
+
+.seealso: `PCMonteCarloSetSampling()`
+E*/
 typedef enum { PC_MONTECARLO_SAMPLING_OPTIMAL, PC_MONTECARLO_SAMPLING_UNIFORM } PCMonteCarloSampling;
 
 /* Getters return the setting, not what it was resolved to; PCView() shows that. A number that is left to the

@@ -14,8 +14,10 @@ case ${petsc:-${PETSC_DIR:-/usr/lib/}} in
 esac
 
 if ! command -v apt-get >/dev/null; then
-  echo "There is no apt here. Install PETSc 3.18 or later, a C compiler with OpenMP, pkg-config, libarchive and zlib;"
-  echo "for the tests, pytest and SciPy; and, if you want them, SLEPc and SuiteSparse."
+  echo "There is no apt here, so nothing was installed. Install these by your system's own means:"
+  echo "  for the library: PETSc 3.18 or later as a shared library, its MPI, a C compiler with OpenMP, pkg-config"
+  echo "  for the drivers: libarchive and zlib with their headers, and SLEPc for eigenvalues"
+  echo "  for the Python module: petsc4py; for the tests: pytest and SciPy; for the benchmark: SuiteSparse"
   exit 0
 fi
 

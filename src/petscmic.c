@@ -24,6 +24,22 @@ static PetscErrorCode PetscMICFinalizePackage(void)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/*@
+  PetscMICInitializePackage - Registers the types of petscmic
+
+  Collective
+
+  Options Database Key:
+. -petscmic_shims <true,false> - whether to wrap the entries of PETSc's registries that a subclass of AIJ needs
+
+  Level: beginner
+
+  Note:
+  A program that links the library calls this right after `PetscInitialize()`. Loading by -dll_append calls it too,
+  and a second call does nothing.
+
+.seealso: `MATMICCSR`, `MATSOLVERMIC`, `PCMONTECARLO`, `KSPMICCG`, `KSPMICGMRES`
+@*/
 PetscErrorCode PetscMICInitializePackage(void)
 {
   PetscBool shims = PETSC_TRUE;

@@ -41,7 +41,7 @@ def test_reference_has_the_options_of_help():
     reference = (ROOT / "docs/reference.md").read_text()
     helped = dict(re.findall(r"^ *(-(?:mat_miccsr|pc_montecarlo)_\w+)(.*)", shown, re.M))
     listed = dict(re.findall(r"^\| `(-(?:mat_miccsr|pc_montecarlo)_\w+)` (.*)", reference, re.M))
-    assert len(helped) == 21
+    assert len(helped) == 22
     assert helped.keys() == listed.keys()
     for option, text in helped.items():
         setter = re.findall(r"\((\w+)\)", text)[-1]
@@ -54,6 +54,15 @@ def test_reference_has_every_function():
     reference = (ROOT / "docs/reference.md").read_text()
     for name in (ROOT / "tests/exports.txt").read_text().split():
         assert name in reference or name.replace("Get", "Set") in reference or "DLLibrary" in name
+
+
+def test_each_type_and_function_has_a_manual_page():
+    header = (ROOT / "include/petscmic.h").read_text()
+    sources = header + "".join(path.read_text() for path in (ROOT / "src").rglob("*.c"))
+    pages = re.findall(r"^/\*(@|MC|E|S)\n  (\w+) - (.*?)^(?:@|M|E|S)\*/", sources, re.M | re.S)
+    public = re.findall(r'(?:PETSC_EXTERN PetscErrorCode|\}|#define(?= \w+ +")) (\w+)', header)
+    assert sorted(name for _, name, _ in pages) == sorted(public)
+    assert [name for _, name, text in pages if "Level:" not in text or ".seealso:" not in text] == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

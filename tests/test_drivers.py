@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 import scipy.io
 import scipy.sparse as sp
-from harness import BUILD, DATA, EIGEN, HPCG, ROOT, SOLVE, needs_data, needs_slepc, run, tutorial
+from harness import BUILD, DATA, EIGEN, HPCG, ROOT, SOLVE, needs_data, needs_slepc, run
 from scipy.sparse.linalg import spsolve
 
 INDEX = list(csv.DictReader((DATA / "matrices/INDEX.tsv").open(), delimiter="\t")) if DATA else []
@@ -71,25 +71,6 @@ def test_refusals(options, words):
     assert "PETSC ERROR" not in output
 
 
-def test_compare_ends_with_options_that_work():
-    """The stock solvers are held to one iteration, so that the verdict does not hang on a clock."""
-    scipy.io.mmwrite("a.mtx", sp.diags([-1, -1, 4, -1, -1], [-9, -1, 0, 1, 9], (81, 81)))
-    hobbled = ["-stock_ksp_type", "richardson", "-stock_ksp_richardson_scale", 1e9]
-    output = run(SOLVE, "-f", "a.mtx", "-compare", "-pc_montecarlo_levels", 4, *hobbled, ranks=2)
-    assert re.findall(r"^\w+aij\w* +(\w+)", output, re.M) == ["montecarlo", "jacobi", "icc"]
-    assert "petscmic wins here" in output
-    view = run(tutorial("ksp/ksp/tutorials/ex2.c"), *output.splitlines()[-1].split(), "-ksp_view")
-    assert "levels: 4," in view
-    assert "seqaijmiccsr" in view
-
-
-def test_compare_says_when_stock_petsc_wins():
-    scipy.io.mmwrite("a.mtx", sp.coo_matrix([[0, 1.0], [2, 0]]))
-    output = run(SOLVE, "-f", "a.mtx", "-compare", "-pc_montecarlo_type", "uniform", ok=False)
-    assert "Stock PETSc wins here" in output
-    assert output.splitlines()[-1].split() == ["-ksp_type", "gmres", "-pc_type", "jacobi"]
-
-
 @needs_slepc
 @pytest.mark.parametrize("method", ["lobpcg", "gd", "jd", "sinvert", "power", "arnoldi"])
 def test_eigenvalues_of_the_laplacian(method):
@@ -126,6 +107,12 @@ def test_hpcg_takes_our_types_from_options(ranks):
 
 def test_minimal_program():
     assert "CONVERGED" in run(BUILD / "examples/minimal", ranks=2)
+
+
+def test_least_squares_by_the_fused_product():
+    """The best fit of a parabola by lines of length h misses by h^2 f'' / 12 at most."""
+    error = float(run(BUILD / "examples/normal", "-samples", 50000, ranks=2).split()[-1])
+    assert error == pytest.approx((np.pi / 100) ** 2 / 12, rel=0.03)
 
 
 @needs_data

@@ -1,9 +1,13 @@
 """From an archive or a clone to an installation that works with the sources gone."""
 
 import os
+import re
+import runpy
 import shlex
 import shutil
+import sys
 from pathlib import Path
+from unittest import mock
 
 import pytest
 from harness import EIGEN, ROOT, run, tutorial
@@ -29,7 +33,11 @@ def test_install(origin, tmp_path):
     else:
         pytest.skip("these sources are not a git repository")
     prefix, stage = tmp_path / "prefix", tmp_path / "stage"
+    Path("archive.h").write_text("#error there is no libarchive")
+    said = run("make", *QUICK, "install", f"PREFIX={tmp_path}/bare", f"CPPFLAGS=-I{tmp_path}", cwd=sources)
+    assert "libarchive or zlib was not found" in said
     run("make", *QUICK, "install", f"PREFIX={prefix}", cwd=sources)
+    assert files_under(tmp_path / "bare") == {name for name in files_under(prefix) if not name.startswith("bin/")}
     run("make", *QUICK, "install", "PREFIX=/opt/x", f"DESTDIR={stage}", cwd=sources)
     assert files_under(stage / "opt/x") == files_under(prefix)
     assert str(stage) not in (stage / "opt/x/share/petscmic/petsc-plugin.conf").read_text()
@@ -40,6 +48,11 @@ def test_install(origin, tmp_path):
 
     options = ["-options_file", prefix / "share/petscmic/petsc-plugin.conf", "-mat_type", "miccsr", "-ksp_view"]
     assert "seqaijmiccsr" in run(tutorial("ksp/ksp/tutorials/ex2.c"), *options, "-pc_type", "montecarlo")
+    (module,) = prefix.glob("lib/*/*/petscmic")
+    library = run(
+        sys.executable, "-c", "import petscmic; print(petscmic.LIBRARY)", env={"PYTHONPATH": str(module.parent)}
+    )
+    assert library.strip() == str(prefix / "lib/libpetscmic.so")
     assert "converged" in run(prefix / "bin/petscmic-solve")
     assert (prefix / "bin/petscmic-eigen").exists() == EIGEN.exists()
     flags = run("pkg-config", "--cflags", "--libs", "petscmic", env={"PKG_CONFIG_PATH": str(prefix / "lib/pkgconfig")})
@@ -55,3 +68,25 @@ def test_make_without_petsc_says_so_in_one_line():
 def test_help_lists_the_targets():
     listed = {line.split()[0] for line in run("make", "-s", "-C", ROOT, "help").splitlines()}
     assert listed >= {"all", "deps", "demo", "test", "bench", "lint", "dist", "install", "uninstall"}
+
+
+def test_deps_without_apt_names_what_to_install():
+    assert re.search("no apt.*PETSc.*libarchive", run("/bin/sh", ROOT / "scripts/deps.sh", "", env={"PATH": "."}), re.S)
+
+
+def test_the_packages_have_this_version_and_set_variables_that_make_reads():
+    """Spack itself is not needed: its directives are stand-ins here."""
+    version = ".".join(re.findall(r"#define PETSCMIC_VERSION_\w+ +(\d+)", (ROOT / "include/petscmic.h").read_text()))
+    recipe = (ROOT / "packaging/conda/recipe.yaml").read_text()
+    assert f"version: {version}\n" in recipe
+    directives, base = mock.MagicMock(), mock.MagicMock(MakefilePackage=object)
+    with mock.patch.dict(sys.modules, {"spack.package": directives, "spack_repo.builtin.build_systems.makefile": base}):
+        package = runpy.run_path(str(next(ROOT.glob("packaging/spack/**/package.py"))))["Petscmic"]()
+    assert directives.version.call_args.args == (version,)
+    assert package.git == ROOT.as_uri()
+    package.spec, package.prefix = mock.MagicMock(), mock.MagicMock()
+    settings = recipe
+    for package.spec.satisfies.return_value in (True, False):
+        settings += " ".join(package.install_targets)
+    makefile = (ROOT / "makefile").read_text()
+    assert [name for name in re.findall(r"([A-Z_]+)=", settings) if f"$({name})" not in makefile] == []

@@ -31,7 +31,7 @@ def test_modules_form_no_circle():
 
 
 def test_a_module_has_its_own_header():
-    only_public = {"petscmic.c", "mat/balance.c"}
+    only_public = {"petscmic.c", "mat/balance.c", "pc/accessors.c"}
     assert {n for n, text in SOURCES.items() if n[-1] == "c" and f"{n[:-1]}h" not in includes(text)} == only_public
 
 

@@ -5,7 +5,7 @@ import re
 from string import Template
 
 import pytest
-from harness import DATA, PLUGIN, examples_of, needs_data, run, tutorial
+from harness import BUILD, DATA, PLUGIN, examples_of, needs_data, run, tutorial
 
 NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
 OUR_VIEW = re.compile(
@@ -52,6 +52,39 @@ def test_tutorial_runs_with_our_types(row):
             assert set(figures) == {"converged"}
         else:
             assert float(figures[0]) <= max(30 * float(wanted), 1e-4)
+
+
+EVERYTHING = ["-options_file", BUILD / "petsc-plugin-all.conf"]
+
+
+@needs_data
+@pytest.mark.parametrize("row", [row for row in ROWS if row["pc_option"] == "-pc_type"], ids=lambda row: row["source"])
+def test_one_file_turns_everything_on(row):
+    options = Template(row["args"]).substitute(PETSC_DATAFILES=examples_of("petsc") / "datafiles").split()
+    ranks = 1 if "1 rank only" in row["notes"] else 2
+    output = run(tutorial(row["source"]), *options, *EVERYTHING, "-ksp_view", "-ksp_converged_reason", ranks=ranks)
+    for words in ("type: micgmres", "type: montecarlo", "Linear solve converged"):
+        assert words in output
+    assert not re.search("still plain AIJ|did not converge", output)
+
+
+@pytest.mark.parametrize(
+    ("source", "options", "advice"),
+    [
+        ("ksp/ksp/tutorials/ex2.c", "", "-mat_type"),
+        ("snes/tutorials/ex5.c", "", "-dm_mat_type"),
+        ("snes/tutorials/ex5.c", "-snes_mf_operator", "-dm_mat_type"),
+        ("snes/tutorials/ex56.c", "-cells 2,2,1 -max_conv_its 1 -petscspace_degree 1", "-ex56_dm_mat_type"),
+    ],
+)
+def test_the_view_names_the_option_that_reaches_the_matrix(source, options, advice):
+    command = [tutorial(source), *options.split(), "-ksp_view"]
+    ours = [*PLUGIN, "-pc_type", "montecarlo"]
+    assert f"still plain AIJ: for faster products, add {advice} miccsr" in run(*command, *ours)
+    for cure in ([*ours, advice, "miccsr"], EVERYTHING):
+        output = run(*command, *cure)
+        assert "seqaijmiccsr" in output
+        assert "still plain AIJ" not in output
 
 
 @pytest.mark.parametrize("ranks", [1, 2, 3])

@@ -13,7 +13,8 @@ $(BUILD)/tests/%: $(BUILD)/obj/tests/%.o $(SUPPORT) $(LIBRARY)
 	@mkdir -p $(@D)
 	$(LINK) -larchive -lz
 
-run-test: all test-programs
+run-test: all $(if $(HAVE_ARCHIVE),test-programs)
+	$(if $(HAVE_ARCHIVE),,$(error $(NO_ARCHIVE), and the tests need them))
 	MAKEFLAGS= BUILD='$(abspath $(BUILD))' SUITE=$(SUITE) MPIEXEC='$(MPIEXEC)' PETSC_PREFIX='$(call pkg,--variable=prefix PETSc)' \
 	  PLAIN_CC='$(CC) $(SLEPC_CFLAGS) $(PETSC_CFLAGS)' PLAIN_LIBS='$(if $(HAVE_SLEPC),$(SLEPC_LIBS)) $(PETSC_LIBS) -lm' \
 	  $(PYTHON) -m pytest -q $(PYTEST_FLAGS) tests

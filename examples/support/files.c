@@ -37,6 +37,18 @@ PetscErrorCode RefuseErrors(PetscBool refuse)
   return refuse ? PetscPushErrorHandler(RefuseError, NULL) : PetscPopErrorHandler();
 }
 
+PetscErrorCode GetFileOption(const char name[], char path[PETSC_MAX_PATH_LEN])
+{
+  PetscBool given;
+
+  PetscFunctionBeginUser;
+  path[0] = 0;
+  PetscCall(PetscOptionsGetString(NULL, NULL, name, path, PETSC_MAX_PATH_LEN, NULL));
+  PetscCall(PetscOptionsHasName(NULL, NULL, name, &given));
+  if (given && !path[0]) Refuse("%s needs the name of a file", name);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode ShareRefusal(const char path[], Market *m)
 {
   PetscFunctionBeginUser;

@@ -131,6 +131,57 @@ PetscErrorCode MatrixFromOptions(PetscInt edge, Mat *A)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* The rows of each rank start at a node */
+static PetscErrorCode SplitByNodes(PetscInt size, Mat *A)
+{
+  PetscInt begin, end;
+  IS       rows;
+  Mat      blocked;
+
+  PetscFunctionBeginUser;
+  PetscCall(MatGetOwnershipRange(*A, &begin, &end));
+  PetscCall(ISCreateStride(PETSC_COMM_WORLD, (end / size - begin / size) * size, begin / size * size, 1, &rows));
+  PetscCall(ISSetBlockSize(rows, size));
+  PetscCall(MatCreateSubMatrix(*A, rows, rows, MAT_INITIAL_MATRIX, &blocked));
+  PetscCall(MatSetBlockSize(blocked, size));
+  PetscCall(ISDestroy(&rows));
+  PetscCall(MatDestroy(A));
+  *A = blocked;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode AttachCoordinates(Mat *A)
+{
+  char         path[PETSC_MAX_PATH_LEN];
+  PetscInt     rows, dimension = 3;
+  PetscReal    size;
+  Vec          coordinates;
+  MatNullSpace modes;
+
+  PetscFunctionBeginUser;
+  PetscCall(GetFileOption("-coordinates", path));
+  if (!path[0]) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(RefuseErrors(PETSC_TRUE));
+  PetscCall(PetscOptionsGetInt(NULL, NULL, "-dimension", &dimension, NULL));
+  PetscCall(RefuseErrors(PETSC_FALSE));
+  PetscCall(MatGetSize(*A, &rows, NULL));
+  if (dimension != 2 && dimension != 3) Refuse("-dimension must be 2 or 3, not %" PetscInt_FMT, dimension);
+  if (rows % dimension)
+    Refuse("-coordinates needs a row for each axis of each node, but %" PetscInt_FMT
+           " rows are no multiple of -dimension %" PetscInt_FMT,
+           rows, dimension);
+  PetscCall(SplitByNodes(dimension, A));
+  PetscCall(MatCreateVecs(*A, &coordinates, NULL));
+  PetscCall(ReadVector(path, coordinates));
+  PetscCall(VecNorm(coordinates, NORM_1, &size));
+  if (!(size > 0 && size < PETSC_MAX_REAL)) Refuse("%s: the coordinates are all zero, or not all finite", path);
+  PetscCall(MatNullSpaceCreateRigidBody(coordinates, &modes));
+  PetscCall(MatSetNearNullSpace(*A, modes));
+  PetscCall(MatNullSpaceDestroy(&modes));
+  PetscCall(VecDestroy(&coordinates));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* Converts to -mat_type, or else to ours */
 PetscErrorCode TypeFromOptions(Mat *A)
 {

@@ -1,5 +1,8 @@
 /* A timed solve that is judged by its true residual, in the same way for every preconditioner */
 #include "support.h"
+#if defined(__GLIBC__)
+#include <malloc.h>
+#endif
 
 #define RESTARTS 4
 
@@ -8,6 +11,36 @@ double Now(void)
 {
   MPI_Barrier(PETSC_COMM_WORLD);
   return MPI_Wtime();
+}
+
+static double Status(const char key[])
+{
+  FILE  *file = fopen("/proc/self/status", "r");
+  char   line[256];
+  double bytes = NAN;
+
+  while (file && fgets(line, sizeof line, file))
+    if (!strncmp(line, key, strlen(key))) bytes = 1024 * strtod(line + strlen(key), NULL);
+  if (file) (void)fclose(file);
+  return bytes;
+}
+
+double ResidentBytes(void)
+{
+#if defined(__GLIBC__)
+  malloc_trim(0);
+#endif
+  FILE *file = fopen("/proc/self/clear_refs", "w");
+  if (file) {
+    (void)fputs("5", file);
+    (void)fclose(file);
+  }
+  return Status("VmRSS:");
+}
+
+double PeakBytes(void)
+{
+  return Status("VmHWM:");
 }
 
 /* Options under the prefix override the types, a tolerance of 1e-8 and a limit of 10,000 iterations */

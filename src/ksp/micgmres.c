@@ -290,6 +290,25 @@ static PetscErrorCode KSPGMRESGetRestart_MICGMRES(KSP ksp, PetscInt *restart)
   return PETSC_SUCCESS;
 }
 
+/*@
+  KSPMICGMRESSetSteps - Sets the most vectors that are made and orthogonalised at once
+
+  Logically Collective
+
+  Input Parameters:
++ ksp   - the solver
+- steps - from 1, which is ordinary GMRES, to 8; the default is 5
+
+  Options Database Key:
+. -ksp_micgmres_steps <s> - the steps
+
+  Level: intermediate
+
+  Note:
+  A block is cut short where it would lose rank.
+
+.seealso: `KSPMICGMRES`, `KSPMICGMRESGetSteps()`
+@*/
 PetscErrorCode KSPMICGMRESSetSteps(KSP ksp, PetscInt steps)
 {
   PetscFunctionBegin;
@@ -302,6 +321,21 @@ PetscErrorCode KSPMICGMRESSetSteps(KSP ksp, PetscInt steps)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/*@
+  KSPMICGMRESGetSteps - Gets the setting of `KSPMICGMRESSetSteps()`
+
+  Not Collective
+
+  Input Parameter:
+. ksp - the solver
+
+  Output Parameter:
+. steps - the most vectors that are made and orthogonalised at once
+
+  Level: intermediate
+
+.seealso: `KSPMICGMRES`, `KSPMICGMRESSetSteps()`
+@*/
 PetscErrorCode KSPMICGMRESGetSteps(KSP ksp, PetscInt *steps)
 {
   PetscFunctionBegin;

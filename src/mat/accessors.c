@@ -52,101 +52,442 @@ static PetscErrorCode GetField(Mat A, size_t offset, void *value, size_t size)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/*@
+  MatMICCSRSetISA - Sets the instruction set of the kernels
+
+  Logically Collective
+
+  Input Parameters:
++ A   - the matrix
+- isa - `MAT_MICCSR_ISA_AUTO` (the default) takes the widest that the processor has
+
+  Options Database Key:
+. -mat_miccsr_isa <auto,avx512,avx2,portable> - the instruction set
+
+  Level: advanced
+
+  Note:
+  One that the processor lacks is an error. Each instruction set rounds in its own way.
+
+.seealso: `MATMICCSR`, `MatMICCSRGetISA()`
+@*/
 PetscErrorCode MatMICCSRSetISA(Mat A, MatMICCSRISA isa)
 {
   return SetField(A, offsetof(MICOptions, isa), &isa, sizeof isa);
 }
 
+/*@
+  MatMICCSRGetISA - Gets the setting of `MatMICCSRSetISA()`
+
+  Not Collective
+
+  Input Parameter:
+. A - the matrix
+
+  Output Parameter:
+. isa - the instruction set of the kernels
+
+  Level: advanced
+
+.seealso: `MATMICCSR`, `MatMICCSRSetISA()`
+@*/
 PetscErrorCode MatMICCSRGetISA(Mat A, MatMICCSRISA *isa)
 {
   return GetField(A, offsetof(MICOptions, isa), isa, sizeof *isa);
 }
 
+/*@
+  MatMICCSRSetLoads - Sets how indexed entries of a vector are loaded
+
+  Logically Collective
+
+  Input Parameters:
++ A     - the matrix
+- loads - `MAT_MICCSR_LOADS_AUTO` (the default) takes whichever way measures faster
+
+  Options Database Key:
+. -mat_miccsr_loads <auto,gather,scalar> - the way
+
+  Level: advanced
+
+  Note:
+  Both ways give the same bits.
+
+.seealso: `MATMICCSR`, `MatMICCSRGetLoads()`
+@*/
 PetscErrorCode MatMICCSRSetLoads(Mat A, MatMICCSRLoads loads)
 {
   return SetField(A, offsetof(MICOptions, loads), &loads, sizeof loads);
 }
 
+/*@
+  MatMICCSRGetLoads - Gets the setting of `MatMICCSRSetLoads()`
+
+  Not Collective
+
+  Input Parameter:
+. A - the matrix
+
+  Output Parameter:
+. loads - how indexed entries of a vector are loaded
+
+  Level: advanced
+
+.seealso: `MATMICCSR`, `MatMICCSRSetLoads()`
+@*/
 PetscErrorCode MatMICCSRGetLoads(Mat A, MatMICCSRLoads *loads)
 {
   return GetField(A, offsetof(MICOptions, loads), loads, sizeof *loads);
 }
 
+/*@
+  MatMICCSRSetFormat - Sets the format of the packed copy's tiles
+
+  Logically Collective
+
+  Input Parameters:
++ A      - the matrix
+- format - `MAT_MICCSR_FORMAT_AUTO` (the default) leaves each tile to a cost model
+
+  Options Database Key:
+. -mat_miccsr_format <auto,rows,slices,diagonals,blocks> - the format
+
+  Level: intermediate
+
+  Note:
+  A tile that the format cannot hold within the size of its CSR takes another. `MAT_MICCSR_FORMAT_ROWS` needs no copy.
+
+.seealso: `MATMICCSR`, `MatMICCSRGetFormat()`
+@*/
 PetscErrorCode MatMICCSRSetFormat(Mat A, MatMICCSRFormat format)
 {
   return SetField(A, offsetof(MICOptions, format), &format, sizeof format);
 }
 
+/*@
+  MatMICCSRGetFormat - Gets the setting of `MatMICCSRSetFormat()`
+
+  Not Collective
+
+  Input Parameter:
+. A - the matrix
+
+  Output Parameter:
+. format - the format of the packed copy's tiles
+
+  Level: intermediate
+
+.seealso: `MATMICCSR`, `MatMICCSRSetFormat()`
+@*/
 PetscErrorCode MatMICCSRGetFormat(Mat A, MatMICCSRFormat *format)
 {
   return GetField(A, offsetof(MICOptions, format), format, sizeof *format);
 }
 
+/*@
+  MatMICCSRSetThreads - Sets the most OpenMP threads that each rank uses
+
+  Logically Collective
+
+  Input Parameters:
++ A       - the matrix
+- threads - from 1 to 1024, or `PETSC_DECIDE` (the default) to follow the environment
+
+  Options Database Key:
+. -mat_miccsr_threads <n> - the threads
+
+  Level: beginner
+
+  Note:
+  They also serve `PCMONTECARLO`, `KSPMICCG` and `KSPMICGMRES` on this matrix, and never change a result's bits.
+
+.seealso: `MATMICCSR`, `MatMICCSRGetThreads()`
+@*/
 PetscErrorCode MatMICCSRSetThreads(Mat A, PetscInt threads)
 {
   return SetField(A, offsetof(MICOptions, threads), &threads, sizeof threads);
 }
 
+/*@
+  MatMICCSRGetThreads - Gets the setting of `MatMICCSRSetThreads()`
+
+  Not Collective
+
+  Input Parameter:
+. A - the matrix
+
+  Output Parameter:
+. threads - the most OpenMP threads that each rank uses
+
+  Level: beginner
+
+.seealso: `MATMICCSR`, `MatMICCSRSetThreads()`
+@*/
 PetscErrorCode MatMICCSRGetThreads(Mat A, PetscInt *threads)
 {
   return GetField(A, offsetof(MICOptions, threads), threads, sizeof *threads);
 }
 
+/*@
+  MatMICCSRSetTune - Sets how the automatic format is chosen
+
+  Logically Collective
+
+  Input Parameters:
++ A    - the matrix
+- tune - by the cost model (the default), or by timing each format
+
+  Options Database Key:
+. -mat_miccsr_tune <model,measure> - the way
+
+  Level: advanced
+
+  Note:
+  Timing may choose differently from run to run, so it prints the options that replay its choice.
+
+.seealso: `MATMICCSR`, `MatMICCSRGetTune()`
+@*/
 PetscErrorCode MatMICCSRSetTune(Mat A, MatMICCSRTune tune)
 {
   return SetField(A, offsetof(MICOptions, tune), &tune, sizeof tune);
 }
 
+/*@
+  MatMICCSRGetTune - Gets the setting of `MatMICCSRSetTune()`
+
+  Not Collective
+
+  Input Parameter:
+. A - the matrix
+
+  Output Parameter:
+. tune - how the automatic format is chosen
+
+  Level: advanced
+
+.seealso: `MATMICCSR`, `MatMICCSRSetTune()`
+@*/
 PetscErrorCode MatMICCSRGetTune(Mat A, MatMICCSRTune *tune)
 {
   return GetField(A, offsetof(MICOptions, tune), tune, sizeof *tune);
 }
 
+/*@
+  MatMICCSRSetExpectedProducts - Sets the number of products to expect between changes of the matrix
+
+  Logically Collective
+
+  Input Parameters:
++ A                - the matrix
+- expectedProducts - the number, or `PETSC_DECIDE` (the default) for many
+
+  Options Database Key:
+. -mat_miccsr_expected_products <n> - the number
+
+  Level: intermediate
+
+  Note:
+  Below 16 the matrix is not packed, and below 100 it is not reordered. From 20 on, its incomplete factors are packed
+  at once.
+
+.seealso: `MATMICCSR`, `MatMICCSRGetExpectedProducts()`
+@*/
 PetscErrorCode MatMICCSRSetExpectedProducts(Mat A, PetscInt expectedProducts)
 {
   return SetField(A, offsetof(MICOptions, expectedProducts), &expectedProducts, sizeof expectedProducts);
 }
 
+/*@
+  MatMICCSRGetExpectedProducts - Gets the setting of `MatMICCSRSetExpectedProducts()`
+
+  Not Collective
+
+  Input Parameter:
+. A - the matrix
+
+  Output Parameter:
+. expectedProducts - the number of products to expect between changes of the matrix
+
+  Level: intermediate
+
+.seealso: `MATMICCSR`, `MatMICCSRSetExpectedProducts()`
+@*/
 PetscErrorCode MatMICCSRGetExpectedProducts(Mat A, PetscInt *expectedProducts)
 {
   return GetField(A, offsetof(MICOptions, expectedProducts), expectedProducts, sizeof *expectedProducts);
 }
 
+/*@
+  MatMICCSRSetSOR - Sets the order in which `MatSOR()` relaxes the rows
+
+  Logically Collective
+
+  Input Parameters:
++ A   - the matrix
+- sor - AIJ's (the default), or by colours
+
+  Options Database Key:
+. -mat_miccsr_sor <aij,multicolor> - the order
+
+  Level: intermediate
+
+  Note:
+  Colours are vectorised and threaded, but change the iterations. They rule out Eisenstat's trick, and reordering.
+
+.seealso: `MATMICCSR`, `MatMICCSRGetSOR()`
+@*/
 PetscErrorCode MatMICCSRSetSOR(Mat A, MatMICCSRSOR sor)
 {
   return SetField(A, offsetof(MICOptions, sor), &sor, sizeof sor);
 }
 
+/*@
+  MatMICCSRGetSOR - Gets the setting of `MatMICCSRSetSOR()`
+
+  Not Collective
+
+  Input Parameter:
+. A - the matrix
+
+  Output Parameter:
+. sor - the order in which `MatSOR()` relaxes the rows
+
+  Level: intermediate
+
+.seealso: `MATMICCSR`, `MatMICCSRSetSOR()`
+@*/
 PetscErrorCode MatMICCSRGetSOR(Mat A, MatMICCSRSOR *sor)
 {
   return GetField(A, offsetof(MICOptions, sor), sor, sizeof *sor);
 }
 
+/*@
+  MatMICCSRSetVerify - Sets whether each product is compared with AIJ's arrays
+
+  Logically Collective
+
+  Input Parameters:
++ A      - the matrix
+- verify - `PETSC_TRUE` to compare, which is slow
+
+  Options Database Key:
+. -mat_miccsr_verify - compare each product
+
+  Level: developer
+
+  Note:
+  It finds values that were written through a raw pointer, with no assembly after them.
+
+.seealso: `MATMICCSR`, `MatMICCSRGetVerify()`
+@*/
 PetscErrorCode MatMICCSRSetVerify(Mat A, PetscBool verify)
 {
   return SetField(A, offsetof(MICOptions, verify), &verify, sizeof verify);
 }
 
+/*@
+  MatMICCSRGetVerify - Gets the setting of `MatMICCSRSetVerify()`
+
+  Not Collective
+
+  Input Parameter:
+. A - the matrix
+
+  Output Parameter:
+. verify - whether each product is compared with AIJ's arrays
+
+  Level: developer
+
+.seealso: `MATMICCSR`, `MatMICCSRSetVerify()`
+@*/
 PetscErrorCode MatMICCSRGetVerify(Mat A, PetscBool *verify)
 {
   return GetField(A, offsetof(MICOptions, verify), verify, sizeof *verify);
 }
 
+/*@
+  MatMICCSRSetSingleFactors - Sets whether ILU and ICC factors are packed in single precision
+
+  Logically Collective
+
+  Input Parameters:
++ A      - the matrix
+- single - `PETSC_TRUE` to round them
+
+  Options Database Key:
+. -mat_miccsr_single_factors - round the factors
+
+  Level: advanced
+
+  Note:
+  Leave it off for `KSPPREONLY`, where the factors must be exact.
+
+.seealso: `MATMICCSR`, `MatMICCSRGetSingleFactors()`
+@*/
 PetscErrorCode MatMICCSRSetSingleFactors(Mat A, PetscBool single)
 {
   return SetField(A, offsetof(MICOptions, singleFactors), &single, sizeof single);
 }
 
+/*@
+  MatMICCSRGetSingleFactors - Gets the setting of `MatMICCSRSetSingleFactors()`
+
+  Not Collective
+
+  Input Parameter:
+. A - the matrix
+
+  Output Parameter:
+. single - whether ILU and ICC factors are packed in single precision
+
+  Level: advanced
+
+.seealso: `MATMICCSR`, `MatMICCSRSetSingleFactors()`
+@*/
 PetscErrorCode MatMICCSRGetSingleFactors(Mat A, PetscBool *single)
 {
   return GetField(A, offsetof(MICOptions, singleFactors), single, sizeof *single);
 }
 
+/*@
+  MatMICCSRSetReorder - Sets whether packed copies take a better order of a rank's rows
+
+  Logically Collective
+
+  Input Parameters:
++ A       - the matrix
+- reorder - `MAT_MICCSR_REORDER_AUTO` (the default) reorders where a sample says that it pays
+
+  Options Database Key:
+. -mat_miccsr_reorder <auto,always,never> - when to reorder
+
+  Level: intermediate
+
+  Note:
+  It applies to square matrices, and to the snapshots of `PCMONTECARLO`. The program's numbering never changes.
+
+.seealso: `MATMICCSR`, `MatMICCSRGetReorder()`
+@*/
 PetscErrorCode MatMICCSRSetReorder(Mat A, MatMICCSRReorder reorder)
 {
   return SetField(A, offsetof(MICOptions, reorder), &reorder, sizeof reorder);
 }
 
+/*@
+  MatMICCSRGetReorder - Gets the setting of `MatMICCSRSetReorder()`
+
+  Not Collective
+
+  Input Parameter:
+. A - the matrix
+
+  Output Parameter:
+. reorder - whether packed copies take a better order of a rank's rows
+
+  Level: intermediate
+
+.seealso: `MATMICCSR`, `MatMICCSRSetReorder()`
+@*/
 PetscErrorCode MatMICCSRGetReorder(Mat A, MatMICCSRReorder *reorder)
 {
   return GetField(A, offsetof(MICOptions, reorder), reorder, sizeof *reorder);

@@ -2,7 +2,24 @@
 #include "dist/rows.h"
 #include "mat/subclass.h"
 
-/* A block of rows goes to the rank whose even share of the nonzeros holds the block's middle one */
+/*@
+  MatMICCSRCreateBalancedLayout - Creates the layout of a matrix's rows that evens the nonzeros among the ranks
+
+  Collective
+
+  Input Parameter:
+. A - an assembled `MATAIJ` or `MATMICCSR` matrix
+
+  Output Parameter:
+. layout - the layout, for the caller to destroy
+
+  Level: advanced
+
+  Note:
+  A block of rows goes to the rank whose even share of the nonzeros holds the block's middle one.
+
+.seealso: `MATMICCSR`, `MatMICCSRCreateBalanced()`
+@*/
 PetscErrorCode MatMICCSRCreateBalancedLayout(Mat A, PetscLayout *layout)
 {
   MPI_Comm  comm = PetscObjectComm((PetscObject)A);
@@ -38,7 +55,24 @@ PetscErrorCode MatMICCSRCreateBalancedLayout(Mat A, PetscLayout *layout)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The columns of a square matrix follow its rows; those of any other keep their layout */
+/*@
+  MatMICCSRCreateBalanced - Creates a copy of a matrix whose ranks hold about as many nonzeros each
+
+  Collective
+
+  Input Parameter:
+. A - an assembled `MATAIJ` or `MATMICCSR` matrix
+
+  Output Parameter:
+. B - the copy, with the same global numbering
+
+  Level: advanced
+
+  Note:
+  The columns of a square matrix follow its rows; those of any other keep their layout.
+
+.seealso: `MATMICCSR`, `MatMICCSRCreateBalancedLayout()`
+@*/
 PetscErrorCode MatMICCSRCreateBalanced(Mat A, Mat *B)
 {
   MPI_Comm    comm = PetscObjectComm((PetscObject)A);

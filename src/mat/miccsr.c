@@ -142,6 +142,12 @@ static void Override(struct _MatOps *ops, PetscBool parallel)
 . -mat_miccsr_single_factors                              - pack ILU and ICC factors in single precision
 - -mat_miccsr_verify                                      - compare each product with AIJ's arrays
 
+  Level: beginner
+
+  Note:
+  It is `MATSEQMICCSR` on one rank and `MATMPIMICCSR` on several. Every operation of AIJ works on it, but values that
+are written through a raw pointer reach the products only after an assembly.
+
 .seealso: `MATAIJ`, `MatMICCSRGetInfo()`, `PCMONTECARLO`
 M*/
 static PetscErrorCode MatCreate_MICCSR(Mat A, PetscBool parallel)
@@ -157,11 +163,25 @@ static PetscErrorCode MatCreate_MICCSR(Mat A, PetscBool parallel)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/*MC
+  MATSEQMICCSR - "seqaijmiccsr", `MATMICCSR` on one rank; -mat_seqaij_type seqaijmiccsr makes one of every `MATSEQAIJ`
+
+  Level: intermediate
+
+.seealso: `MATMICCSR`
+M*/
 static PetscErrorCode MatCreate_SeqMICCSR(Mat A)
 {
   return MatCreate_MICCSR(A, PETSC_FALSE);
 }
 
+/*MC
+  MATMPIMICCSR - "mpiaijmiccsr", `MATMICCSR` on several ranks: a `MATMPIAIJ` whose two blocks are `MATSEQMICCSR`
+
+  Level: intermediate
+
+.seealso: `MATMICCSR`
+M*/
 static PetscErrorCode MatCreate_MPIMICCSR(Mat A)
 {
   return MatCreate_MICCSR(A, PETSC_TRUE);

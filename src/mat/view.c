@@ -24,6 +24,21 @@ static PetscErrorCode GetReport(Mat A, MICReport *report)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/*@
+  MatMICCSRGetInfo - Describes this rank's packed copy of a `MATMICCSR` matrix
+
+  Not Collective
+
+  Input Parameter:
+. A - the matrix
+
+  Output Parameter:
+. info - the description, which is all zero before the first product
+
+  Level: advanced
+
+.seealso: `MATMICCSR`, `MatMICCSRInfo`, `MatView()`
+@*/
 PetscErrorCode MatMICCSRGetInfo(Mat A, MatMICCSRInfo *info)
 {
   MICReport report;

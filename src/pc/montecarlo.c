@@ -237,6 +237,8 @@ PetscBool PCMonteCarloIsDiagonal(PC pc)
 . -pc_montecarlo_fill <f>, _sum <closed,series>                   - for type pruned
 - -pc_montecarlo_walks <n>, _seed <s>, _sampling <optimal,uniform> - for type random
 
+  Level: beginner
+
   Note:
   With default options it is linear, and symmetric positive definite whenever the matrix is. Type multilevel is
   aggregation multigrid, and uses the matrix's block size and near null space, and `PCSetCoordinates()`.

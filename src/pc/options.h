@@ -3,5 +3,7 @@
 
 #include <petscpc.h>
 #include "compat.h"
+#include "method/options.h"
 
 PetscErrorCode PCSetFromOptions_MonteCarlo(PC, MICOptionItems);
+PetscErrorCode PCMonteCarloSetOptions(PC, const MCOptions *); /* checks them first */

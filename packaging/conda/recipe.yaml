@@ -1,0 +1,48 @@
+# rattler-build build --recipe packaging/conda -c conda-forge
+# The variants are in variants.yaml. PETSc's own run exports pin the package to the build that it was compiled for.
+package:
+  name: petscmic
+  version: 0.2.0
+
+source:
+  path: ../..
+
+build:
+  number: 0
+  skip: not linux
+  script:
+    - >-
+      make -j"$CPU_COUNT" install BUILD=build-conda PREFIX="$PREFIX" PETSC_DIR="$PREFIX" PYTHON_DIR="$SP_DIR"
+      CC="$PREFIX/bin/mpicc" CFLAGS="$CFLAGS -O3"
+
+requirements:
+  build:
+    - ${{ compiler('c') }}
+    - ${{ stdlib('c') }}
+    - libgomp
+    - make
+    - pkg-config
+  host:
+    - ${{ mpi }}
+    - libarchive
+    - libgomp
+    - petsc * ${{ scalar }}_*
+    - python
+    - slepc
+    - zlib
+  run:
+    - python
+
+tests:
+  - script:
+      - petscmic-solve -n 20
+      - python -c "import petscmic, scipy.sparse; assert 'miccsr' in petscmic.convert(scipy.sparse.eye(9)).getType()"
+    requirements:
+      run:
+        - petsc4py
+        - scipy
+
+about:
+  summary: A vectorised sparse product and a Monte Carlo preconditioner for PETSc
+  license: BSD-2-Clause
+  license_file: LICENSE

@@ -1,0 +1,5 @@
+c_compiler: [gcc]
+c_stdlib: [sysroot]
+c_stdlib_version: ["2.28"]
+mpi: [openmpi]
+scalar: [real]

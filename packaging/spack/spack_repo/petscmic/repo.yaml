@@ -1,0 +1,3 @@
+repo:
+  namespace: petscmic
+  api: v2.0

@@ -1,0 +1,97 @@
+"""The Python module, under the petsc4py that belongs to this build's PETSc."""
+
+import re
+import sys
+from functools import cache
+
+import pytest
+from harness import BUILD, COMPLEX, PREFIX, ROOT, run
+
+PYTHON = next((path for path in [PREFIX / "bin/python3"] if path.exists()), sys.executable)
+ENV = {"PYTHONPATH": f"{BUILD}/python:{PREFIX}/lib/python3/dist-packages", "PETSC_DIR": str(PREFIX)}
+
+SOLVE = """
+A = PETSc.Mat().createAIJ((9, 9), nnz=1)
+for i in range(*A.getOwnershipRange()):
+    A[i, i] = 4
+A.assemble()
+A.convert("miccsr")
+x, b = A.createVecs()
+b.set(2)
+ksp = PETSc.KSP().create()
+ksp.setOperators(A)
+ksp.setType("miccg")
+ksp.getPC().setType("montecarlo")
+ksp.solve(b, x)
+assert abs(x.sum() - 4.5) < 1e-6
+"""
+
+CONVERT = """
+import numpy as np, petscmic, scipy.sparse as sp
+from petsc4py import PETSc
+
+rng = np.random.default_rng(1)
+given = sp.coo_matrix((rng.integers(1, 9, 900), (rng.integers(0, 41, 900), rng.integers(0, 30, 900))), (41, 30))
+unsorted = sp.csr_matrix((given.data, given.col, np.linspace(0, 900, 42).astype(int)), given.shape)
+for matrix in (given, given.tocsc(), unsorted):
+    stored = matrix.nnz
+    A = petscmic.convert(matrix)
+    x, y = A.createVecs()
+    x.array = np.arange(*x.getOwnershipRange())
+    A.mult(x, y)
+    assert "miccsr" in A.getType() and matrix.nnz == stored
+    assert np.array_equal(y.array, (matrix @ np.arange(30))[slice(*y.getOwnershipRange())])
+
+plain = petscmic.convert(sp.eye(8)).convert("aij")
+plain.setNearNullSpace(PETSc.NullSpace().create(constant=True))
+for source in (plain, plain.convert("dense", PETSc.Mat())):
+    assert "miccsr" in petscmic.convert(source).getType() and "miccsr" not in source.getType()
+assert petscmic.convert(plain).getNearNullSpace().hasConstant()
+assert petscmic.convert(plain, inplace=True) is plain and "miccsr" in plain.getType()
+"""
+
+
+@cache
+def has(module):
+    return not run(PYTHON, "-c", f"import {module}", env=ENV, ok=None).returncode
+
+
+def python(*arguments, needs="petsc4py.PETSc", **options):
+    if not has(needs):
+        pytest.skip(f"{needs} is not installed for this PETSc")
+    return run(PYTHON, *arguments, env=ENV, **options)
+
+
+@pytest.mark.core
+@pytest.mark.parametrize(
+    "start",
+    [
+        "petscmic.load(); petscmic.load(); from petsc4py import PETSc",
+        "from petsc4py import PETSc; petscmic.load(); petscmic.load()",
+        "petscmic.load(); petsc4py.init(['', '-x', '7']); from petsc4py import PETSc; assert PETSc.Options()['x'] == '7'",
+    ],
+    ids=["before", "after", "before init"],
+)
+def test_load(start):
+    assert python("-c", f"import petsc4py, petscmic; {start}{SOLVE}") == ""
+
+
+@pytest.mark.core
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_convert(ranks):
+    python("-c", CONVERT, needs="petsc4py.PETSc, scipy", ranks=ranks)
+
+
+@pytest.mark.parametrize(("matrix", "words"), [("[[1]]", "not list"), ("1j * sp.eye(2)", "real scalars")])
+def test_convert_refuses(matrix, words):
+    if COMPLEX:
+        pytest.skip("this PETSc takes complex matrices")
+    assert words in python("-c", f"import petscmic, scipy.sparse as sp; petscmic.convert({matrix})", ok=False)
+
+
+def test_dolfinx():
+    """Linear elements are of second order."""
+    outputs = [python(ROOT / "examples/poisson_dolfinx.py", n, needs="dolfinx", ranks=2) for n in (10, 20)]
+    coarse, fine = (float(re.search(r"mpiaijmiccsr.* L2 error (\S+)", output)[1]) for output in outputs)
+    assert fine < 3e-3
+    assert coarse / fine == pytest.approx(4, rel=0.1)
