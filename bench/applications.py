@@ -17,11 +17,12 @@ BOOMER = "-pc_type hypre " + " ".join(
     f"-pc_hypre_boomeramg_{option}" for option in ("coarsen_type HMIS", "interp_type ext+i", "P_max 4", "agg_nl 1")
 )
 MULTIGRID = {"hypre": BOOMER, "ml": "-pc_type ml", "gamg": "-pc_type gamg"}
+FLAT = {"hypre": BOOMER, "hypre, defaults": "-pc_type hypre"}  # its defaults are made for two dimensions
 GMRES = "-ksp_type gmres -ksp_pc_side right"
 CG = "-ksp_type cg -ksp_norm_type unpreconditioned"
 MAGNET = Path("/usr/share/doc/getdp/examples")
-ROUNDS, BEHIND = 3, 1.3  # a stock solver that takes so many times the best one's time is not run again
-GIVE_UP = 3  # times the best stock solver's whole program
+ROUNDS, BEHIND = 2, 1.3  # a stock solver that takes so many times the best one's time is not run again
+GIVE_UP = 1.5  # times the best stock solver's whole program
 
 
 @dataclass
@@ -41,14 +42,13 @@ class Application:
 def applications() -> Iterator[Application]:
     for problem in ("poisson", "elasticity"):
         command = f"dolfinx-scaling-test --problem_type {problem} --scaling_type strong --ndofs 500000 {CG}"
-        stock = MULTIGRID if problem == "poisson" else {name: MULTIGRID[name] for name in ("gamg", "ml", "hypre")}
         yield Application(
-            f"dolfinx {problem}", f"{command} -ksp_rtol 1e-8", stock, "-mat_type miccsr", ("1 core", "2 ranks")
+            f"dolfinx {problem}", f"{command} -ksp_rtol 1e-8", MULTIGRID, "-mat_type miccsr", ("1 core", "2 ranks")
         )
     direct = {"lu": "-ksp_type preonly -ksp_norm_type none -pc_type lu -pc_factor_mat_solver_type mumps"}
     command = f"getdp demos/magnet.pro -solve Magnetostatics_a {CG} -ksp_rtol 1e-8"
-    yield Application("getdp magnet", command, {"hypre": BOOMER, **direct}, "-mat_type miccsr")
-    stock = {**MULTIGRID, "ilu": "-pc_type ilu"}
+    yield Application("getdp magnet", command, FLAT | direct, "-mat_type miccsr")
+    stock = FLAT | MULTIGRID | {"ilu": "-pc_type ilu"}
     yield Application("snes ex5", f"./snes-ex5 -da_grid_x 513 -da_grid_y 513 {GMRES}", stock, "-dm_mat_type miccsr")
     command = f"./ts-ex13 -da_grid_x 513 -da_grid_y 513 -ts_max_steps 10 {GMRES}"
     yield Application("ts ex13", command, stock, "-mat_type miccsr")

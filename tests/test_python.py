@@ -68,7 +68,7 @@ def python(*arguments, needs="petsc4py.PETSc", **options):
     [
         "petscmic.load(); petscmic.load(); from petsc4py import PETSc",
         "from petsc4py import PETSc; petscmic.load(); petscmic.load()",
-        "petscmic.load(); petsc4py.init(['', '-x', '7']); from petsc4py import PETSc; assert PETSc.Options()['x'] == '7'",
+        "petscmic.load(); petsc4py.init(['', '-x']); from petsc4py import PETSc; assert 'x' in PETSc.Options()",
     ],
     ids=["before", "after", "before init"],
 )

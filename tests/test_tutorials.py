@@ -73,8 +73,7 @@ def test_one_file_turns_everything_on(row):
     [
         ("ksp/ksp/tutorials/ex2.c", "", "-mat_type"),
         ("snes/tutorials/ex5.c", "", "-dm_mat_type"),
-        ("snes/tutorials/ex5.c", "-snes_mf_operator", "-dm_mat_type"),
-        ("snes/tutorials/ex56.c", "-cells 2,2,1 -max_conv_its 1 -petscspace_degree 1", "-ex56_dm_mat_type"),
+        ("snes/tutorials/ex56.c", "-cells 2,2,1 -max_conv_its 2 -petscspace_degree 1", "-ex56_dm_mat_type"),
     ],
 )
 def test_the_view_names_the_option_that_reaches_the_matrix(source, options, advice):
@@ -85,6 +84,11 @@ def test_the_view_names_the_option_that_reaches_the_matrix(source, options, advi
         output = run(*command, *cure)
         assert "seqaijmiccsr" in output
         assert "still plain AIJ" not in output
+
+
+def test_one_file_leaves_a_matrix_free_operator_alone():
+    output = run(tutorial("snes/tutorials/ex5.c"), *EVERYTHING, "-snes_mf_operator", "-snes_converged_reason")
+    assert "Nonlinear solve converged" in output
 
 
 @pytest.mark.parametrize("ranks", [1, 2, 3])

@@ -108,7 +108,7 @@ PetscErrorCode RunSolve(KSP ksp, Vec b, Vec x, double limit, Run *run)
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &run->bytes, 1, MPI_DOUBLE, MPI_SUM, PETSC_COMM_WORLD));
   PetscCallMPI(MPI_Bcast(&run->outcome, sizeof run->outcome, MPI_BYTE, 0, PETSC_COMM_WORLD));
   if (!run->points) AddPoint(&watch, o->setUp, 1); /* a direct solver tests nothing */
-  AddPoint(&watch, o->setUp + o->solve, (double)o->residual);
+  AddPoint(&watch, PetscMax(o->setUp + o->solve, run->time[run->points - 1]), (double)o->residual);
   if (!run->verdict[0] && !o->converged)
     PetscCall(PetscStrncpy(run->verdict, o->reason > 0 ? "true residual too large" : KSPConvergedReasons[o->reason],
                            sizeof run->verdict));

@@ -27,10 +27,12 @@ requirements:
     - libarchive
     - libgomp
     - petsc * ${{ scalar }}_*
+    - petsc4py # so that the module goes to a Python that has it
     - python
     - slepc
     - zlib
   run:
+    - libgomp
     - python
 
 tests:

@@ -67,7 +67,7 @@ def _from_scipy(matrix: spmatrix, comm: PETSc.Comm | None) -> PETSc.Mat:
     if max(matrix.nnz, *matrix.shape) >= 2 ** (8 * PETSc.IntType().itemsize - 1):
         raise OverflowError("The matrix is too large for this PETSc's indices")
     layout = PETSc.Vec().createMPI(matrix.shape[0], comm=comm)
-    rows = matrix.astype(PETSc.ScalarType).tocsr()[slice(*layout.getOwnershipRange())]
+    rows = matrix.tocsr(copy=True)[slice(*layout.getOwnershipRange())].astype(PETSc.ScalarType)
     rows.sum_duplicates()
     csr = rows.indptr.astype(PETSc.IntType), rows.indices.astype(PETSc.IntType), rows.data
     return PETSc.Mat().createAIJ(matrix.shape, csr=csr, comm=comm)
