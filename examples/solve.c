@@ -6,6 +6,21 @@ static const char help[] =
     "  solve [MATRIX | -n EDGE] [-rhs FILE] [-coordinates FILE] [-o FILE] [-compare] [-plot FILE.svg] [-balance]\n"
     "        [PETSc options]\n\n";
 
+static PetscErrorCode Compare(KSP ours, Mat aij, PetscBool symmetric, Vec b, Run runs[], int *count)
+{
+  PetscReal size;
+
+  PetscFunctionBeginUser;
+  PetscCall(UsualRowNorm(aij, &size));
+  if (PetscIsNanReal(size))
+    PetscCall(PetscPrintf(PETSC_COMM_WORLD, "The matrix holds a NaN or an Inf, so no other solver is tried\n"));
+  else {
+    PetscCall(RunRivals(ours, aij, symmetric, b, runs, count));
+    PetscCall(Advise(runs, *count));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 int main(int argc, char **argv)
 {
   char         rhs[PETSC_MAX_PATH_LEN], output[PETSC_MAX_PATH_LEN], plot[PETSC_MAX_PATH_LEN];
@@ -29,6 +44,7 @@ int main(int argc, char **argv)
   if (output[0]) PetscCall(CheckWritable(output));
   PetscCall(GetFileOption("-plot", plot));
   if (plot[0]) PetscCall(CheckWritable(plot));
+  if (plot[0] && !strcmp(plot, output)) Refuse("-o and -plot name the same file");
   PetscCall(MatrixFromOptions(64, &A));
   PetscCall(PetscOptionsGetBool(NULL, NULL, "-compare", &compare, NULL));
   PetscCall(MatGetSize(A, &rows, &cols));
@@ -58,8 +74,7 @@ int main(int argc, char **argv)
     PetscCall(runs->outcome.converged
                   ? WriteVector(output, x)
                   : PetscPrintf(PETSC_COMM_WORLD, "There is no solution, so %s is left as it was\n", output));
-  if (compare) PetscCall(RunRivals(ksp, aij, symmetric, b, runs, &count));
-  if (compare) PetscCall(Advise(runs, count));
+  if (compare) PetscCall(Compare(ksp, aij, symmetric, b, runs, &count));
   if (plot[0]) PetscCall(Plot(plot, runs, count));
   PetscCall(KSPDestroy(&ksp));
   PetscCall(MatDestroy(&A));

@@ -127,6 +127,58 @@ static PetscErrorCode CheckEdits(MatProductType type)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode CheckProlongator(void)
+{
+  Mat           A, P, C, copy;
+  MatMICCSRInfo info;
+
+  PetscFunctionBeginUser;
+  Case("a prolongator stays unpacked, but its duplicate does not");
+  PetscCall(CreateSquare(GeneralStencil, 3000, &A));
+  PetscCall(CreateShape(WORLD, &(Shape){"", Scattered, 3000, 90, false}, &P));
+  PetscCall(MatConvert(P, MATMICCSR, MAT_INPLACE_MATRIX, &P));
+  PetscCall(MatPtAP(A, P, MAT_INITIAL_MATRIX, PETSC_DEFAULT, &C));
+  PetscCall(MatDuplicate(P, MAT_COPY_VALUES, &copy));
+  PetscCall(ExpectSameProducts(P, copy));
+  PetscCall(ExpectInView((PetscObject)P, "not packed, as the P of a PtAP"));
+  for (int k = 0; k < 2; k++) {
+    PetscCall(MatMICCSRGetInfo(k ? copy : P, &info));
+    Expect((info.tiles[MAT_MICCSR_FORMAT_SLICES] > 0) == k, "%d tiles are packed",
+           (int)info.tiles[MAT_MICCSR_FORMAT_SLICES]);
+  }
+  PetscCall(MatDestroy(&copy));
+  PetscCall(MatDestroy(&C));
+  PetscCall(MatDestroy(&P));
+  PetscCall(MatDestroy(&A));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode CheckPatternAlone(void)
+{
+  const PetscInt n = 1000000;
+  Mat            A, C;
+  MatInfo        info;
+
+  PetscFunctionBeginUser;
+  Case("the symbolic phase on an operand that has no values");
+  PetscCall(MatCreate(PETSC_COMM_SELF, &A));
+  PetscCall(MatSetSizes(A, n, n, n, n));
+  PetscCall(MatSetType(A, MATMICCSR));
+  PetscCall(MatSetOption(A, MAT_STRUCTURE_ONLY, PETSC_TRUE));
+  PetscCall(MatSeqAIJSetPreallocation(A, 1, NULL));
+  for (PetscInt i = 0; i < n; i++) PetscCall(MatSetValue(A, i, i, 1, INSERT_VALUES));
+  PetscCall(Assemble(A));
+  PetscCall(MatProductCreate(A, A, NULL, &C));
+  PetscCall(MatProductSetType(C, MATPRODUCT_PtAP));
+  PetscCall(MatProductSetFromOptions(C));
+  PetscCall(MatProductSymbolic(C));
+  PetscCall(MatGetInfo(C, MAT_LOCAL, &info));
+  Expect(info.nz_used == n, "the product has %.0f entries", info.nz_used);
+  PetscCall(MatDestroy(&C));
+  PetscCall(MatDestroy(&A));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode CheckRefusals(void)
 {
   Mat A, B, C = NULL;
@@ -183,6 +235,8 @@ PetscErrorCode TestSparseProducts(void)
     PetscCall(CheckThreads(own[t]));
     PetscCall(CheckEdits(own[t]));
   }
+  PetscCall(CheckProlongator());
+  if (PetscGlobalSize == 1) PetscCall(CheckPatternAlone());
   PetscCall(CheckRefusals());
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -81,7 +81,20 @@ def test_a_factorisation_that_would_not_fit_is_skipped():
     assert re.search("umfpack .* skipped: it needs about", output)
     assert re.search("gamg .* skipped: it needs a full diagonal", output)
     assert "Stock PETSc wins here" in output
-    assert output.splitlines()[-1].split() == ["-ksp_type", "gmres", "-pc_type", "jacobi"]
+    assert output.splitlines()[-1].split() == "-ksp_type gmres -ksp_pc_side right -pc_type jacobi".split()
+
+
+def test_the_advice_is_the_run_that_was_timed():
+    ours = ["-mat_type", "aij", "-ksp_type", "preonly", "-pc_type", "none"]
+    output = run(SOLVE, "a.mtx", "-compare", *ours, "-stock_pc_type", "sor", "-stock_pc_sor_symmetric", ok=False)
+    assert {name for name, rest in lines_of(output)[1:] if "converged" in rest} == {"sor"}
+    assert output.split()[-3:] in (["-pc_type", "sor", "-pc_sor_symmetric"], ["-pc_sor_symmetric", "-pc_type", "sor"])
+
+
+def test_a_nan_ends_the_race_before_it_starts():
+    scipy.io.mmwrite("a.mtx", sp.diags([2, np.nan, 2]))
+    done = run(SOLVE, "a.mtx", "-compare", ranks=2, ok=None)
+    assert (done.returncode, "no other solver is tried" in done.stdout) == (2, True)
 
 
 @needs_direct
@@ -107,13 +120,13 @@ def test_a_long_solve_shows_its_progress_on_a_terminal_alone(on_terminal):
     assert (b"richardson with montecarlo: iteration" in shown) == on_terminal
 
 
-@pytest.mark.parametrize(("dimension", "modes", "ranks"), [(3, 6, 2), (2, 3, 1)])
-def test_coordinates_give_the_rigid_body_modes(dimension, modes, ranks):
+@pytest.mark.parametrize(("dimension", "modes", "ranks", "kind"), [(3, 6, 2, "miccsr"), (2, 3, 1, "baij")])
+def test_coordinates_give_the_rigid_body_modes(dimension, modes, ranks, kind):
     line = sp.diags([-1, 2, -1], [-1, 0, 1], (301, 301))
     scipy.io.mmwrite("a.mtx", sp.kron(line, np.eye(dimension) + 0.1))
     scipy.io.mmwrite("xyz.mtx", np.random.default_rng(1).uniform(size=(301 * dimension, 1)))
     options = ["-coordinates", "xyz.mtx", "-dimension", dimension, "-pc_montecarlo_type", "multilevel", "-ksp_view"]
-    assert f"modes: {modes} on nodes of {dimension}" in run(SOLVE, "a.mtx", *options, ranks=ranks)
+    assert f"modes: {modes} on nodes of {dimension}" in run(SOLVE, "a.mtx", "-mat_type", kind, *options, ranks=ranks)
 
 
 @pytest.mark.parametrize(
@@ -121,6 +134,8 @@ def test_coordinates_give_the_rigid_body_modes(dimension, modes, ranks):
     [
         ("-plot", "-plot needs the name of a file"),
         ("-plot absent/race.svg", "absent/race.svg: No such file"),
+        ("-o x -plot x", "the same file"),
+        ("-dimension 2", "needs -coordinates"),
         ("-coordinates short.mtx", "short.mtx"),
         ("-coordinates zeros.mtx", "all zero"),
         ("-coordinates zeros.mtx -dimension 2", "81 rows are no multiple of -dimension 2"),

@@ -19,7 +19,7 @@ def files_under(folder):
     return {str(path.relative_to(folder)) for path in folder.rglob("*") if not path.is_dir()}
 
 
-@pytest.mark.parametrize("origin", ["archive", "clone"])
+@pytest.mark.parametrize("origin", ["archive", pytest.param("clone", marks=pytest.mark.long)])
 def test_install(origin, tmp_path):
     if origin == "archive":
         run("make", "-s", "-C", ROOT, "dist", f"DIST_DIR={tmp_path}")

@@ -48,6 +48,9 @@ for source in (plain, plain.convert("dense", PETSc.Mat())):
     assert "miccsr" in petscmic.convert(source).getType() and "miccsr" not in source.getType()
 assert petscmic.convert(plain).getNearNullSpace().hasConstant()
 assert petscmic.convert(plain, inplace=True) is plain and "miccsr" in plain.getType()
+blocked = petscmic.convert(sp.eye(8)).convert("aij").convert("baij")
+blocked.setNullSpace(PETSc.NullSpace().create(constant=True))
+assert petscmic.convert(blocked, inplace=True).getNullSpace().hasConstant()
 """
 
 

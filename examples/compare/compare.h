@@ -7,13 +7,14 @@
 #define MOST_POINTS 512
 
 typedef struct {
-  char    matrix[32], method[32], pc[32];
-  char    options[512]; /* that select it, apart from the matrix and the method */
-  char    verdict[128]; /* why it has not converged */
-  Outcome outcome;
-  double  bytes;                                    /* at its peak, beyond the matrix and the two vectors */
-  double  time[MOST_POINTS], residual[MOST_POINTS]; /* from the start of the set-up, and over the first norm */
-  int     points;
+  char        matrix[32], method[32], pc[32];
+  char        options[512]; /* that select it, apart from the matrix and the method */
+  const char *test;         /* the option that made it stop on the true residual, or "" */
+  char        verdict[128]; /* why it has not converged */
+  Outcome     outcome;
+  double      bytes;                                    /* at its peak, beyond the matrix and the two vectors */
+  double      time[MOST_POINTS], residual[MOST_POINTS]; /* from the start of the set-up, and over the first norm */
+  int         points;
 } Run;
 
 static inline double Seconds(const Run *run)

@@ -69,7 +69,9 @@ static PetscErrorCode Foresee(Mat A, bool symmetric, double limit, Run *run)
 
   PetscFunctionBeginUser;
   ShowProgress("%s: analysing", run->pc);
+  PetscCall(RefuseErrors(PETSC_TRUE));
   PetscCall(PetscOptionsGetReal(NULL, NULL, "-factor_megabytes", &allowed, NULL));
+  PetscCall(RefuseErrors(PETSC_FALSE));
   if (!symmetric) {
     PetscCall(MatTranspose(A, MAT_INITIAL_MATRIX, &S));
     PetscCall(MatAXPY(S, 1, A, DIFFERENT_NONZERO_PATTERN));
@@ -195,7 +197,8 @@ static KSPType Stock(KSPType method)
 
 PetscErrorCode RunRivals(KSP ours, Mat aij, PetscBool symmetric, Vec b, Run runs[MOST_RUNS], int *count)
 {
-  double best = Seconds(runs);
+  KSPType method = strcmp(runs->method, KSPPREONLY) != 0 ? runs->method : symmetric ? KSPMICCG : KSPMICGMRES;
+  double  best   = Seconds(runs);
 
   PetscFunctionBeginUser;
   for (const Rival *r = rivals; r < rivals + PETSC_STATIC_ARRAY_LENGTH(rivals); r++) {
@@ -208,11 +211,7 @@ PetscErrorCode RunRivals(KSP ours, Mat aij, PetscBool symmetric, Vec b, Run runs
     Run *run = &runs[(*count)++];
 
     PetscCall(PetscStrncpy(run->pc, r->name, sizeof run->pc));
-    PetscCall(PetscStrncpy(run->method,
-                           r->method ? r->method
-                           : r->ours ? runs->method
-                                     : Stock(runs->method),
-                           sizeof run->method));
+    PetscCall(PetscStrncpy(run->method, r->method ? r->method : r->ours ? method : Stock(method), sizeof run->method));
     PetscCall(PetscSNPrintf(run->matrix, sizeof run->matrix, "%saij%s", PetscGlobalSize > 1 ? "mpi" : "seq",
                             r->ours ? MATMICCSR : ""));
     PetscCall(PetscSNPrintf(run->options, sizeof run->options, "%s%s", blocks ? "-pc_type bjacobi -sub_" : "-",

@@ -82,7 +82,7 @@ static PetscErrorCode Describe(KSP ksp, Run *run)
   PetscCall(PCGetType(pc, &type));
   PetscCall(PetscStrncpy(run->matrix, matrix, sizeof run->matrix));
   PetscCall(PetscStrncpy(run->method, method, sizeof run->method));
-  if (!run->pc[0]) PetscCall(PetscStrncpy(run->pc, type, sizeof run->pc));
+  if (!strstr(run->options, type)) PetscCall(PetscStrncpy(run->pc, type, sizeof run->pc)); /* else it has its name */
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -90,6 +90,8 @@ PetscErrorCode RunSolve(KSP ksp, Vec b, Vec x, double limit, Run *run)
 {
   Watch                                   watch = {.run = run, .limit = limit, .nextDraw = QUIET_SECONDS, .stride = 1};
   const Outcome                          *o     = &run->outcome;
+  PCSide                                  side;
+  KSPNormType                             norm;
   __typeof__(&KSPConvergedDefaultDestroy) destroy; /* its argument differs between PETSc's versions */
 
   PetscFunctionBeginUser;
@@ -104,6 +106,11 @@ PetscErrorCode RunSolve(KSP ksp, Vec b, Vec x, double limit, Run *run)
 
   PetscCall(KSPSetConvergenceTest(ksp, watch.test, watch.context, destroy));
   PetscCall(error);
+  PetscCall(KSPGetPCSide(ksp, &side));
+  PetscCall(KSPGetNormType(ksp, &norm));
+  run->test  = side == PC_RIGHT                    ? " -ksp_pc_side right"
+               : norm == KSP_NORM_UNPRECONDITIONED ? " -ksp_norm_type unpreconditioned"
+                                                   : "";
   run->bytes = PetscMax(0, PeakBytes() - before);
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &run->bytes, 1, MPI_DOUBLE, MPI_SUM, PETSC_COMM_WORLD));
   PetscCallMPI(MPI_Bcast(&run->outcome, sizeof run->outcome, MPI_BYTE, 0, PETSC_COMM_WORLD));

@@ -155,15 +155,17 @@ PetscErrorCode AttachCoordinates(Mat *A)
   char         path[PETSC_MAX_PATH_LEN];
   PetscInt     rows, dimension = 3;
   PetscReal    size;
+  PetscBool    given;
   Vec          coordinates;
   MatNullSpace modes;
 
   PetscFunctionBeginUser;
   PetscCall(GetFileOption("-coordinates", path));
-  if (!path[0]) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(RefuseErrors(PETSC_TRUE));
-  PetscCall(PetscOptionsGetInt(NULL, NULL, "-dimension", &dimension, NULL));
+  PetscCall(PetscOptionsGetInt(NULL, NULL, "-dimension", &dimension, &given));
   PetscCall(RefuseErrors(PETSC_FALSE));
+  if (given && !path[0]) Refuse("-dimension needs -coordinates");
+  if (!path[0]) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(MatGetSize(*A, &rows, NULL));
   if (dimension != 2 && dimension != 3) Refuse("-dimension must be 2 or 3, not %" PetscInt_FMT, dimension);
   if (rows % dimension)
@@ -185,12 +187,17 @@ PetscErrorCode AttachCoordinates(Mat *A)
 /* Converts to -mat_type, or else to ours */
 PetscErrorCode TypeFromOptions(Mat *A)
 {
-  char type[256] = MATMICCSR;
+  char         type[256] = MATMICCSR;
+  MatNullSpace modes; /* which some conversions drop */
 
   PetscFunctionBeginUser;
   PetscCall(PetscOptionsGetString(NULL, NULL, "-mat_type", type, sizeof type, NULL));
+  PetscCall(MatGetNearNullSpace(*A, &modes));
+  PetscCall(PetscObjectReference((PetscObject)modes));
   PetscCall(RefuseErrors(PETSC_TRUE));
   PetscCall(MatConvert(*A, type, MAT_INPLACE_MATRIX, A));
+  PetscCall(MatSetNearNullSpace(*A, modes));
+  PetscCall(MatNullSpaceDestroy(&modes));
   PetscCall(MatSetFromOptions(*A));
   PetscCall(RefuseErrors(PETSC_FALSE));
   PetscFunctionReturn(PETSC_SUCCESS);

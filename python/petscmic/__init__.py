@@ -49,12 +49,16 @@ def convert(matrix: PETSc.Mat | spmatrix, comm: PETSc.Comm | None = None, *, inp
     load()
     if not isinstance(matrix, PETSc.Mat):
         return _from_scipy(matrix, comm).convert("miccsr")
-    result = matrix if inplace else matrix.convert("aij", PETSc.Mat())
-    for space in ("NullSpace", "TransposeNullSpace", "NearNullSpace"):
-        attached = getattr(matrix, f"get{space}")()
-        if attached:
-            getattr(result, f"set{space}")(attached)
-    return result.convert("miccsr")
+    if not matrix:
+        raise ValueError("The matrix has not been created, or has been destroyed")
+    # A conversion from another type than AIJ drops these, even in place
+    names = ("NullSpace", "TransposeNullSpace", "NearNullSpace", "OptionsPrefix")
+    attached = {name: getattr(matrix, f"get{name}")() for name in names}
+    result = (matrix if inplace else matrix.convert("aij", PETSc.Mat())).convert("miccsr")
+    for name, value in attached.items():
+        if value:
+            getattr(result, f"set{name}")(value)
+    return result
 
 
 def _from_scipy(matrix: spmatrix, comm: PETSc.Comm | None) -> PETSc.Mat:

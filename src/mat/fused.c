@@ -139,7 +139,7 @@ PetscErrorCode MatMICCSRMultNormal(Mat A, Vec x, Vec y)
 
   Note:
   Each result needs a vector of its own. No transpose is stored, and the bits do not depend on the threads. A matrix of
-  another type is multiplied twice.
+  another type is multiplied twice. An entry of v that an Inf reaches may be a NaN where AIJ has an Inf.
 
 .seealso: `MATMICCSR`, `MatMICCSRMultNormal()`, `MatMult()`, `MatMultTranspose()`
 @*/

@@ -169,14 +169,14 @@ static PetscErrorCode SetInOnePass(Mat A, Mat B, MatProductType type, Mat C)
 }
 
 /* A prolongator is used twice in each iteration of a multigrid solve, and there are few of those */
-static PetscErrorCode MarkTransfer(Mat M, PetscBool transfer)
+static PetscErrorCode MarkTransfer(Mat M)
 {
   MICOptions options;
 
   PetscFunctionBegin;
   if (!MatIsMICCSR(M)) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(MatMICCSRGetOptions(M, &options));
-  options.transfer = transfer;
+  options.transfer = PETSC_TRUE;
   PetscCall(MatMICCSRAdopt(M, &options));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -188,8 +188,8 @@ PetscErrorCode MatProductSymbolic_MICCSR(Mat C)
   Plan        *plan;
 
   PetscFunctionBegin;
-  if (C->force_diagonals) {
-    PetscCall(PetscInfo(C, "MAT_FORCE_DIAGONAL_ENTRIES is set; falling back to AIJ's product\n"));
+  if (C->force_diagonals || A->structure_only || B->structure_only) {
+    PetscCall(PetscInfo(C, "MAT_FORCE_DIAGONAL_ENTRIES or MAT_STRUCTURE_ONLY is set; falling back to AIJ's product\n"));
     PetscCall(MatMICCSRBase(MatIsMICCSR(A) ? A : B)->productsetfromoptions(C));
     PetscUseTypeMethod(C, productsymbolic);
     PetscFunctionReturn(PETSC_SUCCESS);
@@ -207,8 +207,7 @@ PetscErrorCode MatProductSymbolic_MICCSR(Mat C)
   if (!product->api_user) PetscCall(MatZeroEntries(C));
   plan->fresh  = product->api_user;
   plan->states = ((PetscObject)A)->state + ((PetscObject)B)->state;
-  if (plan->type == MATPRODUCT_PtAP && B->cmap->N < B->rmap->N) PetscCall(MarkTransfer(B, PETSC_TRUE));
-  PetscCall(MarkTransfer(C, PETSC_FALSE));
+  if (plan->type == MATPRODUCT_PtAP && B->cmap->N < B->rmap->N) PetscCall(MarkTransfer(B));
   PetscCall(MatSetOption(C, MAT_NEW_NONZERO_ALLOCATION_ERR, PETSC_FALSE));
   C->ops->productsymbolic = MatProductSymbolic_MICCSR; /* MatSetType() clears it */
   C->ops->productnumeric  = MatProductNumeric_MICCSR;

@@ -182,7 +182,10 @@ PetscErrorCode MatMICCSRInherit(Mat from, Mat to)
   PetscFunctionBegin;
   if (!MatIsMICCSR(from)) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(MatMICCSRGetData(from, &mic));
-  PetscCall(MatMICCSRAdopt(to, &mic->options));
+  MICOptions options = mic->options;
+
+  options.transfer = PETSC_FALSE;
+  PetscCall(MatMICCSRAdopt(to, &options));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

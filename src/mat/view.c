@@ -98,8 +98,12 @@ static PetscErrorCode ViewPacking(Mat A, PetscViewer viewer)
   for (int b = 0; b < 2; b++) PetscCall(MatMICCSRPack(blocks[b], PETSC_FALSE, &packed));
   PetscCall(GetReport(A, &report));
   PetscCall(MICReportView(PetscObjectComm((PetscObject)A), &report, viewer));
-  if (((Mat_MICCSR *)A->spptr)->options.sor == MAT_MICCSR_SOR_MULTICOLOR)
-    PetscCall(PetscViewerASCIIPrintf(viewer, "SOR is multicolor\n"));
+  const MICOptions *options = &((Mat_MICCSR *)A->spptr)->options;
+
+  if (options->sor == MAT_MICCSR_SOR_MULTICOLOR) PetscCall(PetscViewerASCIIPrintf(viewer, "SOR is multicolor\n"));
+  if (options->transfer && options->format == MAT_MICCSR_FORMAT_AUTO && options->expectedProducts == PETSC_DECIDE)
+    PetscCall(PetscViewerASCIIPrintf(viewer,
+                                     "not packed, as the P of a PtAP; -mat_miccsr_expected_products overrides that\n"));
   if (!MatIsParallelAIJ(A)) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCallMPI(MPI_Comm_size(PetscObjectComm((PetscObject)A), &ranks));
   PetscCall(MatGetInfo(A, MAT_GLOBAL_MAX, &most));

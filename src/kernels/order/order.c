@@ -47,6 +47,7 @@ typedef struct {
   uint64_t *seen; /* a bit for each row, so that it stays in cache */
 } Search;
 
+/* Puts the node of row i in the queue, from its first row on. A ring ascends, and then steps back to its first. */
 static inline void Reach(Search *s, PetscInt i)
 {
   if (s->seen[(size_t)i / 64] >> (size_t)i % 64 & 1) return;
@@ -200,8 +201,7 @@ bool MICSparsePermute(const MICSparse *A, const PetscInt old[], const PetscInt p
   start[0] = 0;
   for (PetscInt r = 0; r < n; r++) start[r + 1] = start[r] + A->start[old[r] + 1] - A->start[old[r]];
   if (!MICSparseAllocateEntries(B)) return false;
-  threads = MICTeam(MICThreadsFor(threads, 4 * GATHER_CYCLES * (double)start[n]));
-#pragma omp parallel for schedule(static) num_threads(threads)
+#pragma omp parallel for schedule(static) num_threads(MICTeam(MICThreadsFor(threads, 4 * GATHER_CYCLES * start[n])))
   for (PetscInt first = 0; first < n; first += BATCH) PermuteRows(A, old, place, first, PetscMin(n, first + BATCH), B);
   return true;
 }
