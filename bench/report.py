@@ -99,10 +99,9 @@ def products(results: Results) -> Iterator[str]:
         )
 
     cores = {"2 threads": both_cores("2 threads"), "2 ranks": both_cores("2 ranks")}
-    cores["AVX2"] = over("miccsr avx2", *PRODUCT_PEERS)
-    cores["AVX2 / our AVX-512"] = over("miccsr avx2", "miccsr")
-    runs = [on("avx2", run) if on("avx2", run).matrix else run for run in select(results, "cores", "2 threads")]
-    yield from table("Product, over the best peer with the same cores or instructions", by_kind(runs), cores)
+    yield from table("Product, over the best peer on two cores", by_kind(select(results, "cores", "2 threads")), cores)
+    avx2 = {"best peer": over("miccsr avx2", *PRODUCT_PEERS), "our widest": over("miccsr avx2", "miccsr")}
+    yield from table("Product under AVX2, with MKL held to it", by_kind(select(results, "avx2", "avx2")), avx2)
 
 
 def solves(results: Results) -> Iterator[str]:

@@ -17,7 +17,7 @@ import applications
 import report
 from results import OUT_OF_CACHE, Results, Run, load, save
 
-PARTS = "product cores solve jacobi factor krylov mesh smoother parallel sweep lobpcg".split()
+PARTS = "product avx2 cores solve jacobi factor krylov mesh smoother parallel sweep lobpcg".split()
 PARTS += "walks spgemm galerkin gamg fused order hpcg balance growth model reader applications".split()
 SUFFIX = re.compile(r"\.(petsc|mtx(\.gz|\.bz2|\.xz)?)$", re.I)
 JACOBI = "our-jacobi,fused-jacobi"  # PETSc's method and ours, on miccsr
@@ -70,16 +70,16 @@ def find_matrices(path: Path) -> Iterator[Matrix]:
             matrix.product, matrix.solve = index[name]["product"] == "yes", index[name]["ksp"] != "-"
             matrix.ksp = index[name]["ksp"]
         if file.with_suffix(".coords").exists():
-            matrix.options += ["-coordinates", str(file.with_suffix(".coords").resolve()), "-block_size", "3"]
+            matrix.options += ["-coordinates", str(file.with_suffix(".coords").resolve())]
         yield matrix
 
 
 def jobs_of(m: Matrix) -> Iterator[Job]:
     if m.product:
         yield Job("product", "1 core", m, "product", "-all")
+        yield Job("avx2", "avx2", m, "product", "-avx2")
     if m.product and m.large:
         yield from (Job("cores", setting, m, "product") for setting in ("2 threads", "2 ranks"))
-        yield Job("cores", "avx2", m, "product", "-avx2")
         yield Job("fused", "1 core", m, "fused")
         yield Job("order", "1 core", m, "order", "-solve" if m.solve else "")
     if m.product and not m.large:

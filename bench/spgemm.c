@@ -114,7 +114,6 @@ int main(int argc, char **argv)
   GrB_Matrix G        = NULL;
   void      *handle   = NULL;
   PetscBool  galerkin = PETSC_FALSE, gram = PETSC_FALSE;
-  PetscInt   bs = 1;
   Runner     runner[9];
   int        n = 0;
 
@@ -122,11 +121,9 @@ int main(int argc, char **argv)
   PetscCall(Begin(&argc, &argv, &aij));
   PetscCall(PetscOptionsGetBool(NULL, NULL, "-galerkin", &galerkin, NULL));
   PetscCall(PetscOptionsGetBool(NULL, NULL, "-gram", &gram, NULL));
-  PetscCall(PetscOptionsGetInt(NULL, NULL, "-block_size", &bs, NULL));
-  PetscCall(MatSetBlockSize(aij, bs));
+  PetscCall(AttachCoordinates(&aij));
   PetscCall(MatConvert(aij, MATMICCSR, MAT_INITIAL_MATRIX, &ours));
-  if (galerkin) PetscCall(CreateProlongator(ours, &P));
-  if (galerkin) PetscCall(MatConvert(P, MATAIJ, MAT_INPLACE_MATRIX, &P));
+  if (galerkin) PetscCall(CreateProlongator(aij, &P));
   for (int k = 0; k < 2; k++) {
     runner[n]           = (Runner){k ? "miccsr" : "aij", galerkin ? Galerkin : Square, k ? ours : aij, .B = P};
     const double before = ResidentBytes();

@@ -33,7 +33,7 @@ def test_what_auto_chooses():
     check(1, "-suite", "choice")
 
 
-@pytest.mark.parametrize("ranks", RANKS)
+@pytest.mark.parametrize("ranks", [*RANKS[:2], pytest.param(3, marks=pytest.mark.long)])
 @pytest.mark.parametrize("isa", ["avx512", "avx2", "portable"])
 def test_products_equal_those_of_aij(isa, ranks):
     check(ranks, "-suite", "product", "-isa", isa)
