@@ -30,7 +30,6 @@ ENVIRONMENT = {
     "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
     "OMPI_MCA_rmaps_base_oversubscribe": "1",
     "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
-    "OMPI_MCA_mpi_yield_when_idle": "1",
     "OMPI_MCA_pml": "ob1",
     "OMPI_MCA_btl": "self,vader",
     "OMPI_MCA_odls_base_sigkill_timeout": "0",
@@ -47,7 +46,9 @@ def launcher(ranks):
 def run(*command, ranks=1, ok=True, env=None, cwd=None, timeout=300):
     """The command's output. It must succeed, or with ok=False fail; with ok=None the process is returned."""
     words = [*(launcher(ranks) if ranks > 1 else []), *map(str, command)]
-    variables = {k: v for k, v in {**os.environ, **ENVIRONMENT, **(env or {})}.items() if v is not None}
+    # Ranks that share a core must yield it. The others would lose theirs to any background job, at every wait.
+    waiting = {"OMPI_MCA_mpi_yield_when_idle": str(int(ranks > len(os.sched_getaffinity(0))))}
+    variables = {k: v for k, v in {**os.environ, **ENVIRONMENT, **waiting, **(env or {})}.items() if v is not None}
     done = subprocess.run(
         words,
         env=variables,
