@@ -35,11 +35,15 @@ const MICKernels *MICKernelsGet(MatMICCSRISA isa)
 /* Whether gathers beat scalar loads depends on the microcode as much as on the model, so they are timed, once */
 bool MICUsesGathers(const MICSettings *settings)
 {
-  static double      gain[MAT_MICCSR_ISA_PORTABLE];
-  const MatMICCSRISA isa = settings->isa;
+  static MatMICCSRLoads faster[MAT_MICCSR_ISA_PORTABLE];
+  const MatMICCSRISA    isa = settings->isa;
 
   if (isa == MAT_MICCSR_ISA_PORTABLE) return false;
   if (settings->loads != MAT_MICCSR_LOADS_AUTO) return settings->loads == MAT_MICCSR_LOADS_GATHER;
-  if (gain[isa] == 0) gain[isa] = compiled[isa]->timeLoads(false) / compiled[isa]->timeLoads(true);
-  return gain[isa] > 1;
+  if (faster[isa] == MAT_MICCSR_LOADS_AUTO) {
+    const double scalar = compiled[isa]->timeLoads(false);
+
+    faster[isa] = compiled[isa]->timeLoads(true) < scalar ? MAT_MICCSR_LOADS_GATHER : MAT_MICCSR_LOADS_SCALAR;
+  }
+  return faster[isa] == MAT_MICCSR_LOADS_GATHER;
 }

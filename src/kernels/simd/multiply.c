@@ -1,6 +1,7 @@
 /* The product of a tile and a vector, with the kernel for rows that stay in place. Compiled for each instruction set.
  */
-#include <omp.h>
+#define _POSIX_C_SOURCE 200809L
+#include <time.h>
 #include "kernels/simd/multiply.h"
 #include "kernels/base/hash.h"
 #include "kernels/simd/blocks.h"
@@ -98,6 +99,15 @@ void MIC_PER_ISA(MICMultiply)(const MICPacked *packed, const MICTile *tile, cons
   kernel[tile->format](packed, tile, u, at);
 }
 
+/* A trial lasts less than a tick of omp_get_wtime() in LLVM's runtime */
+static int64_t Nanoseconds(void)
+{
+  struct timespec now;
+
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
 double MIC_PER_ISA(MICTimeLoads)(bool gathers)
 {
   enum { COLUMNS = 512, STEPS = 256, TRIALS = 16 }; /* in L1, for some tens of microseconds */
@@ -108,13 +118,13 @@ double MIC_PER_ISA(MICTimeLoads)(bool gathers)
 
   for (int k = 0; k < STEPS * MIC_LANES; k++) index[k] = (uint16_t)(MICMix((uint64_t)k) % COLUMNS);
   for (int trial = 0; trial < TRIALS; trial++) {
-    const double begin = omp_get_wtime();
-    Lanes        sum   = LanesSplat(sink);
+    const int64_t begin = Nanoseconds();
+    Lanes         sum   = LanesSplat(sink);
 
     __asm__ volatile("" : : "r"(x), "r"(index) : "memory"); /* hides the arrays' contents from the optimiser */
     for (int s = 0; s < STEPS; s++) sum = LanesAdd(sum, LanesFetch(x, index + s * MIC_LANES, false, gathers));
     sink              = LanesSum(sum);
-    const double time = omp_get_wtime() - begin;
+    const double time = (double)(Nanoseconds() - begin);
     best              = PetscMin(best, time);
   }
   return best;
