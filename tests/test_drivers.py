@@ -155,6 +155,12 @@ def solution_of(matrix, b, *options, ranks=1):
     return scipy.io.mmread("x.mtx").ravel(), output
 
 
+def test_a_diagonal_matrix_raises_no_floating_point_exception():
+    diagonal = np.arange(1.0, 101)
+    x, _ = solution_of(sp.diags(diagonal), np.ones(100), "-fp_trap")
+    assert x == pytest.approx(1 / diagonal)
+
+
 def eigenvalues_of(matrix, *options, ranks=1):
     scipy.io.mmwrite("a.mtx", matrix, precision=17)
     return [float(value) for value in re.findall(r"^ +(-?\d\S+)", run(EIGEN, "a.mtx", *options, ranks=ranks), re.M)]

@@ -43,8 +43,9 @@ PetscErrorCode UsualRowNorm(Mat A, PetscReal *usual)
   }
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, count, EXPONENTS + 2, MPIU_INT, MPI_SUM, PETSC_COMM_WORLD));
   for (PetscInt below = 0; below <= count[COUNTED] / 4 && exponent < EXPONENTS; exponent++) below += count[exponent];
-  *usual = count[NOT_FINITE] ? NAN : (PetscReal)ldexp(1, exponent - EXPONENTS / 2);
-  if (!count[COUNTED] && !count[NOT_FINITE]) PetscCall(MatNorm(A, NORM_INFINITY, usual)); /* it is diagonal */
+  if (count[NOT_FINITE]) *usual = NAN;
+  else if (count[COUNTED]) *usual = (PetscReal)ldexp(1, exponent - EXPONENTS / 2);
+  else PetscCall(MatNorm(A, NORM_INFINITY, usual)); /* it is diagonal */
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
