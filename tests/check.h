@@ -49,6 +49,9 @@ static inline PetscInt Cap(int counted)
 uint64_t    Draw(uint64_t *state, uint64_t bound);
 PetscScalar DrawScalar(uint64_t *state);
 
+/* allocator.c: the library is refused any larger array */
+extern size_t largestAllocation;
+
 /* shapes.c: AIJ matrices that are the same on any number of ranks */
 typedef PetscInt RowMaker(PetscInt rows, PetscInt cols, PetscInt i, PetscInt col[], PetscScalar val[]);
 typedef struct {

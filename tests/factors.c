@@ -279,7 +279,9 @@ static PetscErrorCode CheckSolve(const char options[], bool zeroPivot)
     PetscCall(KSPSetOperators(ksp, A[k], A[k]));
     PetscCall(KSPSetFromOptions(ksp));
     if (strstr(options, PCFIELDSPLIT)) PetscCall(SplitInHalves(ksp, A[k]));
+    if (zeroPivot) PetscCall(PetscFPTrapPush(PETSC_FP_TRAP_OFF));
     PetscCall(KSPSolve(ksp, b, x));
+    if (zeroPivot) PetscCall(PetscFPTrapPop());
     PetscCall(KSPGetIterationNumber(ksp, &iterations[k]));
     PetscCall(KSPGetConvergedReason(ksp, &reason[k]));
     if (k && !zeroPivot && PetscGlobalSize == 1) PetscCall(ExpectInView((PetscObject)ksp, "solves: packed as"));

@@ -266,7 +266,9 @@ static PetscErrorCode Try(const Handed *h, int m, PetscInt *iterations)
   PetscCall(CreateSolver(op, NULL, KSPGMRES, PCMONTECARLO, &ksp));
   if (h->twist == OTHER_OPERATOR) PetscCall(KSPSetOperators(ksp, op, A));
   PetscCall(KSPGetPC(ksp, &pc));
+  if (failure) PetscCall(PetscFPTrapPush(PETSC_FP_TRAP_OFF)); /* PETSc answers a failure with infinities */
   PetscCall(Solve(ksp, &outcome));
+  if (failure) PetscCall(PetscFPTrapPop());
   PetscCall(PCGetFailedReason(pc, &reason));
   if (mends) PetscCall(ExpectInView((PetscObject)pc, "no diagonal, which walks divide by; -pc_type fieldsplit"));
   else if (failure) {
@@ -301,7 +303,9 @@ static PetscErrorCode CheckRecovery(void)
       PetscCall(KSPReset(ksp));
       PetscCall(KSPSetOperators(ksp, A, A));
     }
+    if (step == 1) PetscCall(PetscFPTrapPush(PETSC_FP_TRAP_OFF));
     PetscCall(Solve(ksp, &outcome));
+    if (step == 1) PetscCall(PetscFPTrapPop());
     Expect(outcome.converged == (step != 1), "step %d ended with %s", step, KSPConvergedReasons[outcome.reason]);
   }
   PetscCall(KSPDestroy(&ksp));

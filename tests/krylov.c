@@ -177,10 +177,11 @@ static bool Near(PetscReal got, PetscReal wanted, PetscReal floor)
 static PetscErrorCode CheckTrial(const Trial *t)
 {
   static Result ours, theirs, threaded;
-  const bool    cg = !strcmp(t->type, KSPCG);
+  const bool    cg = !strcmp(t->type, KSPCG), infinite = t->twist == NOT_FINITE || t->twist == ZERO_PIVOT;
 
   PetscFunctionBeginUser;
   Case("mic%s %s, trial %d", t->type, t->options, (int)(t - trials));
+  if (infinite) PetscCall(PetscFPTrapPush(PETSC_FP_TRAP_OFF));
   PetscCall(Run(t, "", 1, &theirs));
   PetscCall(Run(t, "mic", 1, &ours));
   PetscCall(Run(t, "mic", 3, &threaded));
@@ -207,6 +208,7 @@ static PetscErrorCode CheckTrial(const Trial *t)
     Expect(Near(ours.most, theirs.most, 0) && Near(ours.least, theirs.least, 0),
            "the singular values are %g and %g for %g and %g", (double)ours.most, (double)ours.least,
            (double)theirs.most, (double)theirs.least);
+  if (infinite) PetscCall(PetscFPTrapPop());
   PetscCall(ExpectSameBits(threaded.x, ours.x, "the solution on threads"));
   PetscCall(VecDestroy(&ours.x));
   PetscCall(VecDestroy(&theirs.x));

@@ -113,13 +113,27 @@ static PetscErrorCode SolveStock(Mat A, const char options[], Vec *x)
 #define SWEEPS "-pc_type jacobi -ksp_norm_type none -ksp_convergence_test skip -ksp_type "
 #define EXACT  "-ksp_type preonly -pc_type redundant"
 
-static PetscErrorCode CheckSweeps(void)
+/* The outer diagonals have gaps in the last eighth of each tile of 256 rows, over a tile that no entry reaches */
+static PetscInt Dashed(PetscInt rows, PETSC_UNUSED PetscInt cols, PetscInt i, PetscInt col[], PetscScalar val[])
+{
+  const PetscInt offset[] = {-544, -1, 0, 1, 544};
+
+  for (int k = 0; k < COUNT(offset); k++) {
+    const PetscInt j = i + offset[k];
+
+    col[k] = j < rows && (PetscAbsInt(offset[k]) <= 1 || PetscMin(i, j) % 256 < 224) ? j : -1;
+    val[k] = offset[k] ? -1 : 5;
+  }
+  return COUNT(offset);
+}
+
+static PetscErrorCode CheckSweeps(RowMaker *make)
 {
   Mat A;
   Vec wanted;
 
   PetscFunctionBeginUser;
-  PetscCall(CreateSquare(GeneralStencil, 90000, &A)); /* large enough for a wavefront */
+  PetscCall(CreateSquare(make, 90000, &A)); /* large enough for a wavefront */
   for (int levels = 0; levels < 20; levels = 2 * levels + 1) {
     char options[128];
 
@@ -303,7 +317,8 @@ PetscErrorCode TestMethod(void)
   PetscCall(CheckRandom(A, "optimal"));
   PetscCall(CheckRandom(A, "uniform"));
   PetscCall(MatDestroy(&A));
-  PetscCall(CheckSweeps());
+  PetscCall(CheckSweeps(GeneralStencil));
+  PetscCall(CheckSweeps(Dashed));
   PetscCall(CheckPolynomials());
 #if defined(PETSC_HAVE_SUITESPARSE)
   PetscCall(CheckSolves());

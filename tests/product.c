@@ -63,6 +63,7 @@ static PetscErrorCode CheckPoison(Mat A, Mat aij)
   PetscCall(VecGetArray(x, &in));
   for (PetscInt j = 0; j < n; j += 97) in[j] = in[n - 1] = j % 2 ? NAN : INFINITY;
   PetscCall(VecRestoreArray(x, &in));
+  PetscCall(PetscFPTrapPush(PETSC_FP_TRAP_OFF));
   for (int k = 0; k < 2; k++) {
     PetscCall(MatMult(k ? aij : A, x, y[k]));
     PetscCall(VecGetArrayRead(y[k], &out[k]));
@@ -72,6 +73,7 @@ static PetscErrorCode CheckPoison(Mat A, Mat aij)
     wrong += PetscIsInfOrNanScalar(out[0][i]) != PetscIsInfOrNanScalar(out[1][i]);
     if (!PetscDefined(USE_COMPLEX)) wrong += PetscIsNanScalar(out[0][i]) != PetscIsNanScalar(out[1][i]);
   }
+  PetscCall(PetscFPTrapPop());
   Expect(!wrong, "%d rows differ from AIJ's in being finite", (int)wrong);
   for (int k = 0; k < 2; k++) {
     PetscCall(VecRestoreArrayRead(y[k], &out[k]));
@@ -94,7 +96,9 @@ static PetscErrorCode CheckPoisonedMatrix(Mat aij, MatMICCSRISA isa, MatMICCSRFo
   PetscCall(VecAssemblyBegin(scale));
   PetscCall(VecAssemblyEnd(scale));
   PetscCall(MatDuplicate(aij, MAT_COPY_VALUES, &B[1]));
+  PetscCall(PetscFPTrapPush(PETSC_FP_TRAP_OFF));
   PetscCall(MatDiagonalScale(B[1], scale, NULL));
+  PetscCall(PetscFPTrapPop());
   PetscCall(CreateOurs(B[1], &B[0]));
   PetscCall(MatMICCSRSetISA(B[0], isa));
   PetscCall(MatMICCSRSetFormat(B[0], format));

@@ -1,4 +1,4 @@
-"""The C suites, on 1 to 3 ranks, under PETSc's leak check."""
+"""The C suites, on 1 to 3 ranks, under PETSc's leak check and its trap for floating-point exceptions."""
 
 import re
 
@@ -14,7 +14,8 @@ RANKS = [1, pytest.param(2, marks=pytest.mark.core), 3]
 
 
 def check(ranks, *options):
-    output = run(BUILD / "tests/check", *options, "-malloc_dump", ranks=ranks, timeout=3000)
+    trap = [] if "consumers" in options else ["-fp_trap"]  # which runs other people's solvers
+    output = run(BUILD / "tests/check", *options, *trap, "-malloc_dump", ranks=ranks, timeout=3000)
     assert re.search(r"^[1-9]\d* cases, 0 failures$", output, re.M), output
     leaks = re.findall(r"^\[ *\d+\] *\d+ bytes (\w+)\(\) at (.*)", output, re.M)
     # The errors that a suite provokes on purpose leave PETSc's own work arrays behind
@@ -70,10 +71,6 @@ def test_heap_is_intact(suite):
 @pytest.mark.parametrize("ranks", [1, 2, 3])
 def test_many_sequences_of_changes(ranks):
     check(ranks, "-suite", "twins", "-first", 1000 * ranks, "-sequences", 1000)
-
-
-def test_grids_raise_no_floating_point_exception():
-    check(1, "-suite", "multilevel", "-fp_trap")
 
 
 @pytest.mark.parametrize("sum_", ["closed", "series"])

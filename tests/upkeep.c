@@ -1,25 +1,8 @@
 /* The life of the packed copy: when it is made, what it costs, and the options that steer it */
 #define _GNU_SOURCE
-#include <dlfcn.h>
-#include <errno.h>
 #include <malloc.h>
 #include <petsc/private/petscimpl.h>
 #include "check.h"
-
-static size_t largestAllocation = SIZE_MAX;
-
-/* Stands before the C library's, to deny the packed arrays their memory */
-int posix_memalign(void **memptr, size_t alignment, size_t size)
-{
-  int (*next)(void **, size_t, size_t);
-  Dl_info caller;
-
-  *(void **)&next = dlsym(RTLD_NEXT, "posix_memalign");
-  if (size > largestAllocation && dladdr(__builtin_return_address(0), &caller) &&
-      strstr(caller.dli_fname, "petscmic.so"))
-    return ENOMEM;
-  return next(memptr, alignment, size);
-}
 
 static PetscErrorCode CheckRefreshes(Mat A, Mat aij)
 {
@@ -82,7 +65,7 @@ static PetscErrorCode CheckRowsOnly(Mat aij)
     Case("%s leaves the rows in place", causes[c]);
     PetscCall(UseOptions("%s", c < 2 ? causes[c] : ""));
     PetscCall(CreateOurs(aij, &A));
-    largestAllocation = c < 2 ? SIZE_MAX : 300;
+    largestAllocation = c < 2 ? SIZE_MAX : 300 * sizeof(PetscScalar) / sizeof(PetscReal);
     PetscCall(ExpectSameProducts(A, aij));
     largestAllocation = SIZE_MAX;
     PetscCall(MatMICCSRGetInfo(A, &info));

@@ -12,6 +12,8 @@
 #define CYCLES_PER_COLUMN 1.2
 #define CYCLES_PER_BLOCK  1.8
 #define CYCLES_PER_GROUP  25.0
+/* Zeros after a tile's values. The load of its last column reaches them, and stray bits would raise exceptions. */
+#define TAIL (MIC_LANES - 1)
 
 static int GroupRows(const MICTileRows *in, int r)
 {
@@ -71,7 +73,7 @@ static bool Plan(const MICTileRows *in, double rival, MICPlan *plan, MICDraft *d
   }
   plan->far    = in->most - in->least >= MIC_REACH;
   plan->base   = (int32_t)in->least;
-  plan->values = (size_t)in->start[in->rows];
+  plan->values = (size_t)in->start[in->rows] + TAIL;
   plan->indexBytes =
       MICGroupHeaderBytes(plan->count) + (size_t)blocks * (plan->far ? sizeof(int32_t) : sizeof(uint16_t));
   plan->cycles += CYCLES_PER_BLOCK * blocks;
@@ -141,6 +143,7 @@ static bool Fill(const MICTileRows *in, MICTile *tile)
 {
   if (tile->narrow) FillGroups(in, tile, true);
   else FillGroups(in, tile, false);
+  for (int k = 0; k < TAIL; k++) MICValueSet(tile->value, in->start[in->rows] + k, tile->narrow, 0);
   return true;
 }
 

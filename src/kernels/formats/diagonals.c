@@ -115,7 +115,7 @@ static PetscScalar Entry(const MICPacked *packed, PetscInt i, PetscInt j)
 {
   const MICSource *s = &packed->source;
 
-  if (i >= s->csr.rows || (s->hollow && i == j)) return 0;
+  if (i >= s->csr.rows || j >= s->csr.cols || (s->hollow && i == j)) return 0;
   const PetscScalar left = s->left ? s->left[packed->rowMap ? packed->rowMap[i] : i] : 1;
   return MICSparseEntry(&s->csr, i, j) * (left * (s->right ? s->right[j] : 1));
 }

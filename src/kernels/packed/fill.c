@@ -3,15 +3,22 @@
   had; when new values do not keep to that, the tiles ask for more and everything is laid out and filled again. Tiles
   only ever give up sharing, so this ends within three rounds.
 */
+#include <float.h>
 #include "kernels/packed/fill.h"
 #include "kernels/formats/bands.h"
 #include "kernels/formats/diagonals.h"
 #include "kernels/formats/plan.h"
 
+/* The range comes first, since an overflow would end a program that traps exceptions */
+static inline bool FitsSingle(PetscReal value)
+{
+  return islessequal(PetscAbsReal(value), FLT_MAX) && (float)value == value;
+}
+
 bool MICTileRowsFitSingle(const MICTileRows *in)
 {
   for (int k = 0; k < in->start[in->rows]; k++)
-    if ((PetscScalar)(MICSingle)in->val[k] != in->val[k]) return false;
+    if (!FitsSingle(PetscRealPart(in->val[k])) || !FitsSingle(PetscImaginaryPart(in->val[k]))) return false;
   return true;
 }
 
@@ -49,7 +56,6 @@ static bool LayOut(MICPacked *packed)
     if (!pass) packed->value = MICAllocate(packed->valueBytes, 1);
     if (!packed->value) return false;
   }
-  memset(packed->value + packed->valueBytes, 0, MIC_LINE);
   return true;
 }
 

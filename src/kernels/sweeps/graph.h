@@ -8,5 +8,6 @@ typedef struct {
   int *start, *next;
 } MICTileGraph;
 
-bool MICTileGraphCreate(const MICPacked *, const MICSparse *, MICTileGraph *);
+/* With gaps, rows also count that a diagonal reads only to multiply them by zero. They too must have been written. */
+bool MICTileGraphCreate(const MICPacked *, const MICSparse *, bool gaps, MICTileGraph *);
 void MICTileGraphFree(MICTileGraph *);

@@ -64,7 +64,7 @@ static bool Color(MICColors *c, const MICSparse *csr)
   MICTileGraph graph = {0};
 
   c->first = MICAllocateZeros(3 * n, sizeof *c->first);
-  if (!runOf || !c->first || !MICTileGraphCreate(c->packed, csr, &graph)) {
+  if (!runOf || !c->first || !MICTileGraphCreate(c->packed, csr, false, &graph)) {
     MICTileGraphFree(&graph);
     MICFree(runOf);
     return false;

@@ -155,7 +155,7 @@ MICWavefront *MICWavefrontCreate(const MICPacked *packed, const MICSparse *csr, 
   wave->task   = MICAllocateZeros((size_t)packed->tiles * DEPTH, sizeof *wave->task);
   wave->ahead  = MICAllocateZeros((size_t)packed->tiles, sizeof *wave->ahead);
   wave->done   = MICAllocateZeros((size_t)packed->tiles, sizeof *wave->done);
-  if (wave->task && wave->ahead && wave->done && MICTileGraphCreate(packed, csr, &wave->graph)) {
+  if (wave->task && wave->ahead && wave->done && MICTileGraphCreate(packed, csr, true, &wave->graph)) {
     /* A wavefront of depth d has about d + 2 bands of rows in flight */
     const double   rowBytes = bytes / (double)packed->rows, band = BandRows(wave) * rowBytes;
     const double   ribbon  = PetscMax(INNER_CACHE / (DEPTH + 2) / rowBytes, LEAST_RIBBON * MIC_TILE_ROWS);
