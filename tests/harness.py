@@ -3,6 +3,7 @@
 import os
 import shlex
 import subprocess
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -35,6 +36,9 @@ ENVIRONMENT = {
     "OMPI_MCA_odls_base_sigkill_timeout": "0",
 }
 
+# Each rank writes to a file in the folder $0, since mpiexec would cut one rank's lines with another's
+TO_OWN_FILE = 'exec "$@" >"$0/$OMPI_COMM_WORLD_RANK$PMI_RANK.$$" 2>&1'
+
 needs_data = pytest.mark.skipif(DATA is None, reason="PETSCMIC_TEST_DATA is not set")
 needs_slepc = pytest.mark.skipif(not EIGEN.exists(), reason="SLEPc was not found")
 
@@ -45,21 +49,23 @@ def launcher(ranks):
 
 def run(*command, ranks=1, ok=True, env=None, cwd=None, timeout=300):
     """The command's output. It must succeed, or with ok=False fail; with ok=None the process is returned."""
-    words = [*(launcher(ranks) if ranks > 1 else []), *map(str, command)]
+    words = [*map(str, command)]
     # Ranks that share a core must yield it. The others would lose theirs to any background job, at every wait.
     waiting = {"OMPI_MCA_mpi_yield_when_idle": str(int(ranks > len(os.sched_getaffinity(0))))}
     variables = {k: v for k, v in {**os.environ, **ENVIRONMENT, **waiting, **(env or {})}.items() if v is not None}
-    done = subprocess.run(
-        words,
-        env=variables,
-        cwd=cwd,
-        timeout=timeout,
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-        errors="replace",
-    )
+    with tempfile.TemporaryDirectory() as folder:
+        done = subprocess.run(
+            [*launcher(ranks), "sh", "-c", TO_OWN_FILE, folder, *words] if ranks > 1 else words,
+            env=variables,
+            cwd=cwd,
+            timeout=timeout,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            errors="replace",
+        )
+        done.stdout = "".join(path.read_text(errors="replace") for path in sorted(Path(folder).iterdir())) + done.stdout
     if ok is None:
         return done
     assert (done.returncode == 0) == ok, f"{shlex.join(words)} ended with {done.returncode}:\n{done.stdout[-5000:]}"
