@@ -263,13 +263,14 @@ MCWeightsChoice MCChooseWeights(const MCSurvey *s, const MCSpectrum *e, const MC
 }
 
 /* A level on the finest grid is cheap beside an iteration. Coarser grids are visited more often and have longer rows,
-   so they get one less, unless GMRES's polynomial needs it to follow the spectrum. */
+   so they get one. Under transport a level carries the error one cell downstream, which no coarse grid does well, and
+   the finest gets more. */
 MCWeightsChoice MCChooseSmoother(const MCSurvey *s, const MCSpectrum *e, const MCOptions *given, PetscBool finest)
 {
   MCWeightsChoice c = {.weighting = {.weights = PC_MONTECARLO_WEIGHTS_SMOOTHER, .levels = given->levels}};
   MCWeighting    *w = &c.weighting;
 
-  Default(&w->levels, s->hermitian && !finest ? 1 : 2);
+  Default(&w->levels, !finest ? 1 : s->hermitian ? 2 : 4);
   if (s->hermitian) {
     if (s->radius > DOMINANT) c.question.steps = ESTIMATE_STEPS;
     SetInterval(s, s->radius, e, w);
