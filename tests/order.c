@@ -58,10 +58,10 @@ static PetscErrorCode CheckChoice(void)
     expander = cases[c].expander;
     PetscCall(CreateMesh(cases[c].nodes, &aij));
     PetscCall(MatSeqAIJGetCSRAndMemType(aij, &csr.start, &csr.col, NULL, NULL));
-    const MICOrderReason reason = MICOrderJudge(&csr, MAT_MICCSR_REORDER_AUTO);
+    const MICOrderReason reason = MICOrderJudge(&csr, MAT_MICCSR_REORDER_AUTO, false);
 
     Expect(reason == cases[c].reason, "the reason is %d", reason);
-    Expect(!MICOrderJudge(&csr, MAT_MICCSR_REORDER_NEVER), "it cannot be forbidden");
+    Expect(!MICOrderJudge(&csr, MAT_MICCSR_REORDER_NEVER, true), "it cannot be forbidden");
     PetscCall(CreateOurs(aij, &A));
     if (reason) {
       PetscCall(ExpectSameProducts(A, aij));
@@ -73,6 +73,40 @@ static PetscErrorCode CheckChoice(void)
     PetscCall(MatDestroy(&A));
     PetscCall(MatDestroy(&aij));
   }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Shuffles within stretches that L2 holds and L1 does not, as a mesher's front does */
+static PetscInt Place(PetscInt point, bool shuffle)
+{
+  enum { STRETCH = 1 << 15 };
+  const PetscInt64 at = point % STRETCH;
+
+  return shuffle ? point - (PetscInt)at + (PetscInt)(at * (at + 1) / 2 % STRETCH) : point;
+}
+
+/* The strides are powers of two, which must not look like misses */
+static PetscErrorCode CheckChoiceForSeries(bool shuffle)
+{
+  enum { EDGE = 1 << 13, POINTS = 32 * EDGE };
+  static const PetscInt step[] = {-EDGE, -1, 0, 1, EDGE};
+  MICSparse             csr    = {POINTS, POINTS, NULL, NULL, NULL};
+  Mat                   A;
+
+  PetscFunctionBeginUser;
+  Case("a grid %s", shuffle ? "shuffled in stretches" : "in good order");
+  PetscCall(MatCreateSeqAIJ(PETSC_COMM_SELF, POINTS, POINTS, COUNT(step), NULL, &A));
+  for (PetscInt i = 0; i < POINTS; i++)
+    for (int k = 0; k < COUNT(step); k++)
+      if (i + step[k] >= 0 && i + step[k] < POINTS)
+        PetscCall(MatSetValue(A, Place(i, shuffle), Place(i + step[k], shuffle), 1, INSERT_VALUES));
+  PetscCall(Assemble(A));
+  PetscCall(MatSeqAIJGetCSRAndMemType(A, &csr.start, &csr.col, NULL, NULL));
+  Expect(!MICOrderJudge(&csr, MAT_MICCSR_REORDER_AUTO, false), "one product is reordered");
+  const MICOrderReason reason = MICOrderJudge(&csr, MAT_MICCSR_REORDER_AUTO, true);
+
+  Expect(reason == (shuffle ? MIC_ORDER_FOR_LOCALITY : MIC_ORDER_KEPT), "the reason for a series is %d", reason);
+  PetscCall(MatDestroy(&A));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -111,6 +145,7 @@ PetscErrorCode TestOrder(void)
 
   PetscFunctionBeginUser;
   if (PetscGlobalSize == 1) PetscCall(CheckChoice());
+  for (int k = 0; k < 2 && PetscGlobalSize == 1; k++) PetscCall(CheckChoiceForSeries(k));
   for (int s = 0; s <= COUNT(shapes); s++) {
     Mat A;
 

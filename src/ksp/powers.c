@@ -6,7 +6,7 @@ PetscErrorCode KSPMICIsDisordered(const MICProblem *p, bool *disordered)
 
   PetscFunctionBegin;
   PetscCall(MICMatGetRows(p->A, &rows));
-  int reason = MICOrderJudge(&rows.local, p->settings.reorder);
+  int reason = MICOrderJudge(&rows.local, p->settings.reorder, false);
 
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &reason, 1, MPI_INT, MPI_MAX, p->layout->comm));
   *disordered = reason != MIC_ORDER_KEPT;

@@ -9,7 +9,7 @@
 static PetscErrorCode SetOrder(MCOrdering *o, const MCSystem *system, PetscInt node)
 {
   const PetscLayout layout = system->layout;
-  int               reason = MICOrderJudge(&system->rows.local, system->settings.reorder);
+  int               reason = MICOrderJudge(&system->rows.local, system->settings.reorder, true);
 
   PetscFunctionBegin;
   if (reason == MIC_ORDER_KEPT || layout->rstart % node || layout->n % node) { /* a node may lie across two ranks */

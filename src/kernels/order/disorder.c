@@ -2,42 +2,47 @@
   Judged from a fixed sample of the rows, which costs a well-ordered matrix next to nothing.
 
   The unit is the stray: a load from x that leaves the core's own cache. A new order must save more strays for each row
-  than it costs to take x into that order and y out of it.
+  than it costs to take x into that order and y out of it. A series of products shares that cost, and so gains from
+  saving even the loads that only leave L1.
 */
 #include "kernels/order/disorder.h"
 #include "kernels/base/hash.h"
 #include "kernels/order/order.h"
 
 #define CACHED      ((PetscInt)((1 << 20) / sizeof(PetscScalar))) /* entries of x that L2 holds */
-#define END_STRAYS  4.0 /* two loads out of order, and the traffic of two vectors and their indices */
+#define END_STRAYS  4.0  /* two loads out of order, and the traffic of two vectors and their indices */
+#define STREAMED    0.25 /* of the loads: twice what leaves L1 when each entry of a row walks along x */
 #define WINDOWS     16
 #define WINDOW_ROWS 128
 #define PROBE_ROWS  4096
 #define NODE_LENGTH 20 /* in a shorter row, blocks save less than the two ends cost */
 
-/* For each row, as they are numbered now. A small table of tags stands for the lines that earlier rows have brought. */
-static double Strays(const MICSparse *A)
+/* The loads of a row that leave L1, at this distance from the diagonal or more. A small table of tags stands for the
+   lines that earlier rows have brought. */
+static double Misses(const MICSparse *A, PetscInt distance)
 {
   enum { TAGS = 1024, EACH = MIC_LINE / sizeof(PetscScalar) };
   const PetscInt hub       = MICHubLength(A);
-  PetscInt       tag[TAGS] = {0}, strays = 0;
+  PetscInt       tag[TAGS] = {0}, misses = 0;
 
   for (uint64_t w = 0; w < WINDOWS; w++) {
     const PetscInt first = (PetscInt)(MICUniform(w) * (double)(A->rows - WINDOW_ROWS));
 
     for (PetscInt i = first; i < first + WINDOW_ROWS; i++)
       for (PetscInt k = A->start[i]; k < A->start[i + 1] && A->start[i + 1] - A->start[i] <= hub; k++) {
+        if (PetscAbsInt(A->col[k] - i) < distance) continue;
         const PetscInt line = A->col[k] / EACH;
+        PetscInt      *held = &tag[MICMix((uint64_t)line) % TAGS];
 
-        if (PetscAbsInt(A->col[k] - i) < CACHED / 2) continue;
-        strays += tag[line % TAGS] != line;
-        tag[line % TAGS] = line;
+        misses += *held != line;
+        *held = line;
       }
   }
-  return (double)strays / (WINDOWS * WINDOW_ROWS);
+  return (double)misses / (WINDOWS * WINDOW_ROWS);
 }
 
-/* Those that a search would leave: its front for each row behind it. That is thin in a mesh, but in no expander. */
+/* The strays that a search would leave: its front for each row behind it. That is thin in a mesh, but in no expander.
+ */
 static double StraysLeft(const MICSparse *A)
 {
   const PetscInt hub  = MICHubLength(A);
@@ -91,11 +96,20 @@ static bool HidesNodes(const MICSparse *A)
   return samples >= 8 && 4 * misses <= samples;
 }
 
-MICOrderReason MICOrderJudge(const MICSparse *A, MatMICCSRReorder option)
+/* What a perfect order would save for each row */
+static double Saving(const MICSparse *A, bool series)
+{
+  if (A->rows <= CACHED) return 0;
+  const double strays = Misses(A, CACHED / 2) - END_STRAYS, length = (double)A->start[A->rows] / (double)A->rows;
+
+  return series ? fmax(strays, Misses(A, 0) - STREAMED * length) : strays;
+}
+
+MICOrderReason MICOrderJudge(const MICSparse *A, MatMICCSRReorder option, bool series)
 {
   if (A->rows != A->cols || option == MAT_MICCSR_REORDER_NEVER) return MIC_ORDER_KEPT;
   if (option == MAT_MICCSR_REORDER_ALWAYS) return MIC_ORDER_FORCED;
-  const double saved = A->rows > CACHED ? Strays(A) - END_STRAYS : 0;
+  const double saved = Saving(A, series);
 
   if (saved > 0 && saved > StraysLeft(A)) return MIC_ORDER_FOR_LOCALITY;
   return HidesNodes(A) ? MIC_ORDER_FOR_NODES : MIC_ORDER_KEPT;

@@ -6,4 +6,5 @@
 
 typedef enum { MIC_ORDER_KEPT, MIC_ORDER_FORCED, MIC_ORDER_FOR_NODES, MIC_ORDER_FOR_LOCALITY } MICOrderReason;
 
-MICOrderReason MICOrderJudge(const MICSparse *, MatMICCSRReorder);
+/* A series is several products that permute only at its two ends */
+MICOrderReason MICOrderJudge(const MICSparse *, MatMICCSRReorder, bool series);
