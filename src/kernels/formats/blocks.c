@@ -46,7 +46,7 @@ static int CountBlocks(const MICTileRows *in, int r, int width)
   return wide;
 }
 
-static bool Plan(const MICTileRows *in, double rival, MICPlan *plan, MICDraft *draft)
+static bool Plan(const MICTileRows *in, MICBudget budget, MICPlan *plan, MICDraft *draft)
 {
   enum { SAMPLE = 8 }; /* one group in so many votes on the width */
   uint8_t  first[MIC_TILE_ROWS] = {0};
@@ -59,7 +59,7 @@ static bool Plan(const MICTileRows *in, double rival, MICPlan *plan, MICDraft *d
     group[plan->count].rows = (uint16_t)GroupRows(in, r);
     columns += in->start[r + 1] - in->start[r];
     plan->cycles = CYCLES_PER_COLUMN * columns + CYCLES_PER_GROUP * (plan->count + 1);
-    if (plan->cycles + CYCLES_PER_BLOCK / MOST_WIDTH * columns > rival) return false;
+    if (plan->cycles + CYCLES_PER_BLOCK / MOST_WIDTH * columns > budget.cost) return false;
   }
   plan->width = LEAST_WIDTH;
   for (int width = LEAST_WIDTH; width <= MOST_WIDTH; width++) {

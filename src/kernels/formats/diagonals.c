@@ -53,10 +53,16 @@ static int EndOfRun(const MICTileRows *in, int r)
   return k == stop ? end : r + 1 + (k - in->start[r]) / length;
 }
 
-static bool FindDiagonals(const MICTileRows *in, Found *found)
+static int Strips(int rows)
+{
+  return (rows + MIC_STRIP - 1) / MIC_STRIP;
+}
+
+static bool FindDiagonals(const MICTileRows *in, MICBudget budget, Found *found)
 {
   /* Beyond about twice the mean length of a row, the padding outweighs the indices saved */
-  const int limit = PetscMin(MOST_DIAGONALS, 2 * in->start[in->rows] / in->rows + 1);
+  const int useful = PetscMin(MOST_DIAGONALS, 2 * in->start[in->rows] / in->rows + 1);
+  const int limit  = (int)fmin(useful, fmax(0, budget.values) / (Strips(in->rows) * MIC_STRIP));
 
   found->count = 0;
   memset(found->place, 0, sizeof found->place);
@@ -74,19 +80,14 @@ static bool FindDiagonals(const MICTileRows *in, Found *found)
   return found->count > 0;
 }
 
-static int Strips(int rows)
-{
-  return (rows + MIC_STRIP - 1) / MIC_STRIP;
-}
-
 /* The draft is the whole index */
-static bool Plan(const MICTileRows *in, PETSC_UNUSED double rival, MICPlan *plan, MICDraft *draft)
+static bool Plan(const MICTileRows *in, MICBudget budget, MICPlan *plan, MICDraft *draft)
 {
   Found       found;
   MICDiagonal diagonal[MOST_DIAGONALS];
   uint32_t    masks[MOST_STRIPS * MOST_DIAGONALS];
 
-  if (!FindDiagonals(in, &found)) return false;
+  if (!FindDiagonals(in, budget, &found)) return false;
   const int count = found.count, strips = Strips(in->rows);
 
   for (int f = 0; f < count; f++) {

@@ -8,6 +8,8 @@
 #define CYCLES_PER_ENTRY       1.8
 #define CYCLES_PER_DENSE_ENTRY 0.2
 
+#define CANDIDATES 3 /* the packed formats */
+
 const MICFormat *const MICFormats[] = {
     [MAT_MICCSR_FORMAT_SLICES]    = &MICFormatSlices,
     [MAT_MICCSR_FORMAT_DIAGONALS] = &MICFormatDiagonals,
@@ -69,15 +71,32 @@ static double Cost(const MICPlan *plan, bool narrow)
   return plan->cycles + MIC_CYCLES_PER_BYTE * MICPlanBytes(plan, narrow);
 }
 
+/* A hint: whether most rows are as long as the next and start at its column, as in nodes of three unknowns or more */
+static bool SeemsToHaveNodes(const MICTileRows *in)
+{
+  enum { STRIDE = 7 }; /* which divides no usual node */
+  int votes = 0;
+
+  for (int r = 0; r + 1 < in->rows; r += STRIDE) {
+    const int *start = in->start + r, length = start[1] - start[0];
+
+    votes += length && start[2] - start[1] == length && in->col[start[0]] == in->col[start[1]];
+  }
+  return 5 * STRIDE * votes > 3 * in->rows;
+}
+
 /* The cheapest format, or the requested one, among those that can hold the tile in no more bytes than its CSR.
    The choice ignores the values, so new values never change it, nor the order of a row's sum. */
 void MICTilePlan(const MICPacked *packed, MICTileRows *in, MICTile *tile, MICDraft *draft)
 {
-  static const MatMICCSRFormat candidates[] = {MAT_MICCSR_FORMAT_DIAGONALS, MAT_MICCSR_FORMAT_SLICES,
-                                               MAT_MICCSR_FORMAT_BLOCKS};
-  const MICSettings           *s            = &packed->source.settings;
-  const bool                   snapshot     = packed->source.snapshot;
-  const double                 entries      = (double)(tile->end - tile->begin);
+  /* The likely winner comes first, so that the others give up early */
+  static const MatMICCSRFormat orders[2][CANDIDATES] = {
+      {MAT_MICCSR_FORMAT_DIAGONALS, MAT_MICCSR_FORMAT_SLICES, MAT_MICCSR_FORMAT_BLOCKS},
+      {MAT_MICCSR_FORMAT_BLOCKS, MAT_MICCSR_FORMAT_DIAGONALS, MAT_MICCSR_FORMAT_SLICES}};
+  const MatMICCSRFormat *candidates = orders[SeemsToHaveNodes(in)];
+  const MICSettings     *s          = &packed->source.settings;
+  const bool             snapshot   = packed->source.snapshot;
+  const double           entries = (double)(tile->end - tile->begin), size = (double)MICValueSize(s->single);
   const double limit = entries * (sizeof(PetscInt) + sizeof(PetscScalar)) + (double)tile->rows * sizeof(PetscInt) -
                        (double)sizeof *tile - MIC_LINE;
   double best = HUGE_VAL;
@@ -89,14 +108,16 @@ void MICTilePlan(const MICPacked *packed, MICTileRows *in, MICTile *tile, MICDra
     best = Cost(&tile->plan, false);
     if (s->format == MAT_MICCSR_FORMAT_ROWS) return;
   }
-  for (size_t c = 0; c < sizeof candidates / sizeof *candidates; c++) {
+  for (int c = 0; c < CANDIDATES; c++) {
     const MatMICCSRFormat format = candidates[c];
-    const double          rival  = best - MIC_CYCLES_PER_BYTE * entries * (double)MICValueSize(s->single);
+    const double          rival  = format == s->format ? HUGE_VAL : best;
+    const MICBudget       budget = {rival - MIC_CYCLES_PER_BYTE * entries * size,
+                                    fmin(limit, rival / MIC_CYCLES_PER_BYTE) / size};
     MICPlan               plan   = {0};
     MICDraft              trial;
 
     trial.bytes = 0;
-    if (!MICFormats[format]->plan(in, format == s->format ? HUGE_VAL : rival, &plan, &trial)) continue;
+    if (!MICFormats[format]->plan(in, budget, &plan, &trial)) continue;
     if (MICPlanBytes(&plan, s->single) > limit && !(snapshot && format == MAT_MICCSR_FORMAT_SLICES)) continue;
     if (format != s->format && Cost(&plan, s->single) >= best) continue;
     best         = Cost(&plan, s->single);

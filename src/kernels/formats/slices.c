@@ -153,12 +153,12 @@ static void ChooseBase(const MICTileRows *in, MICPlan *plan)
   plan->base = (int32_t)PetscMin(PetscMax(least, sample[SAMPLES / 2] - MIC_REACH / 2), most - MIC_REACH);
 }
 
-static bool Plan(const MICTileRows *in, double rival, MICPlan *plan, MICDraft *draft)
+static bool Plan(const MICTileRows *in, MICBudget budget, MICPlan *plan, MICDraft *draft)
 {
   Arrangement a;
   size_t      near = 0, far = 0;
 
-  if (in->start[in->rows] * (CYCLES_PER_STEP / MIC_LANES + MIC_CYCLES_PER_BYTE * sizeof(uint16_t)) > rival)
+  if (in->start[in->rows] * (CYCLES_PER_STEP / MIC_LANES + MIC_CYCLES_PER_BYTE * sizeof(uint16_t)) > budget.cost)
     return false;
   if (in->start[in->rows]) ChooseBase(in, plan);
   Arrange(in, plan, &a);

@@ -66,11 +66,17 @@ static inline void MICDraftAppend(MICDraft *draft, const void *data, size_t byte
   draft->bytes += bytes;
 }
 
-/* A format. plan() says whether it can hold the rows. It may give up once it sees that its cost, apart from reading
-   each value once, will not be below the rival's. index(), if there is one, completes the draft, and fill() stores the
-   values. That returns false if they do not fit the room that was laid out, after asking for more. */
+/* A plan that exceeds either of these cannot be chosen */
 typedef struct {
-  bool (*plan)(const MICTileRows *, double rival, MICPlan *, MICDraft *);
+  double cost; /* apart from reading each entry's value once */
+  double values;
+} MICBudget;
+
+/* A format. plan() says whether it can hold the rows, and may give up once it sees that it will exceed the budget.
+   index(), if there is one, completes the draft, and fill() stores the values. That returns false if they do not fit
+   the room that was laid out, after asking for more. */
+typedef struct {
+  bool (*plan)(const MICTileRows *, MICBudget, MICPlan *, MICDraft *);
   void (*index)(const MICTileRows *, MICTile *);
   bool (*fill)(const MICTileRows *, MICTile *);
   void (*visit)(const MICTile *, MICVisitor *, void *);
