@@ -70,6 +70,7 @@ static PetscErrorCode TryGrids(MCMethod *method, MCSystem *system, MCModes *mode
   PetscCall(MCReorder(&method->ordering, system, modes, &ordered));
   PetscCall(MCHierarchySet(&method->hierarchy, ordered.layout ? &ordered : system, modes, given, &method->failure));
   PetscCall(MCSystemDestroy(&ordered));
+  if (method->ordering.order && !method->hierarchy.keptLumps) MICReleaseFreePages();
   if (MCFailed(&method->failure)) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(MCCycleSecure(&method->hierarchy));
   if (given->type == PC_MONTECARLO_AUTO) PetscCall(Doubt(&method->hierarchy, &setback->why));
