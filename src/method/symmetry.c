@@ -4,7 +4,9 @@
 #include "kernels/base/hash.h"
 
 /* Of S = |D|^-1/2 A |D|^-1/2, whose entries are at most about 1 */
-#define ROUNDING PetscMax(1e-12, 100 * PETSC_MACHINE_EPSILON)
+#define ROUNDING   PetscMax(1e-12, 100 * PETSC_MACHINE_EPSILON)
+#define PLAIN_SKEW 1e-3 /* in one entry: far more than rounding, on a matrix of any size */
+#define SAMPLES    32   /* entries */
 
 static PetscReal InverseRoot(PetscScalar diagonal)
 {
@@ -120,14 +122,31 @@ static PetscErrorCode LargestSkew(const MICRows *A, const MICRows *H, const Pets
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Two products tell most matrices, which are then spared the transposition */
+static bool SampleIsSkew(const MICSparse *A, const PetscScalar diagonal[])
+{
+  for (uint64_t s = 0; s < SAMPLES && A->rows; s++) {
+    const uint64_t hash = MICMix(s + 1);
+    const PetscInt i = (PetscInt)(hash % (uint64_t)A->rows), length = A->start[i + 1] - A->start[i];
+
+    if (!length) continue;
+    const PetscInt  k = A->start[i] + (PetscInt)((hash >> 32) % (uint64_t)length), j = A->col[k];
+    const PetscReal skew = PetscAbsScalar(A->val[k] - PetscConj(MICSparseEntry(A, j, i)));
+
+    if (skew * InverseRoot(diagonal[i]) * InverseRoot(diagonal[j]) > PLAIN_SKEW) return true;
+  }
+  return false;
+}
+
+/* A few entries tell most matrices, and two products nearly all the rest, which are then spared the transposition */
 PetscErrorCode MCIsHermitianToRounding(const PetscScalar diagonal[], const MICRows *rows, PetscBool *hermitian)
 {
   MICRows   part;
-  PetscReal skew;
+  PetscReal skew  = 1;
+  int       plain = SampleIsSkew(&rows->local, diagonal);
 
   PetscFunctionBegin;
-  PetscCall(ProbeRows(rows, diagonal, &skew));
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &plain, 1, MPI_INT, MPI_LOR, rows->rowLayout->comm));
+  if (!plain) PetscCall(ProbeRows(rows, diagonal, &skew));
   if (skew > ROUNDING && skew <= PetscSqrtReal(ROUNDING)) {
     PetscCall(MICRowsHermitianPart(rows, &part));
     PetscCall(LargestSkew(rows, &part, diagonal, &skew));
