@@ -15,8 +15,9 @@
 #define COPY_ENTRIES 24    /* for each column, so that a run's own vector costs little beside its tiles */
 
 typedef struct {
-  int  count, colors, color[MOST_RUNS];
-  bool apart; /* each has its own vector */
+  int      count, colors, color[MOST_RUNS];
+  uint64_t after[MOST_RUNS]; /* a bit for each run of an earlier colour that overlaps it */
+  bool     apart;            /* each has its own vector */
 } Runs;
 
 static const MICTile *FirstTile(const MICPacked *packed, int run, int runs)
@@ -30,7 +31,7 @@ static Runs Color(const MICPacked *packed, int count)
   PetscInt least[MOST_RUNS], most[MOST_RUNS];
 
   for (int r = 0; r < count; r++) {
-    uint64_t taken = 0;
+    uint64_t taken = 0, overlaps = 0;
 
     least[r] = PETSC_MAX_INT;
     most[r]  = -1;
@@ -39,10 +40,19 @@ static Runs Color(const MICPacked *packed, int count)
       least[r] = PetscMin(least[r], tile->least / CHUNK);
       most[r]  = PetscMax(most[r], tile->most / CHUNK);
     }
-    for (int q = 0; q < r; q++)
-      if (least[q] <= most[r] && least[r] <= most[q]) taken |= (uint64_t)1 << runs.color[q];
+    for (int q = 0; q < r; q++) {
+      if (least[q] > most[r] || least[r] > most[q]) continue;
+      overlaps |= (uint64_t)1 << q;
+      taken |= (uint64_t)1 << runs.color[q];
+    }
     runs.color[r] = __builtin_ctzll(~taken);
     runs.colors   = PetscMax(runs.colors, runs.color[r] + 1);
+    for (; overlaps; overlaps &= overlaps - 1) {
+      const int q = __builtin_ctzll(overlaps);
+
+      if (runs.color[q] < runs.color[r]) runs.after[r] |= (uint64_t)1 << q;
+      else runs.after[q] |= (uint64_t)1 << r;
+    }
   }
   return runs;
 }
@@ -61,6 +71,16 @@ static Runs Plan(const MICPacked *packed)
     if (2 * runs.count * best.colors >= 3 * best.count * runs.colors) best = runs;
   }
   return copies * best.colors > best.count ? (Runs){.count = copies, .colors = 1, .apart = true} : best;
+}
+
+/* One thread need not finish a colour. It takes the first run that waits for none, whose x and v are still in cache. */
+static int NextRun(const Runs *runs, uint64_t *done)
+{
+  int r = 0;
+
+  while (*done >> r & 1 || runs->after[r] & ~*done) r++;
+  *done |= (uint64_t)1 << r;
+  return r;
 }
 
 static void ApplyTile(const MICPacked *packed, const MICTile *tile, const MICPair *pair, PetscScalar v[])
@@ -125,13 +145,16 @@ static bool ApplyTiles(MICPacked *packed, const MICPair *pair)
   bool *zeroed = copies == 1 || packed->apart ? MICAllocateZeros((size_t)chunks * copies + 1, sizeof *zeroed) : NULL;
 
   if (!zeroed) return false;
-#pragma omp parallel num_threads(MICTeam(PetscMin(packed->schedule.threads, runs.count)))
-  for (int color = 0; color < runs.colors; color++) {
-#pragma omp for schedule(dynamic)
-    for (int r = 0; r < runs.count; r++) {
-      const int copy = r % copies;
+  const int team = MICTeam(PetscMin(packed->schedule.threads, runs.count));
+  uint64_t  done = 0;
 
-      if (runs.color[r] != color) continue;
+#pragma omp parallel num_threads(team)
+  for (int color = 0; color < (team > 1 ? runs.colors : 1); color++) {
+#pragma omp for schedule(dynamic)
+    for (int turn = 0; turn < runs.count; turn++) {
+      const int r = team > 1 ? turn : NextRun(&runs, &done), copy = r % copies;
+
+      if (team > 1 && runs.color[r] != color) continue;
       ApplyRun(packed, FirstTile(packed, r, runs.count), FirstTile(packed, r + 1, runs.count), pair,
                zeroed + chunks * copy, copy ? packed->apart + stride * (copy - 1) : pair->v);
     }

@@ -56,19 +56,19 @@ MIC_INLINE void ScatterDiagonals(const MICTile *tile, const PetscScalar w[], Pet
 }
 
 /* Lanes may share a column, so they are added one by one */
-MIC_INLINE void ScatterSteps(const MICTile *tile, int steps, const char **value, const char **index, Lanes weight,
-                             PetscScalar v[], bool narrow, bool far)
+MIC_INLINE void ScatterSteps(const MICTile *tile, int steps, const char **value, const char **index,
+                             const PetscScalar w[MIC_LANES], PetscScalar v[], bool narrow, bool far)
 {
   __asm__("" : "+r"(v)); /* else the compiler adds the tile's base to each offset */
   for (int s = 0; s < steps; s++) {
-    PetscScalar term[MIC_LANES];
-
     Prefetch(*value, tile->plan.values * MICValueSize(narrow));
     Prefetch(*index, tile->plan.indexBytes);
-    LanesStore(term, LanesMul(LanesValues(*value, 0, narrow), weight));
-    __asm__("" : "+m"(term)); /* loads are cheaper than the shuffles that would take the vector apart */
 #pragma GCC unroll 8
-    for (int l = 0; l < MIC_LANES; l++) v[MICIndexGet(*index, l, far)] += term[l];
+    for (int l = 0; l < MIC_LANES; l++) {
+      PetscScalar *sum = v + MICIndexGet(*index, l, far);
+
+      *sum = ScalarFMA(MICValueGet(*value, l, narrow), w[l], *sum);
+    }
     *value += MIC_LANES * MICValueSize(narrow);
     *index += MIC_LANES * (far ? sizeof(int32_t) : sizeof(uint16_t));
   }
@@ -82,11 +82,9 @@ MIC_INLINE void ScatterSlices(const MICTile *tile, const PetscScalar w[], PetscS
   const char     *value = tile->value;
 
   for (int s = 0; s < tile->plan.count; s++) {
-    PetscInt row[MIC_LANES];
+    PetscScalar weight[MIC_LANES];
 
-    for (int l = 0; l < MIC_LANES; l++) row[l] = order[l < slice[s].rows ? l : 0];
-    const Lanes weight = LanesPick(w, row);
-
+    for (int l = 0; l < MIC_LANES; l++) weight[l] = w[order[l < slice[s].rows ? l : 0]];
     ScatterSteps(tile, slice[s].near, &value, &index, weight, v + tile->plan.base, narrow, false);
     ScatterSteps(tile, slice[s].far, &value, &index, weight, v, narrow, true);
     order += PetscMax(slice[s].rows, 1);
