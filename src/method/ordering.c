@@ -17,11 +17,12 @@ static PetscErrorCode SetOrder(MCOrdering *o, const MCSystem *system, PetscInt n
     node = 0;
   }
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &reason, 1, MPI_INT, MPI_MAX, layout->comm));
-  o->reason = (MICOrderReason)reason;
-  if (reason && o->order && o->order->n == layout->n && o->pattern == system->survey.pattern && o->node == node)
+  if (reason == (int)o->reason && o->order && o->order->n == layout->n && o->pattern == system->survey.pattern &&
+      o->node == node)
     PetscFunctionReturn(PETSC_SUCCESS);
   MICOrderDestroy(o->order);
-  *o = (MCOrdering){o->reason, reason ? MICOrderCreate(&system->rows.local, node) : NULL, system->survey.pattern, node};
+  *o = (MCOrdering){(MICOrderReason)reason, NULL, system->survey.pattern, node};
+  if (reason) o->order = MICOrderCreate(&system->rows.local, node, reason != MIC_ORDER_FOR_NODES);
   MICCheckMemory(o->order || !reason);
   PetscFunctionReturn(PETSC_SUCCESS);
 }

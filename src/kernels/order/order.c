@@ -6,6 +6,7 @@
 
 #define AHEAD         8   /* rows between asking for one and needing it */
 #define BATCH         128 /* rows are copied, and then sorted in cache, so that neither loop waits for the other */
+#define GATHER_AHEAD  64  /* the same for the entries of a vector */
 #define GATHER_CYCLES 5.0
 
 /* Links the rows that have one pattern into rings. They are among each other's columns, if they have a diagonal. */
@@ -97,7 +98,7 @@ static void Traverse(const MICSparse *A, Search *s)
   }
 }
 
-MICOrder *MICOrderCreate(const MICSparse *A, PetscInt node)
+MICOrder *MICOrderCreate(const MICSparse *A, PetscInt node, bool search)
 {
   const size_t n     = (size_t)A->rows;
   MICOrder    *order = MICAllocateZeros(1, sizeof *order);
@@ -107,7 +108,8 @@ MICOrder *MICOrderCreate(const MICSparse *A, PetscInt node)
   Search     s  = {order, node, 0, node == 1 ? order->place : NULL, MICAllocateZeros(n / 64 + 1, sizeof *s.seen)};
   const bool ok = order->old && order->place && s.seen && (!s.next || LinkTwins(A, s.next));
 
-  if (ok && node) Traverse(A, &s);
+  if (ok && node && search) Traverse(A, &s);
+  for (PetscInt i = 0; ok && node && !search && i < A->rows; i++) Reach(&s, i);
   for (PetscInt r = 0; ok && r < A->rows; r++) {
     if (!node) order->old[r] = r;
     order->place[order->old[r]] = r;
@@ -128,7 +130,10 @@ void MICOrderDestroy(MICOrder *order)
 static void Gather(PetscInt n, const PetscInt from[], int threads, const PetscScalar x[], PetscScalar y[])
 {
 #pragma omp parallel for schedule(static) num_threads(MICTeam(MICThreadsFor(threads, GATHER_CYCLES *(double)n)))
-  for (PetscInt i = 0; i < n; i++) y[i] = x[from[i]];
+  for (PetscInt i = 0; i < n; i++) {
+    if (i < n - GATHER_AHEAD) __builtin_prefetch(x + from[i + GATHER_AHEAD]);
+    y[i] = x[from[i]];
+  }
 }
 
 PetscScalar *MICOrderEnter(const MICOrder *order, int threads, const PetscScalar x[], PetscScalar ordered[])

@@ -7,8 +7,9 @@ typedef struct {
   PetscInt n, *old, *place; /* index i becomes place[i], and old[place[i]] = i */
 } MICOrder;
 
-/* Rows stay together in nodes of this size. With 1, nodes are looked for. With 0, the order is left as it is. */
-MICOrder *MICOrderCreate(const MICSparse *, PetscInt node);
+/* Rows stay together in nodes of this size. With 1, nodes are looked for. With 0, the order is left as it is.
+   With no search, nodes come as their first rows do, which keeps a vector's way into the order a few streams. */
+MICOrder *MICOrderCreate(const MICSparse *, PetscInt node, bool search);
 void      MICOrderDestroy(MICOrder *);
 /* A vector into the order, and out of it. The first returns its result. */
 PetscScalar *MICOrderEnter(const MICOrder *, int threads, const PetscScalar x[], PetscScalar ordered[]);

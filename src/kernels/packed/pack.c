@@ -177,7 +177,7 @@ static bool ChooseOrder(MICPacked *packed, const MICSource *source)
 {
   if (source->mayReorder) packed->reason = MICOrderJudge(&source->csr, source->settings.reorder, false);
   if (packed->reason == MIC_ORDER_KEPT) return true;
-  packed->order = MICOrderCreate(&source->csr, 1);
+  packed->order = MICOrderCreate(&source->csr, 1, packed->reason != MIC_ORDER_FOR_NODES);
   packed->work  = MICAllocate(MICRoundUp((size_t)packed->rows, MIC_LANES) * 2 * MIC_COLUMNS, sizeof *packed->work);
   return packed->order && packed->work;
 }
