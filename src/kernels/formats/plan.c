@@ -71,7 +71,7 @@ static double Cost(const MICPlan *plan, bool narrow)
   return plan->cycles + MIC_CYCLES_PER_BYTE * MICPlanBytes(plan, narrow);
 }
 
-/* A hint: whether most rows are as long as the next and start at its column, as in nodes of three unknowns or more */
+/* A hint: whether over 3/5 of the rows have the next one's length and first column, as in nodes of three or more */
 static bool SeemsToHaveNodes(const MICTileRows *in)
 {
   enum { STRIDE = 7 }; /* which divides no usual node */

@@ -41,8 +41,7 @@ static double Misses(const MICSparse *A, PetscInt distance)
   return (double)misses / (WINDOWS * WINDOW_ROWS);
 }
 
-/* The strays that a search would leave: its front for each row behind it. That is thin in a mesh, but in no expander.
- */
+/* What a search would leave: its front for each row behind it. That is thin in a mesh, but in no expander. */
 static double StraysLeft(const MICSparse *A)
 {
   const PetscInt hub  = MICHubLength(A);

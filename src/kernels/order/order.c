@@ -6,7 +6,7 @@
 
 #define AHEAD         8   /* rows between asking for one and needing it */
 #define BATCH         128 /* rows are copied, and then sorted in cache, so that neither loop waits for the other */
-#define GATHER_AHEAD  64  /* the same for the entries of a vector */
+#define GATHER_AHEAD  64  /* entries of a vector between asking for one and needing it */
 #define GATHER_CYCLES 5.0
 
 /* Links the rows that have one pattern into rings. They are among each other's columns, if they have a diagonal. */
