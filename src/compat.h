@@ -69,3 +69,18 @@ static inline void *MICProductData(void *argument)
 {
   return PETSC_VERSION_LT(3, 25, 0) ? argument : *(void **)argument;
 }
+
+/* A container's, likewise */
+static inline void *MICContainerData(void *argument)
+{
+  return PETSC_VERSION_LT(3, 23, 0) ? argument : *(void **)argument;
+}
+
+static inline PetscErrorCode MICContainerSetDestroy(PetscContainer container, PetscErrorCode (*destroy)(void *))
+{
+#if PETSC_VERSION_LT(3, 23, 0)
+  return PetscContainerSetUserDestroy(container, destroy);
+#else
+  return PetscContainerSetCtxDestroy(container, (PetscCtxDestroyFn *)destroy);
+#endif
+}

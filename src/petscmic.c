@@ -1,12 +1,13 @@
 /* Loading and registration */
+#include "hooks/names.h"
+#include "hooks/retype.h"
 #include "host.h"
 #include "ksp/miccg.h"
 #include "ksp/micgmres.h"
 #include "mat/factor.h"
 #include "mat/fused.h"
 #include "mat/miccsr.h"
-#include "mat/shims/names.h"
-#include "mat/shims/retype.h"
+
 #include "method/lumping.h"
 #include "method/method.h"
 #include "pc/montecarlo.h"
@@ -51,8 +52,8 @@ PetscErrorCode PetscMICInitializePackage(void)
   PetscCall(MatMICCSRRegister_Private());
   PetscCall(MatSolverTypeRegister_MIC());
   PetscCall(PetscOptionsGetBool(NULL, NULL, "-petscmic_shims", &shims, NULL));
-  if (shims) PetscCall(MICShimRetype());
-  if (shims) PetscCall(MICShimNames());
+  if (shims) PetscCall(MICHookRetype());
+  if (shims) PetscCall(MICHookNames());
   if (shims && PETSC_VERSION_MINOR > MIC_NEWEST_TESTED)
     PetscCall(PetscInfo(NULL, "petscmic's shims were tested up to PETSc 3.%d; -petscmic_shims 0 turns them off\n",
                         MIC_NEWEST_TESTED));

@@ -157,11 +157,15 @@ PetscErrorCode Assemble(Mat A)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* A parallel matrix has AIJ's name, but only ours answers our getters */
 bool IsOurs(Mat A)
 {
-  MatType type;
+  MatMICCSRISA isa;
 
-  return !MatGetType(A, &type) && strstr(type, MATMICCSR);
+  (void)PetscPushErrorHandler(PetscReturnErrorHandler, NULL);
+  const bool ours = !MatMICCSRGetISA(A, &isa);
+  (void)PetscPopErrorHandler();
+  return ours;
 }
 
 bool HasISA(MatMICCSRISA isa)
@@ -229,6 +233,7 @@ int main(int argc, char **argv)
                    {"krylov", TestKrylov},
                    {"fused", TestFused},
                    {"order", TestOrder},
+                   {"dropin", TestDropIn},
                    {"leak", Leak}};
   char name[64] = "";
 

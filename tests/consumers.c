@@ -49,6 +49,23 @@ static const struct {
     {"-pc_type gamg -pc_gamg_threshold 0.05 -pc_gamg_reuse_interpolation 1", ANY},
     {"-pc_type gamg -mat_coarsen_type hem -pc_gamg_mat_coarsen_type hem -pc_gamg_aggressive_coarsening 0", ANY},
     {"-pc_type mg -pc_mg_galerkin both", ANY},
+    {"-pc_type cp -ksp_type richardson -ksp_max_it 3", ONE_RANK},
+#if !defined(PETSC_USE_COMPLEX)
+    {"-pc_type gamg -pc_gamg_type classical -ksp_max_it 20", ANY},
+#endif
+
+#if defined(PETSC_HAVE_ML)
+    {"-pc_type ml", ANY},
+#endif
+#if defined(PETSC_HAVE_HYPRE) && !defined(PETSC_USE_COMPLEX)
+    {"-pc_type hypre -pc_hypre_type parasails", ANY},
+#endif
+#if defined(PETSC_HAVE_STRUMPACK)
+    {DIRECT "lu" BY "strumpack", ANY},
+#endif
+#if defined(PETSC_HAVE_PASTIX)
+    {DIRECT "lu" BY "pastix", ANY},
+#endif
     {"-pc_type fieldsplit", ANY},
     {"-pc_type fieldsplit -pc_fieldsplit_type schur -pc_fieldsplit_0_fields 0,1 -pc_fieldsplit_1_fields 2 "
      "-pc_fieldsplit_schur_precondition selfp -fieldsplit_ksp_type preonly -fieldsplit_0_ksp_type preonly "
@@ -113,6 +130,7 @@ static PetscErrorCode CheckSolvers(Mat twin[2], bool inodes)
   for (int s = 0; s < COUNT(solvers); s++) {
     if (solvers[s].ranks == (PetscGlobalSize > 1 ? ONE_RANK : SEVERAL_RANKS)) continue;
     if (solvers[s].ranks == ONE_RANK_OR_INODES && PetscGlobalSize > 1 && !inodes) continue;
+
     Case("%s", solvers[s].options);
     PetscCall(UseOptions("%s", solvers[s].options));
     for (int k = 0; k < 2; k++) PetscCall(Solve(twin[k], x[k], &iterations[k]));
@@ -209,9 +227,7 @@ PetscErrorCode TestConsumers(void)
     PetscCall(CheckSolvers(twin, blocked));
     PetscCall(CheckGraphs(twin));
     Case("the local rows");
-    for (int k = 0; k < 2; k++)
-      PetscCall(PetscGlobalSize > 1 ? MatMPIAIJGetLocalMat(twin[k], MAT_INITIAL_MATRIX, &local[k])
-                                    : MatAIJGetLocalMat(twin[k], &local[k]));
+    for (int k = 0; k < 2; k++) PetscCall(MatAIJGetLocalMat(twin[k], &local[k]));
     PetscCall(ExpectSameProducts(local[1], local[0]));
     for (int k = 0; k < 2; k++) {
       PetscCall(MatDestroy(&local[k]));

@@ -112,7 +112,8 @@ static PetscErrorCode CheckConversions(Mat aij)
       PetscCall(CreateOurs(aij, &A));
       PetscCall(ExpectWorking(A, aij));
       PetscCall(MatConvert(A, types[t], inPlace ? MAT_INPLACE_MATRIX : MAT_INITIAL_MATRIX, inPlace ? &A : &B));
-      Expect(IsOurs(inPlace ? A : B) == (t == 1), "the type is wrong");
+      /* On several ranks ours has AIJ's name, and PETSc sees nothing to convert */
+      Expect(IsOurs(inPlace ? A : B) == (t == 1 || (t == 0 && PetscGlobalSize > 1)), "the type is wrong");
       PetscCall(MatConvert(aij, types[t], MAT_INITIAL_MATRIX, &C));
       PetscCall(ExpectSameProducts(inPlace ? A : B, C));
       PetscCall(MatDestroy(&C));
@@ -222,14 +223,18 @@ static PetscErrorCode CheckOtherTypes(Mat aij)
   PetscCall(Assemble(A));
   PetscCall(ExpectSameProducts(A, aij));
   PetscCall(MatDestroy(&A));
-  Case("BAIJ after preallocated AIJ holds none of its memory");
-  PetscCall(PetscMallocGetCurrentUsage(&before));
-  PetscCall(MatCreateAIJ(WORLD, 20000, 20000, PETSC_DETERMINE, PETSC_DETERMINE, 30, NULL, 30, NULL, &A));
-  PetscCall(MatSetType(A, MATBAIJ));
-  PetscCall(PetscMallocGetCurrentUsage(&after));
-  if (before == 0) Skip("the count of memory, which needs -malloc_dump");
-  Expect(after - before < 1e5, "it holds %.0f bytes", after - before);
-  PetscCall(MatDestroy(&A));
+  for (int filled = 0; filled < 2; filled++) {
+    Case("BAIJ after AIJ %s holds none of its memory", filled ? "with values and options" : "that is preallocated");
+    PetscCall(PetscMallocGetCurrentUsage(&before));
+    PetscCall(MatCreateAIJ(WORLD, 20000, 20000, PETSC_DETERMINE, PETSC_DETERMINE, 30, NULL, 30, NULL, &A));
+    if (filled) PetscCall(MatSetOption(A, MAT_IGNORE_ZERO_ENTRIES, PETSC_TRUE));
+    if (filled) PetscCall(MatSetValue(A, 20000 * PetscGlobalRank, 0, 1, INSERT_VALUES));
+    PetscCall(MatSetType(A, MATBAIJ));
+    PetscCall(PetscMallocGetCurrentUsage(&after));
+    if (before == 0) Skip("the count of memory, which needs -malloc_dump");
+    Expect(after - before < 1e5, "it holds %.0f bytes", after - before);
+    PetscCall(MatDestroy(&A));
+  }
   Case("ours after preallocated AIJ has the same room");
   PetscInt *room;
   MatInfo   info[2];

@@ -7,7 +7,7 @@ import pytest
 from harness import ROOT
 
 # A layer may include those before it
-LAYERS = ["compat", "host", "kernels", "dist", "method", "mat", "mat/shims", "pc", "ksp", "petscmic"]
+LAYERS = ["compat", "host", "kernels", "dist", "method", "mat", "pc", "ksp", "hooks", "petscmic"]
 SOURCES = {str(path.relative_to(ROOT / "src")): path.read_text() for path in (ROOT / "src").rglob("*.[ch]")}
 
 

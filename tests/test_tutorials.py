@@ -110,3 +110,10 @@ def test_eigensolvers_take_definite_and_semidefinite_matrices(solver):
     common = [*PLUGIN, "-mat_type", "miccsr", "-eps_type", solver, *which, *inner, "-st_pc_type", "montecarlo"]
     assert "0.010261" in run(tutorial("eps/tutorials/ex1.c", "slepc"), "-n", 30, *common)
     assert "0.097887" in run(tutorial("eps/tutorials/ex11.c", "slepc"), "-n", 10, *common)
+
+
+def test_tfs_takes_a_parallel_matrix():
+    """It is no case of the C suite, since a second set-up of TFS leaks with any matrix."""
+    options = "-m 20 -n 20 -mat_type miccsr -ksp_type preonly -pc_type tfs"
+    output = run(tutorial("ksp/ksp/tutorials/ex2.c"), *PLUGIN, *options.split(), ranks=2)
+    assert float(re.search(r"Norm of error (\S+)", output)[1]) < 1e-10

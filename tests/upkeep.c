@@ -79,17 +79,20 @@ static PetscErrorCode CheckRowsOnly(Mat aij)
 static PetscErrorCode CheckVerify(void)
 {
   enum { N = 400 };
-  PetscInt    start[N + 1] = {0}, col[N];
-  PetscScalar val[N];
-  Mat         A;
-  Vec         x, y;
+  PetscScalar *lent;
+  Mat          A;
+  Vec          x, y;
 
   PetscFunctionBeginUser;
-  Case("verify sees a write through a raw pointer, and its cure works");
-  for (PetscInt i = 0; i < N; i++) val[col[i] = i] = (PetscReal)(start[i + 1] = i + 1);
+  Case("verify sees a write through a pointer that was given back, and its cure works");
   PetscCall(UseOptions("-mat_miccsr_verify"));
-  PetscCall(MatCreateSeqAIJWithArrays(PETSC_COMM_SELF, N, N, start, col, val, &A));
+  PetscCall(MatCreateSeqAIJ(PETSC_COMM_SELF, N, N, 1, NULL, &A));
+  for (PetscInt i = 0; i < N; i++) PetscCall(MatSetValue(A, i, i, (PetscReal)i + 1, INSERT_VALUES));
+  PetscCall(Assemble(A));
   PetscCall(MatConvert(A, MATMICCSR, MAT_INPLACE_MATRIX, &A));
+  PetscCall(MatSeqAIJGetArray(A, &lent));
+  PetscScalar *val = lent;
+  PetscCall(MatSeqAIJRestoreArray(A, &lent));
   PetscCall(MatCreateVecs(A, &x, &y));
   PetscCall(VecSet(x, 1));
   PetscCall(MatMult(A, x, y));

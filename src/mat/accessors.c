@@ -3,22 +3,20 @@
 
 static PetscErrorCode Set(Mat A, const MICOptions *options)
 {
-  Mat blocks[2];
-
   PetscFunctionBegin;
   PetscCall(MICOptionsCheck(A, options));
   PetscCall(MatMICCSRAdopt(A, options));
-  if (MatIsParallelAIJ(A) && A->assembled) PetscCall(MatMICCSRGetBlocks(A, blocks));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode MatSetFromOptions_MICCSR(Mat A, MICOptionItems PetscOptionsObject)
 {
-  const Mat_MICCSR *mic     = A->spptr;
+  const Mat_MICCSR *mic     = MatMICCSRData(A);
   MICOptions        options = mic ? mic->options : MICDefaults;
 
   PetscFunctionBegin;
   if (MatMICCSRBase(A)->setfromoptions) PetscCall(MatMICCSRBase(A)->setfromoptions(A, PetscOptionsObject));
+  if (!MatIsMICCSR(A)) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(MICOptionsRead(A, PetscOptionsObject, &options));
   PetscCall(Set(A, &options));
   PetscFunctionReturn(PETSC_SUCCESS);

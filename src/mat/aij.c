@@ -2,6 +2,7 @@
 
 static struct _MatOps base[2];
 PetscErrorCode (*MatRetrieveValues_Base)(Mat);
+PetscErrorCode (*MatMICCSRMark)(Mat, MatDuplicateOption, Mat *);
 
 /* Takes AIJ's operations from a new matrix, whose table no program has changed */
 PetscErrorCode MatMICCSRLearnBase(PetscBool parallel)

@@ -13,11 +13,15 @@ PetscErrorCode MICFindConverter(Mat, const char from[], const char to[], MICConv
 
 extern PetscErrorCode (*MatRetrieveValues_Base)(Mat);
 
+/* Our duplicate operation. Each of PETSc's sequential subclasses replaces that, and each parallel one the name. */
+extern PetscErrorCode (*MatMICCSRMark)(Mat, MatDuplicateOption, Mat *);
+
 static inline PetscBool MatIsMICCSR(Mat A)
 {
   const char *type = ((PetscObject)A)->type_name;
 
-  return (PetscBool)(type && (!strcmp(type, MATSEQMICCSR) || !strcmp(type, MATMPIMICCSR)));
+  if (A->ops->duplicate != MatMICCSRMark || !type) return PETSC_FALSE;
+  return (PetscBool)(!strcmp(type, MATSEQMICCSR) || !strcmp(type, MATMPIAIJ) || !strcmp(type, MATSEQAIJ));
 }
 
 static inline PetscBool MatIsParallelAIJ(Mat A)

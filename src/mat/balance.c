@@ -1,6 +1,6 @@
 /* Rows shared out by nonzeros: step 1 of the thesis's Algorithm 4 */
+#include <petscmic.h>
 #include "dist/rows.h"
-#include "mat/subclass.h"
 
 /*@
   MatMICCSRCreateBalancedLayout - Creates the layout of a matrix's rows that evens the nonzeros among the ranks
@@ -90,7 +90,7 @@ PetscErrorCode MatMICCSRCreateBalanced(Mat A, Mat *B)
     PetscCall(ISSetBlockSize(is[side], bs));
   }
   PetscCall(MatCreateSubMatrix(A, is[0], is[1], MAT_INITIAL_MATRIX, B));
-  PetscCall(MatMICCSRInherit(A, *B));
+
   for (int side = 0; side < 2; side++) PetscCall(ISDestroy(&is[side]));
   PetscCall(PetscLayoutDestroy(&rows));
   PetscFunctionReturn(PETSC_SUCCESS);

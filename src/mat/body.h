@@ -8,3 +8,6 @@ PetscErrorCode MatMICCSRFindAIJ(void); /* its constructors, before any shim repl
 PetscErrorCode MatMICCSRCreateAIJ(Mat, PetscBool parallel);
 /* AIJ's destructor. The caller says whether an assembled body is worth keeping. */
 PetscErrorCode MatMICCSRDestroyAIJ(Mat, PetscBool parallel, PetscBool ours);
+
+/* For the constructors of other types */
+PetscErrorCode MatMICCSRDropBody(Mat);

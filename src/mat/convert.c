@@ -30,13 +30,8 @@ PetscErrorCode MatConvert_AIJ_MICCSR(Mat A, PETSC_UNUSED MatType type, MatReuse 
 
 static PetscErrorCode MatConvert_MICCSR_AIJ(Mat A, PETSC_UNUSED MatType type, MatReuse reuse, Mat *B)
 {
-  Mat blocks[2] = {NULL, NULL};
-
   PetscFunctionBegin;
   PetscCall(CopyForConversion(A, reuse, B));
-  if (MatIsParallelAIJ(*B) && (*B)->preallocated) PetscCall(MatMPIAIJGetSeqAIJ(*B, &blocks[0], &blocks[1], NULL));
-  for (int b = 0; b < 2; b++)
-    if (blocks[b] && MatIsMICCSR(blocks[b])) PetscCall(MatMICCSRDisown(blocks[b]));
   if (MatIsMICCSR(*B)) PetscCall(MatMICCSRDisown(*B));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -48,6 +43,7 @@ static PetscErrorCode MatConvert_MICCSR_Any(Mat A, MatType type, MatReuse reuse,
 
   PetscFunctionBegin;
   PetscCall(MatConvert_MICCSR_AIJ(A, NULL, reuse == MAT_INPLACE_MATRIX ? reuse : MAT_INITIAL_MATRIX, &plain));
+  plain->ops->convert = NULL; /* which another subclass may have left as ours */
   PetscCall(MatConvert(plain, type, reuse, B));
   if (reuse != MAT_INPLACE_MATRIX) PetscCall(MatDestroy(&plain));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -62,29 +58,36 @@ static PetscErrorCode MatConvertFrom_MICCSR(Mat A, PETSC_UNUSED MatType type, Ma
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MatMICCSRComposeConverters(Mat A, PetscBool add)
+/* A parallel matrix has AIJ's name, and so finds AIJ's converters as they are */
+static PetscErrorCode ComposeWaysOut(Mat A, PetscBool add)
 {
   /* AIJ's converters that take a subclass as it is; the rest go through a plain copy */
-  static const char *const direct[] = {"seqbaij",  "seqsbaij", "seqdense", "seqsell", "mpibaij",
-                                       "mpisbaij", "mpidense", "hypre",    "is"};
-  const char *const plain = MatPlainName(A), *const ours = ((PetscObject)A)->type_name;
-  const char *const names[] = {ours, MATMICCSR};
+  static const char *const direct[] = {"seqbaij", "seqsbaij", "seqdense", "seqsell", "hypre", "is"};
 
   PetscFunctionBegin;
-  for (size_t n = 0; n < PETSC_STATIC_ARRAY_LENGTH(names); n++) {
-    PetscCall(SetConverter(A, plain, names[n], add ? MatConvert_AIJ_MICCSR : NULL));
-    PetscCall(SetConverter(A, ours, names[n], add ? MatConvert_AIJ_MICCSR : NULL));
-  }
-  PetscCall(SetConverter(A, plain, MatIsParallelAIJ(A) ? "mpi" MATMICCSR : "seq" MATMICCSR,
-                         add ? MatConvert_AIJ_MICCSR : NULL));
-  PetscCall(SetConverter(A, ours, plain, add ? MatConvert_MICCSR_AIJ : NULL));
+  PetscCall(SetConverter(A, MATSEQMICCSR, MATMICCSR, add ? MatConvert_AIJ_MICCSR : NULL));
+  PetscCall(SetConverter(A, MATSEQMICCSR, MATSEQAIJ, add ? MatConvert_MICCSR_AIJ : NULL));
   for (size_t n = 0; n < PETSC_STATIC_ARRAY_LENGTH(direct); n++) {
     MICConverter convert = NULL;
 
-    if (add) PetscCall(MICFindConverter(A, plain, direct[n], &convert));
-    PetscCall(SetConverter(A, ours, direct[n], convert));
+    if (add) PetscCall(MICFindConverter(A, MATSEQAIJ, direct[n], &convert));
+    PetscCall(SetConverter(A, MATSEQMICCSR, direct[n], convert));
   }
-  A->ops->convert     = add ? MatConvert_MICCSR_Any : NULL;
+  A->ops->convert = add ? MatConvert_MICCSR_Any : NULL;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MatMICCSRComposeConverters(Mat A, PetscBool add)
+{
+  const bool        parallel = MatIsParallelAIJ(A);
+  const char *const names[]  = {MATMICCSR, parallel ? "mpi" MATMICCSR : "seq" MATMICCSR,
+                               parallel ? MATMPIMICCSR : MATSEQMICCSR};
+
+  PetscFunctionBegin;
+  for (size_t n = 0; n < PETSC_STATIC_ARRAY_LENGTH(names); n++)
+    PetscCall(SetConverter(A, MatPlainName(A), names[n], add ? MatConvert_AIJ_MICCSR : NULL));
+  if (!parallel) PetscCall(SetConverter(A, MATSEQMICCSR, MATSEQMICCSR, add ? MatConvert_AIJ_MICCSR : NULL));
+  if (!parallel) PetscCall(ComposeWaysOut(A, add));
   A->ops->convertfrom = add ? MatConvertFrom_MICCSR : NULL;
   PetscFunctionReturn(PETSC_SUCCESS);
 }

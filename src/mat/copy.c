@@ -1,5 +1,6 @@
 #include "mat/copy.h"
 #include "dist/operator.h"
+#include "kernels/base/traps.h"
 #include "kernels/packed/apply.h"
 #include "mat/verify.h"
 
@@ -37,9 +38,20 @@ static void UpdateTranspose(Mat_MICCSR *mic, MICSource source)
   }
 }
 
+/* Nothing tells of a program's writes to arrays that it has lent, so no copy of their values would stay true */
+static PetscErrorCode HasBorrowedArrays(Mat A, PetscBool *borrowed)
+{
+  MatInfo info;
+
+  PetscFunctionBegin;
+  PetscCall(MatMICCSRBase(A)->getinfo(A, MAT_LOCAL, &info));
+  *borrowed = (PetscBool)(info.nz_allocated < info.nz_used);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode Repack(Mat A, PetscBool transpose, const MICSparse *csr)
 {
-  Mat_MICCSR *mic    = A->spptr;
+  Mat_MICCSR *mic    = MatMICCSRData(A);
   MICCopy    *copy   = &mic->copy[transpose];
   MICSource   source = {.csr = *csr, .settings = MICOptionsResolve(&mic->options)};
 
@@ -48,6 +60,8 @@ static PetscErrorCode Repack(Mat A, PetscBool transpose, const MICSparse *csr)
   if (!copy->packed || copy->nonzeroState != A->nonzerostate || copy->csr.col != csr->col)
     PetscCall(MICCheckSorted(csr, source.settings.threads));
   PetscCall(PetscLogEventBegin(MIC_Pack, A, 0, 0, 0));
+  PetscCall(HasBorrowedArrays(A, &mic->borrowed));
+  if (mic->borrowed) source.settings.format = MAT_MICCSR_FORMAT_ROWS;
   /* Multicolour SOR works on the tiles themselves */
   source.mayReorder = source.settings.format != MAT_MICCSR_FORMAT_ROWS && mic->options.sor == MAT_MICCSR_SOR_AIJ;
   if (transpose) UpdateTranspose(mic, source);
@@ -85,12 +99,15 @@ PetscErrorCode MatMICCSRPack(Mat A, PetscBool transpose, MICPacked **packed)
 
 PetscErrorCode MatMICCSRApply(Mat A, PetscBool transpose, int count, const MICUpdate u[])
 {
-  Mat_MICCSR    *mic  = A->spptr;
-  const MICCopy *copy = &mic->copy[transpose];
+  Mat_MICCSR    *mic   = MatMICCSRData(A);
+  const MICCopy *copy  = &mic->copy[transpose];
+  MICTraps       traps = {0};
 
   PetscFunctionBegin;
   for (int c = 0; c < count && mic->options.verify; c++) PetscCall(MICVerify(copy, transpose, u[c].x));
+  for (int c = 0; c < count; c++) MICTrapsSpare(&traps, transpose ? A->rmap->n : A->cmap->n, u[c].x);
   MICPackedApply(copy->packed, count, u);
+  MICTrapsRestore(&traps);
   mic->products++;
   PetscCall(PetscLogFlops(2.0 * count * (PetscLogDouble)copy->csr.start[copy->csr.rows]));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -98,7 +115,7 @@ PetscErrorCode MatMICCSRApply(Mat A, PetscBool transpose, int count, const MICUp
 
 PetscErrorCode MatMICCSRApplyAfter(Mat A, const MICUpdate *before, const MICUpdate *u)
 {
-  Mat_MICCSR    *mic  = A->spptr;
+  Mat_MICCSR    *mic  = MatMICCSRData(A);
   const MICCopy *copy = mic->copy;
 
   PetscFunctionBegin;
@@ -116,11 +133,16 @@ PetscErrorCode MatMICCSRApplyPair(Mat A, const MICPair *pair)
 
   PetscFunctionBegin;
   PetscCall(MatMICCSRPack(A, PETSC_FALSE, &packed));
-  Mat_MICCSR    *mic  = A->spptr;
+  Mat_MICCSR    *mic  = MatMICCSRData(A);
   const MICCopy *copy = mic->copy;
 
   if (mic->options.verify && pair->x) PetscCall(MICVerify(copy, PETSC_FALSE, pair->x));
-  MICCheckMemory(MICPackedApplyPair(packed, pair));
+  MICTraps traps = {0};
+  if (pair->x) MICTrapsSpare(&traps, A->cmap->n, pair->x);
+  if (pair->w || !pair->x) MICTrapsSpare(&traps, A->rmap->n, pair->w ? pair->w : pair->u);
+  const bool done = MICPackedApplyPair(packed, pair);
+  MICTrapsRestore(&traps);
+  MICCheckMemory(done);
   mic->products++;
   PetscCall(PetscLogFlops((pair->x ? 4.0 : 2.0) * (PetscLogDouble)copy->csr.start[copy->csr.rows]));
   PetscFunctionReturn(PETSC_SUCCESS);

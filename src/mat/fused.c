@@ -9,7 +9,7 @@ PetscLogEvent MIC_MultFused;
 /* The off-diagonal block's share of u comes first, so that the diagonal block's pass finds u whole */
 static PetscErrorCode ApplyParallel(Mat A, Mat blocks[2], MICPair pair)
 {
-  MICGhosts *ghosts = &((Mat_MICCSR *)A->spptr)->ghosts;
+  MICGhosts *ghosts = &MatMICCSRData(A)->ghosts;
   MICRows    rows;
   MICPacked *packed;
   PetscBool  changed;

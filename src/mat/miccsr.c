@@ -62,13 +62,15 @@ static PetscErrorCode MatRetrieveValues_SeqMICCSR(Mat A)
 
 static PetscErrorCode MatAssemblyEnd_MICCSR(Mat A, MatAssemblyType type)
 {
-  Mat blocks[2];
+  Mat         blocks[2];
+  Mat_MICCSR *mic;
 
   PetscFunctionBegin;
   MatMICCSRInvalidate(A);
   PetscCall(MatMICCSRBase(A)->assemblyend(A, type));
-  /* Solvers take the diagonal block before the first product */
-  if (MatIsParallelAIJ(A) && type == MAT_FINAL_ASSEMBLY) PetscCall(MatMICCSRGetBlocks(A, blocks));
+  /* Solvers take the diagonal block, and change prefixes, before the first product */
+  if (type != MAT_FINAL_ASSEMBLY || !MatIsMICCSR(A)) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(MatIsParallelAIJ(A) ? MatMICCSRGetBlocks(A, blocks) : MatMICCSRGetData(A, &mic));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -76,6 +78,44 @@ static PetscErrorCode MatDuplicate_MICCSR(Mat A, MatDuplicateOption values, Mat 
 {
   PetscFunctionBegin;
   PetscCall(MatMICCSRBase(A)->duplicate(A, values, B));
+  PetscCall(MatMICCSRInherit(A, *B));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* PETSc makes the next four by the name of the type, which says nothing of the options, nor on ranks of us */
+
+/* PETSc makes the next four by the name of the type, which says nothing of the options, nor on ranks of us */
+
+static PetscErrorCode MatCreateSubMatrix_MICCSR(Mat A, IS rows, IS columns, MatReuse reuse, Mat *B)
+{
+  PetscFunctionBegin;
+  PetscCall(MatMICCSRBase(A)->createsubmatrix(A, rows, columns, reuse, B));
+  if (reuse == MAT_INITIAL_MATRIX) PetscCall(MatMICCSRInherit(A, *B));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode MatCreateSubMatrices_MICCSR(Mat A, PetscInt count, const IS rows[], const IS columns[],
+                                                  MatReuse reuse, Mat *B[])
+{
+  PetscFunctionBegin;
+  PetscCall(MatMICCSRBase(A)->createsubmatrices(A, count, rows, columns, reuse, B));
+  for (PetscInt k = 0; k < count && reuse == MAT_INITIAL_MATRIX; k++)
+    if (MatIsMICCSR((*B)[k])) PetscCall(MatMICCSRInherit(A, (*B)[k]));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode MatTranspose_MICCSR(Mat A, MatReuse reuse, Mat *B)
+{
+  PetscFunctionBegin;
+  PetscCall(MatMICCSRBase(A)->transpose(A, reuse, B));
+  if (reuse == MAT_INITIAL_MATRIX) PetscCall(MatMICCSRInherit(A, *B));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode MatPermute_MICCSR(Mat A, IS rows, IS columns, Mat *B)
+{
+  PetscFunctionBegin;
+  PetscCall(MatMICCSRBase(A)->permute(A, rows, columns, B));
   PetscCall(MatMICCSRInherit(A, *B));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -88,7 +128,8 @@ static PetscErrorCode Compose(Mat A, PetscBool add)
   PetscCall(MatMICCSRComposeConverters(A, add));
   PetscCall(PetscObjectComposeFunction(object, "MatProductSetFromOptions_anytype_C",
                                        add ? MatProductSetFromOptions_MICCSR : NULL));
-  if (!MatIsParallelAIJ(A))
+  if (MatIsParallelAIJ(A)) PetscCall(MatMICCSRClaimProducts(A));
+  else
     PetscCall(PetscObjectComposeFunction(object, "MatRetrieveValues_C",
                                          add ? MatRetrieveValues_SeqMICCSR : MatRetrieveValues_Base));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -115,6 +156,10 @@ static void Override(struct _MatOps *ops, PetscBool parallel)
 {
   MatMICCSRSetProducts(ops);
   if (!parallel) ops->sor = MatSOR_SeqMICCSR;
+  if (parallel) ops->createsubmatrix = MatCreateSubMatrix_MICCSR;
+  ops->createsubmatrices     = MatCreateSubMatrices_MICCSR;
+  ops->transpose             = MatTranspose_MICCSR;
+  ops->permute               = MatPermute_MICCSR;
   ops->productsetfromoptions = MatProductSetFromOptions_MICCSR;
   ops->diagonalscale         = MatDiagonalScale_MICCSR;
   ops->conjugate             = MatConjugate_MICCSR;
@@ -145,8 +190,7 @@ static void Override(struct _MatOps *ops, PetscBool parallel)
   Level: beginner
 
   Note:
-  It is `MATSEQMICCSR` on one rank and `MATMPIMICCSR` on several. Every operation of AIJ works on it, but values that
-are written through a raw pointer reach the products only after an assembly.
+  It is `MATSEQMICCSR` on one rank and `MATMPIMICCSR` on several. Every operation of AIJ works on it.
 
 .seealso: `MATAIJ`, `MatMICCSRGetInfo()`, `PCMONTECARLO`
 M*/
@@ -179,6 +223,9 @@ static PetscErrorCode MatCreate_SeqMICCSR(Mat A)
   MATMPIMICCSR - "mpiaijmiccsr", `MATMICCSR` on several ranks: a `MATMPIAIJ` whose two blocks are `MATSEQMICCSR`
 
   Level: intermediate
+
+  Note:
+  `MatGetType()` gives `MATMPIAIJ`, so that all of PETSc takes it for one. `MatView()` names the subtype.
 
 .seealso: `MATMICCSR`
 M*/

@@ -14,7 +14,7 @@ static PetscErrorCode Multiply(Mat A, PetscBool transpose, Vec x, Vec add, Vec y
     PetscCall(add ? MatMICCSRBase(A)->multtransposeadd(A, x, add, y) : MatMICCSRBase(A)->multtranspose(A, x, y));
     PetscFunctionReturn(PETSC_SUCCESS);
   }
-  MICUpdate u = {.alpha = ((Mat_MICCSR *)A->spptr)->negate ? -1 : 1};
+  MICUpdate u = {.alpha = MatMICCSRData(A)->negate ? -1 : 1};
   PetscCall(VecGetArrayRead(x, &u.x));
   PetscCall(add == y ? VecGetArray(y, &u.y) : VecGetArrayWrite(y, &u.y));
   if (add == y) u.add = u.y;
@@ -26,20 +26,21 @@ static PetscErrorCode Multiply(Mat A, PetscBool transpose, Vec x, Vec add, Vec y
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* AIJ's parallel products call those of the blocks */
+/* AIJ's parallel products call those of the blocks. A subclass of PETSc's that has taken over may leave some of ours.
+ */
 static PetscErrorCode MultiplyEither(Mat A, PetscBool transpose, Vec x, Vec add, Vec y)
 {
   const struct _MatOps *aij = MatMICCSRBase(A);
   Mat                   blocks[2];
 
   PetscFunctionBegin;
-  if (!MatIsParallelAIJ(A)) PetscCall(Multiply(A, transpose, x, add, y));
-  else {
+  if (MatIsMICCSR(A)) {
+    if (!MatIsParallelAIJ(A)) PetscFunctionReturn(Multiply(A, transpose, x, add, y));
     PetscCall(MatMICCSRMeasure(A));
     PetscCall(MatMICCSRGetBlocks(A, blocks));
-    if (add) PetscCall((transpose ? aij->multtransposeadd : aij->multadd)(A, x, add, y));
-    else PetscCall((transpose ? aij->multtranspose : aij->mult)(A, x, y));
   }
+  if (add) PetscCall((transpose ? aij->multtransposeadd : aij->multadd)(A, x, add, y));
+  else PetscCall((transpose ? aij->multtranspose : aij->mult)(A, x, y));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -65,7 +66,7 @@ static PetscErrorCode MatMultTransposeAdd_MICCSR(Mat A, Vec x, Vec add, Vec y)
 
 PetscBool MatMICCSRMultiplies(Mat A)
 {
-  return (PetscBool)(A->ops->mult == MatMult_MICCSR);
+  return (PetscBool)(A->ops->mult == MatMult_MICCSR && MatIsMICCSR(A));
 }
 
 /* r = b - A x in one pass: MatMultAdd(), while the blocks negate their products */

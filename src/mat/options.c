@@ -69,13 +69,34 @@ PetscErrorCode MICOptionsRead(Mat A, MICOptionItems PetscOptionsObject, MICOptio
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MICOptionsLoad(Mat A, MICOptions *options)
+static PetscErrorCode LoadUnder(Mat A, const char prefix[], MICOptions *options)
 {
   PetscFunctionBegin;
-  *options = MICDefaults;
-  PetscObjectOptionsBegin((PetscObject)A);
+  PetscOptionsBegin(PETSC_COMM_SELF, prefix, "Matrix (Mat) options", "Mat");
+  PetscOptionsObject->options = ((PetscObject)A)->options;
   PetscCall(MICOptionsRead(A, PetscOptionsObject, options));
   PetscOptionsEnd();
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* bjacobi and asm append sub_ to the prefix of a block, which may be the program's own matrix */
+PetscErrorCode MICOptionsLoad(Mat A, MICOptions *options)
+{
+  static const char sub[]  = "sub_";
+  const char       *prefix = ((PetscObject)A)->prefix;
+  char             *outer, *tail;
+  PetscBool         isBlock;
+
+  PetscFunctionBegin;
+  PetscCall(PetscStrendswith(prefix ? prefix : "", sub, &isBlock));
+  if (isBlock) {
+    PetscCall(PetscStrallocpy(prefix, &outer));
+    tail  = outer + strlen(outer) - strlen(sub);
+    *tail = 0;
+    PetscCall(LoadUnder(A, outer[0] ? outer : NULL, options));
+    PetscCall(PetscFree(outer));
+  }
+  PetscCall(LoadUnder(A, prefix, options));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

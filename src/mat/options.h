@@ -21,6 +21,6 @@ extern const char *const MatMICCSRISAs[], *const MatMICCSRFormats[];
 
 PetscErrorCode MICOptionsCheck(Mat, const MICOptions *);
 PetscErrorCode MICOptionsRead(Mat, MICOptionItems, MICOptions *);
-PetscErrorCode MICOptionsLoad(Mat, MICOptions *); /* the defaults, overridden by the database under the Mat's prefix */
+PetscErrorCode MICOptionsLoad(Mat, MICOptions *); /* overrides them by the database, under the Mat's prefix */
 PetscBool      MICOptionsEqual(const MICOptions *, const MICOptions *);
 MICSettings    MICOptionsResolve(const MICOptions *);

@@ -111,12 +111,13 @@ static PetscErrorCode SearchAsAIJ(Mat C, Mat operand[3])
 
   PetscFunctionBegin;
   for (int k = 0; k < 3 && operand[k]; k++) {
-    const PetscBool ours       = MatIsMICCSR(operand[k]);
+    const bool ours            = operand[k]->ops->productsetfromoptions == MatProductSetFromOptions_MICCSR;
     PetscErrorCode (*own)(Mat) = (ours ? MatMICCSRBase(operand[k]) : operand[k]->ops)->productsetfromoptions;
 
     if (k && own != handler) shared = PETSC_FALSE;
     handler = own;
-    PetscCall(PetscStrlcat(name, ours ? MatPlainName(operand[k]) : ((PetscObject)operand[k])->type_name, sizeof name));
+    PetscCall(PetscStrlcat(
+        name, MatIsMICCSR(operand[k]) ? MatPlainName(operand[k]) : ((PetscObject)operand[k])->type_name, sizeof name));
     PetscCall(PetscStrlcat(name, "_", sizeof name));
   }
   PetscCall(PetscStrlcat(name, "C", sizeof name));
@@ -141,12 +142,12 @@ PetscErrorCode MatProductSetFromOptions_MICCSR(Mat C)
   for (int k = 0; k < 3 && operand[k]; k++) {
     PetscBool plain;
 
-    PetscCall(PetscObjectTypeCompareAny((PetscObject)operand[k], &plain, MATSEQAIJ, MATMPIAIJ, MATSEQMICCSR,
-                                        MATMPIMICCSR, ""));
+    PetscCall(PetscObjectTypeCompareAny((PetscObject)operand[k], &plain, MATSEQAIJ, MATMPIAIJ, MATSEQMICCSR, ""));
     if (!plain || MatIsParallelAIJ(operand[k]) != MatIsParallelAIJ(operand[0])) sparse = PETSC_FALSE;
     if (MatIsMICCSR(operand[k]) && MatIsParallelAIJ(operand[k]) && operand[k]->assembled)
       PetscCall(MatMICCSRGetBlocks(operand[k], blocks));
   }
+  if (!MatIsMICCSR(operand[0]) && !MatIsMICCSR(operand[1])) sparse = PETSC_FALSE;
   if (sparse) PetscCall(NamesAlgorithm(C, &named));
   PetscCall(PetscObjectTypeCompare((PetscObject)product->B, MATSEQDENSE, &dense));
   if (dense && product->A && MatIsMICCSR(product->A) && !MatIsParallelAIJ(product->A) &&
@@ -155,4 +156,11 @@ PetscErrorCode MatProductSetFromOptions_MICCSR(Mat C)
   else if (sparse && !named) C->ops->productsymbolic = MatProductSymbolic_MICCSR;
   else PetscCall(SearchAsAIJ(C, operand));
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* For a mixed pair of parallel matrices PETSc asks each operand by their names, which are both AIJ's */
+PetscErrorCode MatMICCSRClaimProducts(Mat A)
+{
+  return PetscObjectComposeFunction((PetscObject)A, "MatProductSetFromOptions_mpiaij_mpiaij_C",
+                                    MatProductSetFromOptions_MICCSR);
 }

@@ -4,3 +4,4 @@
 #include "compat.h"
 
 PetscErrorCode MatProductSetFromOptions_MICCSR(Mat);
+PetscErrorCode MatMICCSRClaimProducts(Mat parallel);

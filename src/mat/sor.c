@@ -15,7 +15,7 @@ static PetscBool HasFullDiagonal(const MICSparse *A)
 /* The colouring, or NULL where AIJ must answer: it has the errors for a zero diagonal */
 static PetscErrorCode GetColors(Mat A, MICColors **colors)
 {
-  Mat_MICCSR *mic = A->spptr;
+  Mat_MICCSR *mic = MatMICCSRData(A);
   MICPacked  *packed;
 
   PetscFunctionBegin;
@@ -43,6 +43,7 @@ PetscErrorCode MatSOR_SeqMICCSR(Mat A, Vec B, PetscReal omega, MatSORType flag, 
   PetscScalar       *x;
 
   PetscFunctionBegin;
+  if (!MatIsMICCSR(A)) PetscFunctionReturn(MatMICCSRBase(A)->sor(A, B, omega, flag, shift, its, localIts, X));
   PetscCall(MatMICCSRGetData(A, &mic));
   /* Eisenstat's trick mixes sweeps with triangular products, which must all be in one order */
   if (flag & (SOR_EISENSTAT | SOR_APPLY_UPPER | SOR_APPLY_LOWER))

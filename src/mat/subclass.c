@@ -2,89 +2,35 @@
   AIJ's arrays stay the truth. A sequential matrix adds packed copies. A parallel one makes its two blocks sequential
   MICCSR matrices and keeps AIJ's halo exchange, which overlaps the product of the diagonal block. So whatever one rank
   decides about its copies, no rank makes a collective call that AIJ would not.
+
+  A parallel matrix also keeps the name mpiaij, which much of PETSc compares whole, and some of it with no hook.
 */
 #include "mat/subclass.h"
-#include "kernels/packed/pack.h"
 
 static MICHooks hooks;
+static int      disguises; /* that are under way */
 
 void MatMICCSRSetHooks(MICHooks given)
 {
+  struct _MatOps ours = {0};
+
   hooks = given;
+  hooks.override(&ours, PETSC_FALSE);
+  MatMICCSRMark = ours.duplicate;
 }
 
 void MatMICCSRInvalidate(Mat A)
 {
-  Mat_MICCSR *mic = MatIsMICCSR(A) ? A->spptr : NULL;
+  Mat_MICCSR *mic = MatMICCSRData(A);
 
   if (mic) mic->copy[0].valid = mic->copy[1].valid = PETSC_FALSE;
 }
 
-/* The blocks of a parallel matrix, as MICCSR matrices with its options. PETSc replaces blocks without notice, and
-   changes their values without raising their state, so look at them for each use and keep no pointer. */
-PetscErrorCode MatMICCSRGetBlocks(Mat A, Mat blocks[2])
+static PetscErrorCode Rename(Mat A, PetscBool *renamed)
 {
-  Mat_MICCSR *mic;
-
   PetscFunctionBegin;
-  PetscCall(MatMICCSRGetData(A, &mic));
-  PetscCall(MatMPIAIJGetSeqAIJ(A, &blocks[0], &blocks[1], NULL));
-  MICOptions options = mic->options;
-  options.tune       = MAT_MICCSR_TUNE_MODEL; /* the ranks measure together */
-  for (int b = 0; b < 2; b++) {
-    PetscCall(MatMICCSRAdopt(blocks[b], &options));
-    if (mic->stateSeen != ((PetscObject)A)->state) MatMICCSRInvalidate(blocks[b]);
-  }
-  mic->stateSeen = ((PetscObject)A)->state;
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* MatHeaderMerge() keeps only a matrix's address and operations, so its options wait here until they are needed */
-typedef struct Parked {
-  Mat            owner;
-  MICOptions     options;
-  struct Parked *next;
-} Parked;
-static Parked *parked;
-
-static PetscErrorCode Unpark(Mat A, MICOptions *options, PetscBool *found)
-{
-  Parked **link = &parked;
-
-  PetscFunctionBegin;
-  while (*link && (*link)->owner != A) link = &(*link)->next;
-  Parked *entry = *link;
-  *found        = (PetscBool)(entry != NULL);
-  if (!entry) PetscFunctionReturn(PETSC_SUCCESS);
-  *options = entry->options;
-  *link    = entry->next;
-  PetscCall(PetscFree(entry));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode FreeData(Mat A)
-{
-  Mat_MICCSR *mic = A->spptr;
-  MICOptions  options;
-  PetscBool   found;
-
-  PetscFunctionBegin;
-  PetscCall(Unpark(A, &options, &found));
-  if (!((PetscObject)A)->type_name) {
-    Parked *entry;
-
-    if (!found && !mic) PetscCall(MICOptionsLoad(A, &options));
-    PetscCall(PetscNew(&entry));
-    *entry = (Parked){A, found || !mic ? options : mic->options, parked};
-    parked = entry;
-  }
-  if (!mic) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(MICGhostsDestroy(&mic->ghosts));
-  PetscCall(VecDestroy(&mic->between));
-  MICColorsDestroy(mic->colors);
-  MICPackedDestroy(mic->copy[0].packed);
-  MICPackedDestroy(mic->copy[1].packed);
-  PetscCall(PetscFree(A->spptr));
+  PetscCall(PetscObjectTypeCompare((PetscObject)A, MATSEQMICCSR, renamed));
+  if (*renamed) PetscCall(PetscObjectChangeTypeName((PetscObject)A, MATSEQAIJ));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -104,38 +50,28 @@ static void CopyHooks(const struct _MatOps *from, struct _MatOps *to)
   to->imaginarypart         = from->imaginarypart;
   to->assemblyend           = from->assemblyend;
   to->duplicate             = from->duplicate;
+  to->createsubmatrix       = from->createsubmatrix;
+  to->createsubmatrices     = from->createsubmatrices;
+  to->transpose             = from->transpose;
+  to->permute               = from->permute;
   to->setfromoptions        = from->setfromoptions;
   to->view                  = from->view;
   to->destroy               = from->destroy;
 }
 
-static PetscErrorCode MakeData(Mat A, const MICOptions *options)
+static PetscErrorCode GetData(Mat A, const MICOptions *options, Mat_MICCSR **mic)
 {
-  Mat_MICCSR *mic;
+  PetscBool merged;
 
   PetscFunctionBegin;
-  PetscCall(PetscNew(&mic));
-  mic->options = *options;
-  A->spptr     = mic;
+  PetscCall(MatMICCSRMakeData(A, options, mic, &merged));
+  if (merged) PetscCall(hooks.compose(A, PETSC_TRUE)); /* a merged header may have brought a plain AIJ body */
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Options are read at the first need, since most ways to get the type never call MatSetFromOptions() */
 PetscErrorCode MatMICCSRGetData(Mat A, Mat_MICCSR **mic)
 {
-  MICOptions options;
-  PetscBool  merged;
-
-  PetscFunctionBegin;
-  PetscCall(Unpark(A, &options, &merged));
-  if (merged || !A->spptr) {
-    if (!merged) PetscCall(MICOptionsLoad(A, &options));
-    PetscCall(FreeData(A));
-    PetscCall(MakeData(A, &options));
-    PetscCall(hooks.compose(A, PETSC_TRUE)); /* a merged header may have brought a plain AIJ body */
-  }
-  *mic = A->spptr;
-  PetscFunctionReturn(PETSC_SUCCESS);
+  return GetData(A, NULL, mic);
 }
 
 static PetscErrorCode Subclass(Mat A)
@@ -150,28 +86,57 @@ static PetscErrorCode Subclass(Mat A)
   struct _MatOps ours = *MatMICCSRBase(A);
   hooks.override(&ours, parallel);
   CopyHooks(&ours, A->ops);
-  A->spptr = NULL;
-  PetscCall(PetscObjectChangeTypeName((PetscObject)A, parallel ? MATMPIMICCSR : MATSEQMICCSR));
+  MatMICCSRInvalidate(A);
+  if (!parallel && !disguises) PetscCall(PetscObjectChangeTypeName((PetscObject)A, MATSEQMICCSR));
   PetscCall(hooks.compose(A, PETSC_TRUE));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Most ways to get the type never call MatSetFromOptions(), so options are read once the matrix is assembled */
+static PetscErrorCode Adopt(Mat A, const MICOptions *options)
+{
+  Mat_MICCSR *mic;
+
+  PetscFunctionBegin;
+  if (!MatIsMICCSR(A)) PetscCall(Subclass(A));
+  if (!options && !A->assembled) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(GetData(A, options, &mic));
+  if (options && !MICOptionsEqual(options, &mic->options)) {
+    mic->options = *options;
+    MatMICCSRInvalidate(A);
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The blocks of a parallel matrix, as MICCSR matrices with its options. PETSc replaces blocks without notice, and
+   changes their values without raising their state, so look at them for each use and keep no pointer. */
+PetscErrorCode MatMICCSRGetBlocks(Mat A, Mat blocks[2])
+{
+  Mat_MICCSR *mic;
+
+  PetscFunctionBegin;
+  PetscCall(MatMICCSRGetData(A, &mic));
+  PetscCall(MatMPIAIJGetSeqAIJ(A, &blocks[0], &blocks[1], NULL));
+  MICOptions options = mic->options;
+  options.tune       = MAT_MICCSR_TUNE_MODEL; /* the ranks measure together */
+  for (int b = 0; b < 2; b++) {
+    PetscBool renamed;
+
+    PetscCall(Adopt(blocks[b], &options));
+    if (mic->plainNames) PetscCall(Rename(blocks[b], &renamed));
+    if (mic->stateSeen != ((PetscObject)A)->state) MatMICCSRInvalidate(blocks[b]);
+  }
+  mic->stateSeen = ((PetscObject)A)->state;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode MatMICCSRAdopt(Mat A, const MICOptions *options)
 {
-  MICOptions older;
-  PetscBool  merged;
+  Mat blocks[2];
 
   PetscFunctionBegin;
-  if (!MatIsMICCSR(A)) PetscCall(Subclass(A));
-  if (!options) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(Unpark(A, &older, &merged));
-  if (merged) PetscCall(hooks.compose(A, PETSC_TRUE));
-  Mat_MICCSR *mic = A->spptr;
-  if (!mic) PetscCall(MakeData(A, options));
-  else if (!MICOptionsEqual(options, &mic->options)) {
-    mic->options = *options;
-    MatMICCSRInvalidate(A);
-  }
+  PetscCall(Adopt(A, options));
+  if (MatIsParallelAIJ(A) && A->assembled) PetscCall(MatMICCSRGetBlocks(A, blocks));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -183,8 +148,7 @@ PetscErrorCode MatMICCSRInherit(Mat from, Mat to)
   if (!MatIsMICCSR(from)) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(MatMICCSRGetData(from, &mic));
   MICOptions options = mic->options;
-
-  options.transfer = PETSC_FALSE;
+  options.transfer   = PETSC_FALSE;
   PetscCall(MatMICCSRAdopt(to, &options));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -192,7 +156,7 @@ PetscErrorCode MatMICCSRInherit(Mat from, Mat to)
 PetscErrorCode MatMICCSRDisown(Mat A)
 {
   PetscFunctionBegin;
-  PetscCall(FreeData(A));
+  PetscCall(MatMICCSRClearData(A));
   if (!MatIsMICCSR(A)) PetscFunctionReturn(PETSC_SUCCESS); /* the header is being merged, and keeps our operations */
   PetscCall(hooks.compose(A, PETSC_FALSE));
   CopyHooks(MatMICCSRBase(A), A->ops);
@@ -200,24 +164,32 @@ PetscErrorCode MatMICCSRDisown(Mat A)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static MICLoan lent; /* the latest */
-
-PetscErrorCode MatMICCSRLend(Mat A, MICLoan *loan)
+PetscErrorCode MatMICCSRDisguise(Mat A, PetscBool *renamed)
 {
-  PetscFunctionBegin;
-  *loan = (MICLoan){0};
-  if (!MatIsMICCSR(A)) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(MatMICCSRGetOptions(A, &loan->options));
-  PetscCall(MatMICCSRDisown(A));
-  loan->A = A;
-  lent    = *loan;
-  PetscFunctionReturn(PETSC_SUCCESS);
+  disguises++;
+  return Rename(A, renamed);
 }
 
-PetscErrorCode MatMICCSRReclaim(const MICLoan *loan)
+PetscErrorCode MatMICCSRReveal(Mat A, PetscBool renamed)
 {
-  if (loan->A == lent.A) lent.A = NULL;
-  return loan->A ? MatMICCSRAdopt(loan->A, &loan->options) : PETSC_SUCCESS;
+  disguises--;
+  return renamed ? PetscObjectChangeTypeName((PetscObject)A, MATSEQMICCSR) : PETSC_SUCCESS;
+}
+
+PetscErrorCode MatMICCSRUseAIJName(Mat A)
+{
+  Mat         blocks[2] = {A, A};
+  Mat_MICCSR *mic;
+  PetscBool   parallel, renamed;
+
+  PetscFunctionBegin;
+  PetscCall(PetscObjectTypeCompare((PetscObject)A, MATMPIAIJ, &parallel));
+  if (parallel) PetscCall(MatMPIAIJGetSeqAIJ(A, &blocks[0], &blocks[1], NULL));
+  for (int b = 0; b < 2; b++) PetscCall(Rename(blocks[b], &renamed));
+  if (!parallel || !MatIsMICCSR(A)) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(MatMICCSRGetData(A, &mic));
+  mic->plainNames = PETSC_TRUE;
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode MatMICCSRGetOptions(Mat A, MICOptions *options)
@@ -226,8 +198,8 @@ PetscErrorCode MatMICCSRGetOptions(Mat A, MICOptions *options)
 
   PetscFunctionBegin;
   if (MatIsMICCSR(A)) PetscCall(MatMICCSRGetData(A, &mic));
-  if (mic || A == lent.A) *options = mic ? mic->options : lent.options;
-  else PetscCall(MICOptionsLoad(A, options));
+  *options = mic ? mic->options : MICDefaults;
+  if (!mic) PetscCall(MICOptionsLoad(A, options));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

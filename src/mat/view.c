@@ -10,7 +10,7 @@ static PetscErrorCode GetReport(Mat A, MICReport *report)
   *report = (MICReport){0};
   if (MatIsParallelAIJ(A)) PetscCall(MatMPIAIJGetSeqAIJ(A, &blocks[0], &blocks[1], NULL));
   for (int b = 0; b < 2; b++) {
-    const Mat_MICCSR *mic        = blocks[b] && MatIsMICCSR(blocks[b]) ? blocks[b]->spptr : NULL;
+    const Mat_MICCSR *mic        = blocks[b] && MatIsMICCSR(blocks[b]) ? MatMICCSRData(blocks[b]) : NULL;
     MICReport         transposed = {0};
 
     if (!mic) continue;
@@ -97,8 +97,11 @@ static PetscErrorCode ViewPacking(Mat A, PetscViewer viewer)
   if (MatIsParallelAIJ(A)) PetscCall(MatMICCSRGetBlocks(A, blocks));
   for (int b = 0; b < 2; b++) PetscCall(MatMICCSRPack(blocks[b], PETSC_FALSE, &packed));
   PetscCall(GetReport(A, &report));
+  if (MatIsParallelAIJ(A)) PetscCall(PetscViewerASCIIPrintf(viewer, "subtype: " MATMPIMICCSR "\n"));
   PetscCall(MICReportView(PetscObjectComm((PetscObject)A), &report, viewer));
-  const MICOptions *options = &((Mat_MICCSR *)A->spptr)->options;
+  const MICOptions *options = &MatMICCSRData(A)->options;
+  if (MatMICCSRData(blocks[0])->borrowed)
+    PetscCall(PetscViewerASCIIPrintf(viewer, "not packed, since the program owns the arrays and may write to them\n"));
 
   if (options->sor == MAT_MICCSR_SOR_MULTICOLOR) PetscCall(PetscViewerASCIIPrintf(viewer, "SOR is multicolor\n"));
   if (options->transfer && options->format == MAT_MICCSR_FORMAT_AUTO && options->expectedProducts == PETSC_DECIDE)

@@ -10,10 +10,16 @@
 #define LONGEST_RESPITE 0.25 /* seconds */
 
 static double aloneUntil;
+static bool   forbidden;
 
 int MICTeam(int threads)
 {
-  return threads > 1 && omp_get_wtime() < aloneUntil ? 1 : threads;
+  return threads > 1 && (forbidden || omp_get_wtime() < aloneUntil) ? 1 : threads;
+}
+
+void MICTeamsForbid(bool forbid)
+{
+  forbidden = forbid;
 }
 
 void MICTeamReport(double begin, double work)

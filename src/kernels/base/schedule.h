@@ -20,7 +20,8 @@ void MICScheduleFree(MICSchedule *);
 
 /* The threads that a pass is to run on now: these, or one while other programs hold the cores. The bits are the same.
  */
-int MICTeam(int threads);
+int  MICTeam(int threads);
+void MICTeamsForbid(bool); /* holds that to one */
 /* After a pass that began then, and in which the first thread worked so long */
 void MICTeamReport(double begin, double work);
 

@@ -1,0 +1,7 @@
+/* Wraps the parts of PETSc that know a sequential AIJ matrix only by its whole name */
+#pragma once
+
+#include "compat.h"
+
+PetscErrorCode MICHookNames(void);
+PetscErrorCode MICHookKron(Mat); /* which a new sequential AIJ matrix has just composed */

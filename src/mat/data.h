@@ -1,0 +1,37 @@
+/* The data that MATMICCSR adds to AIJ */
+#pragma once
+
+#include "dist/exchange.h"
+#include "kernels/sweeps/multicolor.h"
+#include "mat/options.h"
+
+/* A packed copy, and the matrix as it was when the copy was made */
+typedef struct {
+  MICPacked       *packed; /* NULL if AIJ's own kernel serves */
+  PetscBool        valid;
+  PetscObjectId    id;
+  PetscObjectState state, nonzeroState;
+  MICSparse        csr;
+} MICCopy;
+
+/* A parallel matrix keeps only options here; its blocks have the copies. */
+typedef struct {
+  MICOptions       options;
+  char            *prefix;  /* under which they were last read */
+  MICCopy          copy[2]; /* of A, and of its transpose */
+  MICColors       *colors;
+  MICGhosts        ghosts; /* these two are made at the first fused product */
+  Vec              between;
+  PetscBool        negate;     /* products are subtracted, for a residual */
+  PetscBool        borrowed;   /* the program owns AIJ's arrays */
+  PetscBool        plainNames; /* parallel: the blocks go by AIJ's name */
+  PetscObjectState stateSeen;  /* parallel: the state at which the blocks were last told of a change */
+  PetscInt64       analyses, refreshes, products;
+} Mat_MICCSR;
+
+Mat_MICCSR *MatMICCSRData(Mat); /* NULL before the first need */
+
+/* Makes the data if there are none, with these options or else those of the database. Says whether the matrix's header
+   has been merged with another's since the last call. */
+PetscErrorCode MatMICCSRMakeData(Mat, const MICOptions *, Mat_MICCSR **, PetscBool *merged);
+PetscErrorCode MatMICCSRClearData(Mat); /* all but the options */
