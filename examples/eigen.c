@@ -40,45 +40,11 @@ static PetscErrorCode Precondition(EPS eps, Method method, PetscBool definite)
   PetscCall(EPSSetWhichEigenpairs(eps, method == LOBPCG ? EPS_SMALLEST_REAL : EPS_TARGET_MAGNITUDE));
   if (method == LOBPCG || method == GD) PetscCall(KSPSetType(ksp, KSPPREONLY));
   if (method != SINVERT) PetscFunctionReturn(PETSC_SUCCESS);
-  /* The default, preonly, would take the preconditioner for the exact inverse, and converge to wrong eigenvalues */
+  /* An exact solve would need a factorisation wherever the iterations stall */
   PetscCall(PetscOptionsHasName(NULL, NULL, "-eps_target", &shifted));
   PetscCall(KSPSetType(ksp, definite && !shifted ? KSPMICCG : KSPGMRES));
   PetscCall(KSPGMRESSetRestart(ksp, 100));
   PetscCall(KSPSetTolerances(ksp, 1e-11, PETSC_DEFAULT, PETSC_DEFAULT, PETSC_DEFAULT));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* A random start would have the energy of a penalty row, beside which rounding leaves nothing of the small eigenvalues
- */
-static PetscErrorCode StartOffPenalties(EPS eps, Mat A, PetscReal norm)
-{
-  const PetscScalar *d;
-  Vec                diagonal, *start;
-  PetscReal          largest;
-  PetscInt           count, n;
-
-  PetscFunctionBeginUser;
-  PetscCall(MatCreateVecs(A, &diagonal, NULL));
-  PetscCall(MatGetDiagonal(A, diagonal));
-  PetscCall(VecNorm(diagonal, NORM_INFINITY, &largest));
-  if (largest * PETSC_SQRT_MACHINE_EPSILON <= norm) PetscFunctionReturn(VecDestroy(&diagonal));
-  PetscCall(EPSSetUp(eps));
-  PetscCall(EPSGetDimensions(eps, NULL, &count, NULL));
-  PetscCall(VecDuplicateVecs(diagonal, count, &start));
-  PetscCall(VecGetLocalSize(diagonal, &n));
-  PetscCall(VecGetArrayRead(diagonal, &d));
-  for (PetscInt k = 0; k < count; k++) {
-    PetscScalar *v;
-
-    PetscCall(FillUniform(start[k], (uint64_t)k + 1));
-    PetscCall(VecGetArray(start[k], &v));
-    for (PetscInt i = 0; i < n; i++) v[i] = (v[i] - 0.5) * norm / PetscMax(norm, PetscAbsScalar(d[i]));
-    PetscCall(VecRestoreArray(start[k], &v));
-  }
-  PetscCall(VecRestoreArrayRead(diagonal, &d));
-  PetscCall(EPSSetInitialSpace(eps, count, start));
-  PetscCall(VecDestroyVecs(count, &start));
-  PetscCall(VecDestroy(&diagonal));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -133,6 +99,7 @@ int main(int argc, char **argv)
   PetscScalar target;
 
   PetscFunctionBeginUser;
+  CheckAddressSpace();
   PetscCall(SlepcInitialize(&argc, &argv, NULL, help));
   PetscCall(PetscMICInitializePackage());
   PetscCall(MatrixFromOptions(24, &A));
@@ -151,6 +118,10 @@ int main(int argc, char **argv)
   PetscCall(PetscOptionsGetEList(NULL, NULL, "-method", methods, PETSC_STATIC_ARRAY_LENGTH(methods), &method, NULL));
   if (method == LOBPCG && !(known && hermitian))
     Refuse("-method lobpcg needs a Hermitian matrix. Use gd, jd or sinvert");
+  /* Beside a penalty, rounding leaves nothing of the small eigenvalues */
+  if (method < POWER) PetscCall(EliminatePenalties(&A));
+  PetscCall(MatSetOption(A, MAT_HERMITIAN, (PetscBool)(known && hermitian)));
+  PetscCall(MatGetSize(A, &rows, NULL));
   PetscCall(TypeFromOptions(&A));
 
   PetscCall(EPSCreate(PETSC_COMM_WORLD, &eps));
@@ -169,7 +140,7 @@ int main(int argc, char **argv)
   PetscCall(PetscPrintf(PETSC_COMM_WORLD, "Finding eigenvalues of %" PetscInt_FMT " rows by %s, ranks: %d\n", rows,
                         rows < FEW_ROWS ? "lapack" : methods[method], PetscGlobalSize));
   const double begin = Now();
-  if (method < SINVERT && rows >= FEW_ROWS) PetscCall(StartOffPenalties(eps, A, norm));
+
   if (method == SINVERT) PetscCall(PetscPushErrorHandler(PetscReturnErrorHandler, NULL));
   const PetscErrorCode code = EPSSolve(eps);
   if (method == SINVERT) PetscCall(PetscPopErrorHandler());

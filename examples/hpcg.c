@@ -102,12 +102,14 @@ int main(int argc, char **argv)
   DM       grid[LEVELS];
   Mat      A[LEVELS], R;
   MatType  type;
+  Mat      block;
   Vec      x, b;
   KSP      ksp;
   PC       mg;
   Outcome  out;
 
   PetscFunctionBeginUser;
+  CheckAddressSpace();
   PetscCall(PetscInitialize(&argc, &argv, NULL, help));
   PetscCall(PetscMICInitializePackage());
   PetscCall(PetscOptionsGetInt(NULL, NULL, "-n", &n, NULL));
@@ -134,7 +136,8 @@ int main(int argc, char **argv)
   PetscCall(MatCreateVecs(A[LEVELS - 1], &x, &b));
   PetscCall(SetRightHandSide(A[LEVELS - 1], b));
   PetscCall(TimeSolve(ksp, b, x, &out));
-  PetscCall(MatGetType(A[LEVELS - 1], &type));
+  PetscCall(MatGetDiagonalBlock(A[LEVELS - 1], &block));
+  PetscCall(MatGetType(block, &type));
   PetscCall(PetscPrintf(PETSC_COMM_WORLD,
                         "%s: %" PetscInt_FMT " iterations, true residual %.2e, %.4f s (not an official HPCG result)\n",
                         type, out.iterations, (double)out.residual, out.setUp + out.solve));

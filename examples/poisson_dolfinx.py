@@ -37,5 +37,6 @@ solution.x.array[: x.getLocalSize()] = x.array
 solution.x.scatter_forward()
 squares = fem.assemble_scalar(fem.form(ufl.inner(solution - exact, solution - exact) * ufl.dx))
 error = abs(cube.comm.allreduce(squares)) ** 0.5
-PETSc.Sys.Print(f"{A.getType()}, {x.getSize()} unknowns: {ksp.its} iterations, L2 error {error:.2e}")
+kind = A.getDiagonalBlock().getType()
+PETSc.Sys.Print(f"{kind}, {x.getSize()} unknowns: {ksp.its} iterations, L2 error {error:.2e}")
 sys.exit(ksp.reason < 0)

@@ -37,6 +37,7 @@ int main(int argc, char **argv)
   int          count = 1;
 
   PetscFunctionBeginUser;
+  CheckAddressSpace();
   PetscCall(PetscInitialize(&argc, &argv, NULL, help));
   PetscCall(PetscMICInitializePackage());
   PetscCall(GetFileOption("-rhs", rhs));

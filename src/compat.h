@@ -2,7 +2,7 @@
 #pragma once
 
 #include <petsc/private/matimpl.h>
-#include <petscpc.h>
+#include <petsc/private/kspimpl.h>
 
 #if PETSC_VERSION_LT(3, 18, 0)
 #error "petscmic needs PETSc 3.18 or later"
@@ -82,5 +82,16 @@ static inline PetscErrorCode MICContainerSetDestroy(PetscContainer container, Pe
   return PetscContainerSetUserDestroy(container, destroy);
 #else
   return PetscContainerSetCtxDestroy(container, (PetscCtxDestroyFn *)destroy);
+#endif
+}
+
+/* Whether the program has chosen how to orthogonalise. Before 3.26 that is a setting of each type. */
+static inline PetscBool MICKSPHasOwnOrthogonalization(PETSC_UNUSED KSP ksp)
+{
+#if PETSC_VERSION_LT(3, 26, 0)
+  return PETSC_FALSE;
+#else
+  return ksp->orthog != KSPOrthogonalizationClassicalGramSchmidt ||
+         ksp->cgstype != KSP_ORTHOGONALIZATION_CGS_REFINE_NEVER;
 #endif
 }

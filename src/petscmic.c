@@ -1,9 +1,10 @@
 /* Loading and registration */
 #include "hooks/names.h"
+#include "hooks/preonly.h"
 #include "hooks/retype.h"
 #include "host.h"
-#include "ksp/miccg.h"
-#include "ksp/micgmres.h"
+#include "ksp/cg/miccg.h"
+#include "ksp/gmres/micgmres.h"
 #include "mat/factor.h"
 #include "mat/fused.h"
 #include "mat/miccsr.h"
@@ -54,6 +55,7 @@ PetscErrorCode PetscMICInitializePackage(void)
   PetscCall(PetscOptionsGetBool(NULL, NULL, "-petscmic_shims", &shims, NULL));
   if (shims) PetscCall(MICHookRetype());
   if (shims) PetscCall(MICHookNames());
+  if (shims) PetscCall(MICHookPreonly());
   if (shims && PETSC_VERSION_MINOR > MIC_NEWEST_TESTED)
     PetscCall(PetscInfo(NULL, "petscmic's shims were tested up to PETSc 3.%d; -petscmic_shims 0 turns them off\n",
                         MIC_NEWEST_TESTED));

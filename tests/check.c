@@ -234,6 +234,8 @@ int main(int argc, char **argv)
                    {"fused", TestFused},
                    {"order", TestOrder},
                    {"dropin", TestDropIn},
+                   {"causes", TestCauses},
+                   {"contracts", TestContracts},
                    {"leak", Leak}};
   char name[64] = "";
 

@@ -67,21 +67,31 @@ static MCSpectrum Answer(const Row *row, MCQuestion question)
                       .residual = row->answer.residual};
 }
 
+/* The defaults, under a solver that stops on the true residual */
+static MCOptions OnTheRight(void)
+{
+  MCOptions options = MCDefaults;
+
+  options.needs = MC_NEEDS_NOTHING;
+  return options;
+}
+
 static void Check(const Row *row)
 {
   const MCSurvey  survey   = SurveyOf(row);
+  const MCOptions given    = OnTheRight();
   MCSpectrum      spectrum = {0};
-  MCChoice        choice   = MCChoose(&survey, &spectrum, &MCDefaults);
+  MCChoice        choice   = MCChoose(&survey, &spectrum, &given);
   PetscReal       trial    = MC_UNTRIED;
   MCWeightsChoice weights;
 
   Case("%s", row->name);
   if (choice.question.steps) {
     spectrum = Answer(row, choice.question);
-    choice   = MCChoose(&survey, &spectrum, &MCDefaults);
+    choice   = MCChoose(&survey, &spectrum, &given);
   }
   do {
-    weights = MCChooseWeights(&survey, &spectrum, &MCDefaults, &choice.options, trial);
+    weights = MCChooseWeights(&survey, &spectrum, &given, &choice.options, trial);
     if (weights.question.steps) spectrum = Answer(row, weights.question);
     if (weights.onTrial) trial = row->answer.residual;
   } while (weights.question.steps || weights.onTrial);

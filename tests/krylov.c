@@ -216,7 +216,7 @@ static PetscErrorCode CheckTrial(const Trial *t)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* gmres believes its recurrence, which goes on falling where the true residual cannot */
+/* The recurrence goes on falling where the true residual cannot, and no answer could be better */
 static PetscErrorCode CheckConfirmation(void)
 {
   const Trial   trial = {"gmres", "-pc_type bjacobi -ksp_pc_side right -ksp_rtol 1e-19", GeneralStencil, PLAIN, NOTHING,
@@ -226,7 +226,7 @@ static PetscErrorCode CheckConfirmation(void)
   PetscFunctionBeginUser;
   Case("a tolerance that rounding does not allow");
   PetscCall(Run(&trial, "mic", 1, &result));
-  Expect(result.reason == KSP_DIVERGED_BREAKDOWN && result.iterations < 300, "%s after %" PetscInt_FMT,
+  Expect(result.reason == KSP_CONVERGED_RTOL && result.iterations < 300, "%s after %" PetscInt_FMT,
          KSPConvergedReasons[result.reason], result.iterations);
   Expect(result.residual < ROUNDING, "the true residual is %g", (double)result.residual);
   PetscCall(VecDestroy(&result.x));

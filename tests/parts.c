@@ -69,7 +69,7 @@ static PetscErrorCode CheckOperator(const Shape *shape)
 /* From a guess g, the levels give g + p(K) (h - K g) */
 static PetscErrorCode CheckGuess(PetscInt levels)
 {
-  const MCWeighting weighting = {PC_MONTECARLO_WEIGHTS_SMOOTHER, levels, 0, 2};
+  const MCWeighting weighting = {.weights = PC_MONTECARLO_WEIGHTS_SMOOTHER, .levels = levels, .upper = 2};
   enum { H, GUESS, REST, STEP, SPARE, GOT, VECTORS };
   MCSmoother    smoother = {0};
   MCFailure     failure  = {{0}};

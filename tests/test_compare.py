@@ -148,3 +148,11 @@ def test_refusals(options, words):
     (line,) = run(SOLVE, "a.mtx", *options.split(), ok=False).splitlines()
     assert words in line
     assert not Path("absent").exists()
+
+
+@pytest.mark.parametrize("options", ["-stock_ksp_pc_side symmetric", "-stock_sub_pc_factor_mat_solver_type none"])
+def test_a_parallel_race_outlives_a_rivals_error(options):
+    """The first fails in every rank's solve, and the second in the set-up of the blocks."""
+    output = run(SOLVE, "general.mtx", "-compare", *options.split(), ranks=2, timeout=60)
+    assert any("failed:" in rest for _, rest in lines_of(output))
+    assert lines_of(output)[-1][0] == "jacobi"

@@ -187,7 +187,7 @@ def test_solutions_of_any_size(of_matrix, of_b):
 
 @needs_slepc
 @pytest.mark.parametrize(
-    ("scale", "first", "points"), [(1, 1e15, 99), (1, 1e20, 99), (1e-170, None, 100), (1e170, None, 100)]
+    ("scale", "first", "points"), [(1, 1e9, 99), (1, 1e15, 99), (1, 1e20, 99), (1, 1e30, 99), (1e-170, None, 100), (1e170, None, 100)]
 )
 def test_eigenvalues_under_a_penalty_and_of_any_size(scale, first, points):
     found = np.array(eigenvalues_of(scale * line_of(first=first))) / scale
@@ -224,3 +224,23 @@ def test_bad_input_gets_one_line_and_status_1(driver, options, words):
 def test_a_file_may_follow_a_flag():
     scipy.io.mmwrite("a.mtx", line_of())
     assert re.search("Solving 100 rows.*wins here", run(SOLVE, "-compare", "a.mtx"), re.S)
+
+
+@needs_slepc
+@pytest.mark.parametrize("method", ["lobpcg", "gd", "jd", "sinvert"])
+def test_eigenvalues_of_a_square_that_penalties_hold(method):
+    line = sp.diags([-1, 2, -1], [-1, 0, 1], (22, 22))
+    inside = np.pad(np.ones((20, 20)), 1).ravel()
+    found = eigenvalues_of(sp.kronsum(line, line) + sp.diags(1e30 * (1 - inside)), "-method", method, ranks=2)
+    assert found[0] == pytest.approx(4 - 4 * np.cos(np.pi / 21), rel=1e-6)
+
+
+@pytest.mark.parametrize("threads", ["1", "2"])
+def test_a_tight_limit_on_memory_ends_with_an_answer_or_an_error(threads):
+    statuses = set()
+    for megabytes in (*range(200, 520, 40), 4000):
+        command = f'ulimit -v {megabytes * 1000}; exec "$0" -n 60'
+        done = run("sh", "-c", command, SOLVE, env={"OPENBLAS_NUM_THREADS": threads}, ok=None, timeout=60)
+        assert ("converged" in done.stdout) == (done.returncode == 0)
+        statuses.add(done.returncode == 0)
+    assert statuses == {False, True}

@@ -117,3 +117,22 @@ def test_tfs_takes_a_parallel_matrix():
     options = "-m 20 -n 20 -mat_type miccsr -ksp_type preonly -pc_type tfs"
     output = run(tutorial("ksp/ksp/tutorials/ex2.c"), *PLUGIN, *options.split(), ranks=2)
     assert float(re.search(r"Norm of error (\S+)", output)[1]) < 1e-10
+
+
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_shift_and_invert_needs_no_inner_method(ranks):
+    """The least eigenvalue of the 40 x 40 grid is 4 - 4 cos(pi / 41)."""
+    options = "-n 40 -st_type sinvert -eps_target 0 -st_pc_type montecarlo"
+    assert "0.011737" in run(tutorial("eps/tutorials/ex2.c", "slepc"), *PLUGIN, *options.split(), ranks=ranks)
+
+
+@pytest.mark.parametrize(("source", "refine"), [("ex5.c", 4), ("ex19.c", 2)])
+@pytest.mark.parametrize("side", ["left", "right"])
+def test_matrix_free_newton_takes_the_steps_of_gmres(source, refine, side):
+    options = f"-da_refine {refine} -snes_mf_operator -ksp_rtol 1e-8 -ksp_pc_side {side} -snes_converged_reason"
+    outputs = [
+        run(tutorial(f"snes/tutorials/{source}"), *PLUGIN, *options.split(), "-ksp_type", method)
+        for method in ("gmres", "micgmres")
+    ]
+    assert "Nonlinear solve converged" in outputs[0]
+    assert outputs[1] == outputs[0]

@@ -6,6 +6,8 @@
 #define BEHIND        2.0  /* times the best so far, at which a solve is stopped */
 #define LEAST_SECONDS 0.05 /* that any solve may take */
 
+#define PATIENCE 30.0 /* seconds */
+
 typedef enum { MULTIGRID, DIRECT, INCOMPLETE, DIAGONAL } Kind;
 typedef enum { ANY, SYMMETRIC, GENERAL } Form;
 
@@ -144,7 +146,7 @@ static PetscErrorCode SetOptions(const char options[], char names[], size_t size
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* A rival's error is its verdict. On several ranks the others may be waiting, so there it ends the program. */
+/* A rival's error is its verdict */
 static PetscErrorCode NoteError(PETSC_UNUSED MPI_Comm comm, PETSC_UNUSED int line, PETSC_UNUSED const char *function,
                                 PETSC_UNUSED const char *file, PetscErrorCode code, PetscErrorType type,
                                 const char *message, void *context)
@@ -156,11 +158,31 @@ static PetscErrorCode NoteError(PETSC_UNUSED MPI_Comm comm, PETSC_UNUSED int lin
   return code;
 }
 
+/* Gives all ranks the verdict of the first that has had an error. One that is alone with its error waits for the others
+   only so long, since they may be waiting for it inside the rival. */
+static PetscErrorCode ShareError(MPI_Comm apart, bool failed, Run *run)
+{
+  const double deadline = MPI_Wtime() + PATIENCE;
+  int          first = failed && run->verdict[0] ? PetscGlobalRank : PetscGlobalSize, done = 0;
+  MPI_Request  request;
+
+  PetscFunctionBeginUser;
+  PetscCallMPI(MPI_Ibarrier(apart, &request));
+  while (!done && (!failed || MPI_Wtime() < deadline)) PetscCallMPI(MPI_Test(&request, &done, MPI_STATUS_IGNORE));
+  PetscCheck(done, PETSC_COMM_SELF, PETSC_ERR_LIB, "%s %s, on some ranks only", run->pc, run->verdict);
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &first, 1, MPI_INT, MPI_MIN, apart));
+  if (first == PetscGlobalSize) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCallMPI(MPI_Bcast(run->verdict, sizeof run->verdict, MPI_CHAR, first, apart));
+  run->points = 0;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode RunRival(KSP ours, Mat aij, bool converts, Vec b, double limit, Run *run)
 {
   char         names[1024] = "", *rest;
   Mat          A;
   MatNullSpace modes;
+  MPI_Comm     apart;
   KSP          ksp;
   Vec          x;
   PetscReal    rtol, atol, dtol;
@@ -175,12 +197,12 @@ static PetscErrorCode RunRival(KSP ours, Mat aij, bool converts, Vec b, double l
   PetscCall(CreateSolver(A, "stock_", run->method, PCNONE, &ksp));
   PetscCall(KSPGetTolerances(ours, &rtol, &atol, &dtol, &most));
   PetscCall(KSPSetTolerances(ksp, rtol, atol, dtol, most));
-  if (PetscGlobalSize > 1) PetscCall(RunSolve(ksp, b, x, limit, run));
-  else {
-    PetscCall(PetscPushErrorHandler(NoteError, run));
-    if (RunSolve(ksp, b, x, limit, run)) run->points = 0;
-    PetscCall(PetscPopErrorHandler());
-  }
+  PetscCallMPI(MPI_Comm_dup(PETSC_COMM_WORLD, &apart));
+  PetscCall(PetscPushErrorHandler(NoteError, run));
+  const bool failed = RunSolve(ksp, b, x, limit, run);
+  PetscCall(PetscPopErrorHandler());
+  PetscCall(ShareError(apart, failed, run));
+  PetscCallMPI(MPI_Comm_free(&apart));
   for (char *name = strtok_r(names, " ", &rest); name; name = strtok_r(NULL, " ", &rest))
     PetscCall(PetscOptionsClearValue(NULL, name));
   PetscCall(KSPDestroy(&ksp));

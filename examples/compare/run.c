@@ -71,7 +71,8 @@ static PetscErrorCode Converged(KSP ksp, PetscInt iteration, PetscReal norm, KSP
 static PetscErrorCode Describe(KSP ksp, Run *run)
 {
   const char *matrix, *method, *type;
-  Mat         A;
+  PetscBool   ours;
+  Mat         A, block;
   PC          pc;
 
   PetscFunctionBeginUser;
@@ -80,7 +81,9 @@ static PetscErrorCode Describe(KSP ksp, Run *run)
   PetscCall(MatGetType(A, &matrix));
   PetscCall(KSPGetType(ksp, &method));
   PetscCall(PCGetType(pc, &type));
-  PetscCall(PetscStrncpy(run->matrix, matrix, sizeof run->matrix));
+  PetscCall(MatGetDiagonalBlock(A, &block));
+  PetscCall(PetscObjectTypeCompare((PetscObject)block, MATSEQMICCSR, &ours)); /* a parallel one has AIJ's name */
+  PetscCall(PetscStrncpy(run->matrix, ours && block != A ? MATMPIMICCSR : matrix, sizeof run->matrix));
   PetscCall(PetscStrncpy(run->method, method, sizeof run->method));
   if (!strstr(run->options, type)) PetscCall(PetscStrncpy(run->pc, type, sizeof run->pc)); /* else it has its name */
   PetscFunctionReturn(PETSC_SUCCESS);

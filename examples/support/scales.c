@@ -101,6 +101,51 @@ PetscErrorCode LiftPenalties(Mat A, Vec b, Vec x, PetscReal *factor)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Those so large that the square of their inverse is lost in rounding */
+static PetscErrorCode FindPenalties(Mat A, IS *penalties)
+{
+  PetscInt    begin, end, count = 0, *row;
+  PetscReal   usual, rest;
+  PetscScalar diagonal;
+
+  PetscFunctionBeginUser;
+  PetscCall(UsualRowNorm(A, &usual));
+  PetscCall(MatGetOwnershipRange(A, &begin, &end));
+  PetscCall(PetscMalloc1(end - begin, &row));
+  for (PetscInt i = begin; i < end; i++) {
+    PetscCall(RowNorm(A, i, &rest, &diagonal));
+    if (PetscAbsScalar(diagonal) * PETSC_SQRT_MACHINE_EPSILON > PetscMax(usual, rest)) row[count++] = i;
+  }
+  PetscCall(ISCreateGeneral(PETSC_COMM_WORLD, count, row, PETSC_OWN_POINTER, penalties));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Among themselves the penalty rows are their diagonal, to rounding in the result */
+PetscErrorCode EliminatePenalties(Mat *A)
+{
+  PetscInt begin, end, count;
+  IS       held, kept;
+  Mat      block[2][2], schur;
+
+  PetscFunctionBeginUser;
+  PetscCall(FindPenalties(*A, &held));
+  PetscCall(ISGetSize(held, &count));
+  if (!count) PetscFunctionReturn(ISDestroy(&held));
+  PetscCall(MatGetOwnershipRange(*A, &begin, &end));
+  PetscCall(ISComplement(held, begin, end, &kept));
+  for (int k = 0; k < 4; k++)
+    PetscCall(
+        MatCreateSubMatrix(*A, k / 2 ? kept : held, k % 2 ? kept : held, MAT_INITIAL_MATRIX, &block[k / 2][k % 2]));
+  PetscCall(MatCreateSchurComplementPmat(block[0][0], block[0][1], block[1][0], block[1][1],
+                                         MAT_SCHUR_COMPLEMENT_AINV_DIAG, MAT_INITIAL_MATRIX, &schur));
+  PetscCall(MatDestroy(A));
+  *A = schur;
+  for (int k = 0; k < 4; k++) PetscCall(MatDestroy(&block[k / 2][k % 2]));
+  PetscCall(ISDestroy(&held));
+  PetscCall(ISDestroy(&kept));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* Whether a square matrix is Hermitian, by a probe with rows and columns scaled by the roots of the rows' largest
    entries, and has a diagonal of one sign. Marks it if it is Hermitian. */
 PetscErrorCode SuitsCG(Mat A, PetscBool *suits)

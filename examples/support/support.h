@@ -30,7 +30,8 @@ PetscErrorCode SuitsCG(Mat, PetscBool *);
 PetscErrorCode UsualRowNorm(Mat, PetscReal *); /* to a power of two; NaN if an entry is not finite */
 /* Sets x on the penalty rows and zeros the rest of it. Replaces b by its residual times a power of two. */
 PetscErrorCode LiftPenalties(Mat, Vec b, Vec x, PetscReal *factor);
-PetscReal      SafeFactor(PetscReal size); /* 1, or a power of two that keeps the size's square in range */
+PetscErrorCode EliminatePenalties(Mat *aij); /* leaves the Schur complement of those rows */
+PetscReal      SafeFactor(PetscReal size);   /* 1, or a power of two that keeps the size's square in range */
 
 /* BoomerAMG as it is raced, under an options prefix */
 #define BOOMER_OPTIONS(prefix)                                                                                         \
@@ -45,6 +46,7 @@ typedef struct {
   KSPConvergedReason reason;
   PetscBool          converged;
 } Outcome;
+void           CheckAddressSpace(void); /* before PETSc starts */
 double         Now(void);
 double         ResidentBytes(void); /* of this rank; it also restarts the count of their peak */
 double         PeakBytes(void);

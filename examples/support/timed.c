@@ -1,4 +1,7 @@
 /* A timed solve that is judged by its true residual, in the same way for every preconditioner */
+#define _DEFAULT_SOURCE
+#include <sys/mman.h>
+#include <unistd.h>
 #include "support.h"
 #if defined(__GLIBC__)
 #include <malloc.h>
@@ -41,6 +44,29 @@ double ResidentBytes(void)
 double PeakBytes(void)
 {
   return Status("VmHWM:");
+}
+
+/* OpenBLAS's threads each map a buffer when it loads. One that finds no room tries for ever, and MPI_Init() and exit()
+   both wait for it. */
+void CheckAddressSpace(void)
+{
+  const size_t buffer = (size_t)129 << 20;
+  void        *room   = mmap(NULL, buffer, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+  if (room != MAP_FAILED && !munmap(room, buffer)) return;
+  (void)fputs("The limit on memory leaves no room to start. Raise ulimit -v, or set OPENBLAS_NUM_THREADS=1\n", stderr);
+  _exit(EXIT_FAILURE);
+}
+
+/* A block's set-up may fail on one rank alone, and the others would then wait for it */
+static PetscErrorCode SetUp(KSP ksp)
+{
+  int error = KSPSetUp(ksp);
+
+  PetscFunctionBeginUser;
+  if (!error) error = KSPSetUpOnBlocks(ksp);
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &error, 1, MPI_INT, MPI_MAX, PETSC_COMM_WORLD));
+  PetscFunctionReturn((PetscErrorCode)error);
 }
 
 /* Options under the prefix override the types, a tolerance of 1e-8 and a limit of 10,000 iterations */
@@ -87,8 +113,7 @@ PetscErrorCode TimeSolve(KSP ksp, Vec b, Vec x, Outcome *out)
   PetscCall(VecNorm(b, NORM_2, &size));
   const PetscReal wanted = PetscMax(rtol * size, atol);
   double          begin  = Now();
-  PetscCall(KSPSetUp(ksp));
-  PetscCall(KSPSetUpOnBlocks(ksp));
+  PetscCall(SetUp(ksp));
   out->setUp = Now() - begin;
   for (int round = 0; round <= RESTARTS; round++) {
     begin = Now();

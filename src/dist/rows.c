@@ -125,6 +125,40 @@ PetscErrorCode MICRowsCreate(PetscLayout rowLayout, PetscLayout colLayout, MICSp
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* The map gives the new index of each column, unless it is NULL */
+static PetscErrorCode CopyNonzeros(const MICSparse *A, const PetscInt map[], MICSparse *copy)
+{
+  PetscFunctionBegin;
+  *copy = (MICSparse){0};
+  if (!A->start) PetscFunctionReturn(PETSC_SUCCESS);
+  const size_t most = (size_t)A->start[A->rows]; /* the pages that stay untouched cost nothing */
+  PetscInt *start = MICAllocate((size_t)A->rows + 1, sizeof *start), *col = MICAllocate(most + 1, sizeof *col), n = 0;
+  PetscScalar *val = MICAllocate(most + 1, sizeof *val);
+  MICCheckMemory(start && col && val);
+  for (PetscInt i = 0; i < A->rows; i++) {
+    start[i] = n;
+    for (PetscInt k = A->start[i]; k < A->start[i + 1]; k++) {
+      col[n] = map ? map[A->col[k]] : A->col[k];
+      val[n] = A->val[k];
+      n += A->val[k] != 0;
+    }
+  }
+  start[A->rows] = n;
+  *copy          = (MICSparse){A->rows, A->cols, start, col, val};
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MICRowsDropZeros(const MICRows *rows, MICRows *result)
+{
+  MICSparse local, remote;
+
+  PetscFunctionBegin;
+  PetscCall(CopyNonzeros(&rows->local, NULL, &local));
+  PetscCall(CopyNonzeros(&rows->remote, rows->ghost, &remote));
+  PetscCall(MICRowsCreateSplit(rows->rowLayout, rows->colLayout, &local, &remote, result));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscInt MICRowsGet(const MICRows *rows, PetscInt i, PetscInt col[], PetscScalar val[])
 {
   const MICSparse *local = &rows->local, *remote = &rows->remote;

@@ -21,6 +21,7 @@ PetscErrorCode MICCheckSorted(const MICSparse *, int threads);
 /* These two take over the arrays. Only those of local have their columns counted from the rank's first. */
 PetscErrorCode MICRowsCreate(PetscLayout rows, PetscLayout cols, MICSparse *global, MICRows *);
 PetscErrorCode MICRowsCreateSplit(PetscLayout rows, PetscLayout cols, MICSparse *local, MICSparse *remote, MICRows *);
+PetscErrorCode MICRowsDropZeros(const MICRows *, MICRows *);
 PetscErrorCode MICRowsJoin(const MICRows *, MICSparse *global);
 /* Copies local row i with its global columns, ascending, and returns its length. The values may be left out. */
 PetscInt MICRowsGet(const MICRows *, PetscInt i, PetscInt col[], PetscScalar val[]);

@@ -1,8 +1,12 @@
 #define _GNU_SOURCE
 #include <omp.h>
+#include <stdbool.h>
 #include <sched.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 #include "dist/threads.h"
+#include <petscblaslapack.h>
 
 /* Slurm lists the nodes' counts as in 2(x3),1 */
 static long SlurmRanks(const char list[])
@@ -80,5 +84,26 @@ PetscErrorCode MICBLASSerialize(PetscBool serialize)
     threads = openblas_get_num_threads();
     openblas_set_num_threads(1);
   } else if (!serialize && !--depth) openblas_set_num_threads(threads);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* OpenBLAS maps a buffer at its first large call, and keeps it. If that fails, it tries again for ever. */
+PetscErrorCode MICBLASReserve(void)
+{
+  const size_t  buffer = (size_t)129 << 20;
+  static bool   reserved;
+  struct rlimit limit;
+  PetscScalar   one = 1;
+  PetscBLASInt  n   = 1, pivot, info;
+
+  PetscFunctionBegin;
+  if (reserved || !openblas_get_parallel || getrlimit(RLIMIT_AS, &limit) || limit.rlim_cur == RLIM_INFINITY)
+    PetscFunctionReturn(PETSC_SUCCESS);
+  void *room = mmap(NULL, buffer, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  PetscCheck(room != MAP_FAILED, PETSC_COMM_SELF, PETSC_ERR_MEM,
+             "The limit on memory leaves no room for OpenBLAS's buffer of 128 MiB. Raise ulimit -v");
+  munmap(room, buffer);
+  PetscCallBLAS("LAPACKgetrf", LAPACKgetrf_(&n, &n, &one, &n, &pivot, &info));
+  reserved = true;
   PetscFunctionReturn(PETSC_SUCCESS);
 }

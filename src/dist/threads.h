@@ -7,3 +7,4 @@
 
 int            MICDefaultThreads(void);
 PetscErrorCode MICBLASSerialize(PetscBool);
+PetscErrorCode MICBLASReserve(void); /* comes before any call of LAPACK, which under ulimit -v could else hang */

@@ -68,6 +68,32 @@ PetscErrorCode MICVectorDots(const MICSettings *settings, PetscLayout layout, Pe
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static void ScaledPart(const void *context, int part, PetscInt first, PetscInt end)
+{
+  const Job       *job = context;
+  const MICUpdate *u   = job->what;
+  PetscScalar      scaled[MIC_CHUNK];
+
+  for (; first < end; first += MIC_CHUNK) {
+    const PetscInt n = PetscMin(MIC_CHUNK, end - first);
+
+    for (PetscInt i = 0; i < n; i++) scaled[i] = u->scale[first + i] * u->x[first + i];
+    job->sum[part][0] += job->kernels->dot(n, scaled, scaled);
+  }
+}
+
+PetscErrorCode MICVectorScaledNorm(const MICSettings *settings, PetscLayout layout, const PetscScalar scale[],
+                                   const PetscScalar v[], PetscReal *norm)
+{
+  PetscScalar squares;
+
+  PetscFunctionBegin;
+  Sum(settings, layout->n, 2, ScaledPart, &(MICUpdate){.x = v, .scale = scale}, 1, &squares);
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &squares, 1, MPIU_SCALAR, MPIU_SUM, layout->comm));
+  *norm = PetscSqrtReal(PetscRealPart(squares));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static void StepPart(const void *context, int part, PetscInt first, PetscInt end)
 {
   const Job *job = context;

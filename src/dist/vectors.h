@@ -10,6 +10,9 @@ void MICVectorUpdate(const MICSettings *, PetscInt n, const MICUpdate *);
 /* dot[k] = v[k]^H w. Collective. */
 PetscErrorCode MICVectorDots(const MICSettings *, PetscLayout, PetscInt count, const PetscScalar *const v[],
                              const PetscScalar w[], PetscScalar dot[]);
+PetscErrorCode MICVectorScaledNorm(const MICSettings *, PetscLayout, const PetscScalar scale[], const PetscScalar v[],
+                                   PetscReal *);
+
 /* These two sum over this rank alone */
 void MICVectorLocalDots(const MICSettings *, PetscInt n, PetscInt count, const PetscScalar *const v[],
                         const PetscScalar w[], PetscScalar dot[]);

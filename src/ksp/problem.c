@@ -26,7 +26,10 @@ PetscErrorCode KSPMICSolve(KSP ksp, MICProblem *p, PetscErrorCode (*solve)(KSP))
   PetscCall(PCGetOperators(ksp->pc, &p->A, &P));
   PetscCall(VecGetLayout(ksp->work[0], &p->layout));
   PetscCall(MatMICCSRGetSettings(MatIsMICCSR(p->A) ? p->A : P, &p->settings));
-  p->ours = (PetscBool)(MatMICCSRMultiplies(p->A) && !ksp->transpose_solve);
+  /* Anything amiss is for MatMult() to report */
+  const bool sound =
+      p->A->assembled && !p->A->factortype && p->A->rmap->n == p->layout->n && p->A->cmap->n == p->layout->n;
+  p->ours = (PetscBool)(MatMICCSRMultiplies(p->A) && sound && !ksp->transpose_solve);
   PetscCall(FindDiagonal(ksp, p));
   PetscCall(MICBLASSerialize(PETSC_TRUE));
   const PetscErrorCode error = solve(ksp);
@@ -44,18 +47,43 @@ PetscErrorCode KSPMICView(const MICProblem *p, PetscViewer viewer)
                                 p->scales ? ", with the diagonal preconditioner fused in" : "");
 }
 
-PetscErrorCode KSPMICRefuseOptions(KSP ksp, const char *const names[])
+PetscErrorCode KSPMICReset(MICProblem *p)
+{
+  PetscFunctionBegin;
+  PetscCall(VecDestroy(&p->diagonal));
+  PetscCall(MICStoppingDestroy(&p->stopping));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode KSPMICRefuse(KSP ksp, PetscBool asked, const char name[])
 {
   const PetscObject object = (PetscObject)ksp;
 
   PetscFunctionBegin;
+  PetscCheck(!asked, object->comm, PETSC_ERR_SUP, "KSP %s does not offer %s. Drop it, or use -ksp_type %s",
+             object->type_name, name, object->type_name + strlen("mic"));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode KSPMICRefuseOptions(KSP ksp, const char *const names[])
+{
+  PetscFunctionBegin;
   for (; *names; names++) {
     PetscBool given;
 
-    PetscCall(PetscOptionsHasName(object->options, object->prefix, *names, &given));
-    PetscCheck(!given, object->comm, PETSC_ERR_SUP, "KSP %s does not offer %s. Drop it, or use -ksp_type %s",
-               object->type_name, *names, object->type_name + strlen("mic"));
+    PetscCall(PetscOptionsHasName(((PetscObject)ksp)->options, ((PetscObject)ksp)->prefix, *names, &given));
+    PetscCall(KSPMICRefuse(ksp, given, *names));
   }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode KSPMICStop(KSP ksp, KSPConvergedReason reason, const char cause[])
+{
+  PetscFunctionBegin;
+  PetscCheck(reason > 0 || !ksp->errorifnotconverged, PetscObjectComm((PetscObject)ksp), PETSC_ERR_NOT_CONVERGED,
+             "Diverged, because %s", cause);
+  PetscCall(PetscInfo(ksp, "Stopping, because %s\n", cause));
+  ksp->reason = reason;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <petsc/private/kspimpl.h>
-#include "dist/vectors.h"
+#include "pc/stopping.h"
 
 typedef struct {
   Mat         A;
@@ -11,12 +11,20 @@ typedef struct {
   PetscBool   ours;     /* KSP_MatMult() would do no more than our product */
   PetscBool   scales;   /* KSP_PCApply() would do no more than multiply by the diagonal */
   Vec         diagonal; /* kept between solves */
+  MICStopping stopping; /* likewise */
 } MICProblem;
 
 /* Runs a solve, with OpenBLAS's pool out of the way of our threads. It may overwrite the first work vector. */
 PetscErrorCode KSPMICSolve(KSP, MICProblem *, PetscErrorCode (*solve)(KSP));
+PetscErrorCode KSPMICReset(MICProblem *);
 PetscErrorCode KSPMICView(const MICProblem *, PetscViewer);
 /* Fails if the database has one of the options in the list, which ends with NULL */
 PetscErrorCode KSPMICRefuseOptions(KSP, const char *const names[]);
+/* The same for a function that sets something else than the default */
+PetscErrorCode KSPMICRefuse(KSP, PetscBool asked, const char name[]);
+
+/* Ends the solve, with an error if that is wanted of a divergence */
+PetscErrorCode KSPMICStop(KSP, KSPConvergedReason, const char cause[]);
+
 /* An update as MICVectorUpdate() takes it. Its x and y come from those vectors that are not NULL, which may be one. */
 PetscErrorCode KSPMICUpdate(const MICProblem *, Vec x, Vec y, MICUpdate);

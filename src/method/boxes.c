@@ -171,17 +171,25 @@ static PetscInt FillBoxes(const MCSystem *system, const Lattice *g, PetscInt box
   return corners;
 }
 
-PetscErrorCode MCLumpByBoxes(const MCSystem *system, MICLumps *lumps)
+PetscErrorCode MCSuitsBoxes(const MCSystem *system, PetscBool *suits)
 {
-  Lattice   g;
-  PetscBool good = PETSC_FALSE;
+  Lattice g;
 
   PetscFunctionBegin;
+  *suits = PETSC_FALSE;
   PetscCall(FindLattice(&system->rows, &g));
-  if (g.axes > 1) PetscCall(JudgeBoxes(system, &g, &good));
-  if (!good) PetscFunctionReturn(PETSC_SUCCESS);
+  if (g.axes > 1) PetscCall(JudgeBoxes(system, &g, suits));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MCLumpByBoxes(const MCSystem *system, MICLumps *lumps)
+{
   PetscInt *box = MICAllocate((size_t)system->layout->n, sizeof *box);
+  Lattice   g;
+
+  PetscFunctionBegin;
   MICCheckMemory(box);
+  PetscCall(FindLattice(&system->rows, &g));
   PetscCall(MICLumpsCreate(system->layout, box, FillBoxes(system, &g, box), lumps));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

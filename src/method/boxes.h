@@ -4,5 +4,6 @@
 #include "dist/lumps.h"
 #include "method/survey.h"
 
-/* Leaves the lumps zero if it finds no grid, or if boxes would cut across the strong links. Collective. */
+/* It does if it finds a grid, and boxes would not cut across the strong links. Both are collective. */
+PetscErrorCode MCSuitsBoxes(const MCSystem *, PetscBool *);
 PetscErrorCode MCLumpByBoxes(const MCSystem *, MICLumps *);

@@ -28,6 +28,8 @@
 #define SHIFTED 0.00999
 /* A least over most Ritz value above this has converged, and means a few dozen products */
 #define EASY 0.03999
+/* The rate of convergence that goes with that ratio */
+#define EASY_RATE 0.667
 /* GMRES weights that leave this residual need a few dozen iterations, which a factor would not repay */
 #define SMALL_RESIDUAL 0.1
 /* The most that Chebyshev weights may leave of a nonsymmetric matrix's; a real spectrum leaves about 0.1 */
@@ -61,9 +63,12 @@ static void Default(PetscInt *option, PetscReal value)
   if (*option == PETSC_DECIDE) *option = (PetscInt)PetscMin(value, (PetscReal)(PETSC_MAX_INT / 2));
 }
 
+/* Real parts say little of a nonsymmetric matrix, so there GMRES itself must have been quick */
 static PetscBool IsEasy(const MCSpectrum *s)
 {
-  return (PetscBool)(s->steps && s->least > EASY * s->most);
+  const bool quick = !s->asked.roots || PetscPowReal(s->residual, 1 / (PetscReal)PetscMax(1, s->steps)) < EASY_RATE;
+
+  return (PetscBool)(s->steps && s->least > EASY * s->most && quick);
 }
 
 /* Rounding leaves Ritz values of a semidefinite matrix slightly negative */
@@ -111,9 +116,14 @@ PetscBool MCIsAutomatic(const MCOptions *o)
                      o->weights == PC_MONTECARLO_WEIGHTS_AUTO && o->levels == PETSC_DECIDE);
 }
 
+PetscBool MCNeedsExpansion(const MCSurvey *s, const MCOptions *o)
+{
+  return (PetscBool)(s->hasEntries && MCIsAutomatic(o) && s->rows >= FEW_ROWS && !IsTrivial(s));
+}
+
 PetscBool MCMayUseGrids(const MCSurvey *s, const MCOptions *o)
 {
-  const bool worthwhile = MCIsAutomatic(o) && o->grids != 1 && s->rows >= FEW_ROWS && !IsTrivial(s);
+  const bool worthwhile = MCIsAutomatic(o) && o->grids != 1 && s->rows >= FEW_ROWS && !IsTrivial(s) && !s->expands;
 
   return (PetscBool)(s->hasEntries && (o->type == PC_MONTECARLO_MULTILEVEL || worthwhile));
 }
@@ -128,6 +138,8 @@ static MCChoice ChooseType(const MCSurvey *s, const MCSpectrum *e, MCChoice c)
   if (HasPrunedOptions(o)) return Because(c, PC_MONTECARLO_PRUNED, "its options are given");
   if (o->weights != PC_MONTECARLO_WEIGHTS_AUTO) return Because(c, PC_MONTECARLO_UNIFORM, "the weights are given");
   if (IsTrivial(s)) return Because(c, PC_MONTECARLO_UNIFORM, "the diagonal alone is nearly the matrix");
+  if (s->expands && dominant)
+    return Because(c, PC_MONTECARLO_UNIFORM, "the graph is an expander, on which Jacobi is quick");
   if (grids && s->defect < MC_NEARLY_NULL && s->least < hard && (s->breadth < BROAD || s->hasModes))
     return Because(c, PC_MONTECARLO_MULTILEVEL, "the constants nearly solve A x = 0, so walks are long");
   /* The survey's coupling depends on the scaling, unless the diagonal dominates; a Hermitian matrix has a better one */
@@ -167,7 +179,7 @@ static PetscInt ChooseLevels(const MCSurvey *s, const MCSpectrum *e, const MCOpt
   if (weights == PC_MONTECARLO_WEIGHTS_AUTO) {
     if (o->type == PC_MONTECARLO_PRUNED)
       return s->hermitian && o->sum == PC_MONTECARLO_SUM_CLOSED ? 0 : MOST_GMRES_LEVELS;
-    if (IsTrivial(s) || (IsEasy(e) && s->entries <= FEW_ENTRIES)) return 0;
+    if (IsTrivial(s) || (s->expands && s->radius <= DOMINANT) || (IsEasy(e) && s->entries <= FEW_ENTRIES)) return 0;
     if (!s->hermitian && s->radius > DOMINANT) return MOST_GMRES_LEVELS;
   }
   if (s->radius <= DOMINANT) return LevelsForCondition(s, DominantCondition(s));
@@ -226,7 +238,8 @@ static void KeepPositive(const MCSpectrum *e, const MCOptions *given, MCWeightin
 {
   const PetscReal degree = acosh(MOST_GROWTH) / acosh(1 - 2 * e->least / e->most);
 
-  w->weights = PC_MONTECARLO_WEIGHTS_CHEBYSHEV;
+  w->weights      = PC_MONTECARLO_WEIGHTS_CHEBYSHEV;
+  w->keptPositive = PETSC_TRUE;
   if (given->levels == PETSC_DECIDE)
     w->levels = (PetscInt)PetscMin(PetscMax(degree - 1, 0), (PetscReal)w->levels) / 2 * 2;
 }

@@ -24,5 +24,6 @@ MCWeightsChoice MCChooseWeights(const MCSurvey *, const MCSpectrum *, const MCOp
                                 PetscReal trialResidual);
 MCWeightsChoice MCChooseSmoother(const MCSurvey *, const MCSpectrum *, const MCOptions *given, PetscBool finest);
 PetscBool       MCIsAutomatic(const MCOptions *given); /* nothing that is given names a method */
+PetscBool       MCNeedsExpansion(const MCSurvey *, const MCOptions *given);
 PetscBool       MCMayUseGrids(const MCSurvey *, const MCOptions *given);
 PetscBool       MCIgnoresOptions(const MCOptions *given, PCMonteCarloType);

@@ -54,7 +54,7 @@ static PetscErrorCode Decompose(PetscBLASInt n, PetscScalar B[], PetscReal S[], 
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MCInvert(const MCSystem *system, const PetscScalar mass[], MICOperator *inverse)
+PetscErrorCode MCInvert(const MCSystem *system, const PetscScalar mass[], MICOperator *inverse, PetscReal *least)
 {
   const PetscInt n = system->layout->N, own = system->layout->n, first = system->layout->rstart;
   const bool     hermitian = system->survey.hermitian;
@@ -73,7 +73,9 @@ PetscErrorCode MCInvert(const MCSystem *system, const PetscScalar mass[], MICOpe
   const PetscScalar *weight = U + n * n, *unscaled = weight + n;
   PetscCall(Gather(system, mass, U));
   if (n) PetscCall(Decompose((PetscBLASInt)n, U, S, VH));
-  for (PetscInt k = 0; k < n; k++) S[k] = S[k] > MC_NULL ? 1 / S[k] : hermitian;
+  *least = 1;
+  for (PetscInt k = 0; k < n && S[k] > system->null; k++) *least = S[k];
+  for (PetscInt k = 0; k < n; k++) S[k] = S[k] > system->null ? 1 / S[k] : hermitian;
   for (PetscInt i = first; i < first + own; i++)
     for (PetscInt j = 0; j < n; j++) {
       PetscScalar sum = 0;

@@ -165,7 +165,7 @@ static PetscErrorCode FindsNegativeMode(MCHierarchy *H, MCGrid *grid, PetscBool 
   }
   PetscCall(MICVectorDots(&H->settings, grid->layout, 2, (const PetscScalar *[]){h, e}, e, dot));
   MICWorkFree(&error);
-  *found = (PetscBool) !(PetscRealPart(dot[0]) >= -1e3 * MC_NULL * PetscRealPart(dot[1]));
+  *found = (PetscBool) !(PetscRealPart(dot[0]) >= -PetscMax(1e3 * MC_NULL, H->null) * PetscRealPart(dot[1]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

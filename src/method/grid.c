@@ -45,6 +45,7 @@ PetscErrorCode MCGridDestroy(MCGrid *grid)
   PetscCall(MICOperatorDestroy(&grid->exact));
   PetscCall(MICLumpsDestroy(&grid->lumps));
   PetscCall(MICTransferDestroy(&grid->transfer));
+  MCImprintFree(&grid->origin.imprint);
   MICWorkFree(&grid->work);
   PetscFunctionReturn(PETSC_SUCCESS);
 }

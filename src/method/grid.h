@@ -2,6 +2,7 @@
 #pragma once
 
 #include "dist/transfer.h"
+#include "method/lumping.h"
 #include "method/smoother.h"
 
 #define MC_CYCLE_VECTORS 4 /* in the work of a grid, for each column */
@@ -14,6 +15,7 @@ typedef struct {
   MICOperator inverse; /* of K, in place of a smoother on the last grid if that is small */
   MICOperator exact;   /* sign K in full precision, if the cycle comes here twice */
   MICLumps    lumps;
+  MCOrigin    origin;
   MICTransfer transfer;
   MICWork     work;
 } MCGrid;

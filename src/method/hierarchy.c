@@ -9,9 +9,10 @@
 
 #define STALLED 0.7 /* of the rows: a grid that keeps more is not worth making */
 #define TWICE   0.4 /* of the entries: a grid that keeps fewer is cheap enough for two visits */
-/* A row has turned if its image moves by this share of the usual size, as under an anisotropy of about 2 to 1 */
-#define TURNED      0.7
-#define MANY_TURNED 1e-3 /* of the rows */
+/* A grid is useless if it keeps so many of the links, and its lumps have this energy over their mass, which smoothing
+   deals with. The boxes of a mesh have 1/2. */
+#define DENSE 0.6
+#define ROUGH 0.6
 /* From here on, what lumping has freed is worth handing back */
 #define MANY_ENTRIES 1000000
 
@@ -31,38 +32,6 @@ static PetscErrorCode StageDestroy(Stage *stage)
   MICFree(stage->modes.value);
   MICFree(stage->mass);
   *stage = (Stage){0};
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* Whether the lumps still suit the matrix, whose smoother is set. If not, it becomes their origin. */
-static PetscErrorCode KeepsLumps(MCHierarchy *H, const MCSurvey *survey, const MCModes *modes, PetscBool *keeps)
-{
-  MCGrid        *grid    = H->grid;
-  MCOrigin      *origin  = &H->origin;
-  const PetscInt n       = grid->layout->n;
-  double         squares = 0, turned = 0;
-
-  PetscFunctionBegin;
-  PetscCall(MICWorkReserve(&grid->work, n, MC_CYCLE_VECTORS));
-  PetscScalar *x = MICWorkVector(&grid->work, 0), *y = MICWorkVector(&grid->work, 1);
-
-  MICVectorHash(grid->layout, grid->smoother.core.name, 0, x);
-  PetscCall(MCCoreApply(&grid->smoother.core, 1, &(MICUpdate){.x = x, .y = y, .alpha = 1, .beta = {-1}, .term = {x}}));
-  *keeps = (PetscBool)(origin->image && origin->pattern == survey->pattern && origin->size == modes->size &&
-                       origin->count == modes->count);
-  if (*keeps) {
-    for (PetscInt i = 0; i < n; i++) squares += PetscMin(1, PetscSqr(origin->image[i]));
-    PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &squares, 1, MPI_DOUBLE, MPI_SUM, grid->layout->comm));
-    const double most = TURNED * sqrt(squares / (double)survey->rows);
-    for (PetscInt i = 0; i < n; i++) turned += PetscAbsReal(PetscRealPart(y[i]) - origin->image[i]) > most;
-    PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &turned, 1, MPI_DOUBLE, MPI_SUM, grid->layout->comm));
-    *keeps = (PetscBool)(turned <= MANY_TURNED * survey->rows);
-  }
-  if (*keeps) PetscFunctionReturn(PETSC_SUCCESS);
-  MICFree(origin->image);
-  *origin = (MCOrigin){survey->pattern, modes->size, modes->count, MICAllocate((size_t)n, sizeof *origin->image)};
-  MICCheckMemory(origin->image);
-  for (PetscInt i = 0; i < n; i++) origin->image[i] = (float)PetscRealPart(y[i]);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -101,6 +70,7 @@ static PetscErrorCode Coarsen(const MICLumps *lumps, MICRows rows, Stage *fine, 
     for (PetscInt i = 0; i < (*layout)->n; i++) coarse->mass[i] = 1;
   } else PetscCall(MICLumpsSumValues(lumps, fine->mass, &coarse->mass));
   PetscCall(MCSystemCreateLike(&fine->system, &rows, coarse->mass, &coarse->system, sound));
+  PetscCall(MCSystemDropZeros(&coarse->system, options.width));
   PetscCall(NameRows(lumps, &fine->system, options.width, &coarse->system));
   PetscCall(PetscLogEventEnd(MIC_Sums, 0, 0, 0, 0));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -111,49 +81,84 @@ static void ReleasePages(const MCSystem *system)
   if (MICRowsCount(&system->rows, 0, system->layout->n) > MANY_ENTRIES) MICReleaseFreePages();
 }
 
+/* The least and the mean energy of the lumps over their mass, without those that are null vectors */
+static PetscErrorCode WeighLumps(const Stage *stage, PetscReal *least, PetscReal *mean)
+{
+  const MCSystem *system = &stage->system;
+  PetscReal       sum[2] = {0};
+
+  PetscFunctionBegin;
+  *least = 1;
+  for (PetscInt i = 0; i < system->layout->n; i++) {
+    if (system->scale[i] == 0) continue;
+    const PetscReal energy = 1 / PetscAbsScalar(MCInverseDiagonal(system, i)), mass = PetscRealPart(stage->mass[i]);
+    if (energy < *least * mass) *least = energy / mass;
+    sum[0] += energy;
+    sum[1] += mass;
+  }
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, least, 1, MPIU_REAL, MPIU_MIN, system->layout->comm));
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, sum, 2, MPIU_REAL, MPIU_SUM, system->layout->comm));
+  *mean = sum[1] > 0 ? sum[0] / sum[1] : 0;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscReal Links(const Stage *stage)
+{
+  return (stage->system.survey.entries + (stage->modes.size > 1 ? stage->system.survey.zeros : 0)) /
+         (PetscReal)PetscSqr(stage->modes.size);
+}
+
+/* Makes the next stage and the transfer to it, unless that is unsound or useless. Takes over the sums. */
+static PetscErrorCode Descend(MCHierarchy *H, MCGrid *grid, Stage *stage, MICRows sums, Stage *next)
+{
+  PetscReal least = 1, mean = 0;
+  PetscBool sound;
+
+  PetscFunctionBegin;
+  PetscCall(Coarsen(&grid->lumps, sums, stage, &grid[1].layout, next, &sound));
+  H->indefinite = (PetscBool)!sound;
+  if (!sound) PetscFunctionReturn(StageDestroy(next));
+  PetscCall(WeighLumps(next, &least, &mean));
+  if (grid[1].layout->N > MC_DENSE_ROWS && Links(next) > DENSE * Links(stage) && mean > ROUGH)
+    PetscFunctionReturn(StageDestroy(next));
+  H->slowest = PetscMin(H->slowest, least);
+  PetscCall(MICTransferCreate(&grid->lumps, &H->settings, stage->modes.count, stage->modes.value, stage->system.scale,
+                              next->system.scale, H->hermitian, &grid->transfer));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* Sets the last grid so far, and starts the next if there is to be one */
 static PetscErrorCode AddGrid(MCHierarchy *H, Stage *stage, const MCOptions *options, Stage *next, MCFailure *failure)
 {
   MCGrid         *grid   = &H->grid[H->grids++];
   const MCSystem *system = &stage->system;
-  const bool      fresh  = grid == H->grid && !H->origin.image,
-             last        = H->grids == options->grids || H->grids == MC_MOST_GRIDS;
-  MICRows   sums         = {0};
-  PetscBool sound;
+  const bool      last   = H->grids == options->grids || H->grids == MC_MOST_GRIDS;
+  MICRows         sums   = {0};
 
   PetscFunctionBegin;
   grid->entries = system->survey.entries;
   PetscCall(MICTransferDestroy(&grid->transfer));
-  if (grid > H->grid && !H->keptLumps) PetscCall(MICLumpsDestroy(&grid->lumps));
+  if (!H->keptLumps || last) PetscCall(MICLumpsDestroy(&grid->lumps));
   if (grid->layout->N <= MC_DENSE_ROWS) {
+    PetscReal least;
+
     PetscCall(MCSmootherDestroy(&grid->smoother));
     PetscCall(MICOperatorDestroy(&grid->exact));
-    PetscCall(MCInvert(system, stage->mass, &grid->inverse));
+    PetscCall(MCInvert(system, stage->mass, &grid->inverse, &least));
+    if (grid > H->grid) H->slowest = PetscMin(H->slowest, least);
     PetscFunctionReturn(PETSC_SUCCESS);
   }
   PetscCall(MICOperatorDestroy(&grid->inverse));
-  /* With no lumps to keep, they come before the packed copies, so that the two never need memory at once */
-  if (fresh && !last) PetscCall(MCLump(system, &stage->modes, &grid->lumps, &sums));
-  if (fresh) ReleasePages(system);
+  /* Lumps come before the packed copies, so that a first set-up never needs memory for both at once */
+  if (!last) PetscCall(MCLump(system, &stage->modes, &grid->origin, &grid->lumps, &H->keptLumps, &sums));
+  if (grid == H->grid && !H->keptLumps) ReleasePages(system);
   PetscCall(MCGridSetSmoother(grid, system, options, (PetscBool)(grid == H->grid), failure));
   if (grid > H->grid && grid->entries < TWICE * grid[-1].entries) PetscCall(MCGridSetExact(grid, system));
   else PetscCall(MICOperatorDestroy(&grid->exact));
-  if (MCFailed(failure)) MICRowsDestroy(&sums);
-  if (last || MCFailed(failure)) PetscFunctionReturn(PETSC_SUCCESS);
-  if (grid == H->grid) PetscCall(KeepsLumps(H, &system->survey, &stage->modes, &H->keptLumps));
-  if (!H->keptLumps && !fresh) PetscCall(MICLumpsDestroy(&grid->lumps));
-  if (!grid->lumps.layout) PetscCall(MCLump(system, &stage->modes, &grid->lumps, &sums));
-  const double rows = (double)grid->lumps.layout->N * stage->modes.count;
-  if (rows == 0 || rows > STALLED * (double)grid->layout->N) {
-    MICRowsDestroy(&sums);
-    PetscFunctionReturn(MICLumpsDestroy(&grid->lumps)); /* new values may do better */
-  }
-  PetscCall(Coarsen(&grid->lumps, sums, stage, &grid[1].layout, next, &sound));
-  if (sound)
-    PetscCall(MICTransferCreate(&grid->lumps, &H->settings, stage->modes.count, stage->modes.value, system->scale,
-                                next->system.scale, H->hermitian, &grid->transfer));
-  else PetscCall(StageDestroy(next));
-  H->indefinite = (PetscBool)!sound;
+
+  const double rows = last ? 0 : (double)grid->lumps.layout->N * stage->modes.count;
+  if (MCFailed(failure) || rows == 0 || rows > STALLED * (double)grid->layout->N) MICRowsDestroy(&sums);
+  else PetscCall(Descend(H, grid, stage, sums, next));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -189,7 +194,12 @@ PetscErrorCode MCHierarchySet(MCHierarchy *H, const MCSystem *system, MCModes *m
   H->settings   = system->settings;
   H->hermitian  = system->survey.hermitian;
   H->sign       = system->survey.sign;
-  H->indefinite = H->keptLumps = PETSC_FALSE;
+  H->node       = modes->size;
+  H->modes      = modes->count;
+  H->null       = system->null;
+  H->slowest    = 1;
+  H->indefinite = PETSC_FALSE;
+  H->keptLumps  = same;
   FreeScales(H);
   PetscCall(CopyScale(system->scale, n, &H->in));
   if (H->hermitian) H->out = H->in;
@@ -223,7 +233,7 @@ PetscErrorCode MCHierarchyDestroy(MCHierarchy *H)
   PetscFunctionBegin;
   for (int g = 0; g < MC_MOST_GRIDS; g++) PetscCall(MCGridDestroy(&H->grid[g]));
   FreeScales(H);
-  MICFree(H->origin.image);
+
   *H = (MCHierarchy){0};
   PetscFunctionReturn(PETSC_SUCCESS);
 }

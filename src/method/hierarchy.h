@@ -6,14 +6,6 @@
 
 extern PetscLogEvent MIC_Sums;
 
-/* What the lumps were made for */
-typedef struct {
-  uint64_t pattern;
-  PetscInt size; /* of the modes */
-  int      count;
-  float   *image; /* (K - I) x for a hashed x, which tells the strong directions */
-} MCOrigin;
-
 /* M = sign out cycle(K) in */
 typedef struct MCHierarchy {
   const struct MCHierarchy *transposeOf; /* whose transfers it borrows, or NULL */
@@ -23,8 +15,11 @@ typedef struct MCHierarchy {
   PetscBool                 hermitian;
   PetscReal                 sign;
   PetscScalar              *in, *out; /* either may be NULL, and they may be one array */
-  MCOrigin                  origin;
-  PetscBool                 keptLumps;
+  PetscInt                  node;     /* rows of each, on the finest grid */
+  int                       modes;
+  PetscReal                 null;       /* as the system's */
+  PetscReal                 slowest;    /* the least energy over mass, short of that, which a coarse grid inverts */
+  PetscBool                 keptLumps;  /* on all grids */
   PetscBool                 indefinite; /* a coarse diagonal had the wrong sign, which ended the grids */
 } MCHierarchy;
 

@@ -142,14 +142,37 @@ static PetscErrorCode LumpByPairs(const MCSystem *system, const MCModes *modes, 
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MCLump(const MCSystem *system, const MCModes *modes, MICLumps *lumps, MICRows *coarse)
+static PetscErrorCode StillSuit(const MCOrigin *origin, const MCSystem *system, const MCModes *modes, PetscBool boxes,
+                                PetscBool *suit)
 {
+  PetscBool drifted = PETSC_FALSE;
+
+  PetscFunctionBegin;
+  *suit = (PetscBool)(origin->boxes == boxes && origin->size == modes->size && origin->count == modes->count &&
+                      origin->imprint.pattern == system->survey.pattern);
+  if (*suit && !boxes) PetscCall(MCHasDrifted(&origin->imprint, system, &drifted));
+  if (drifted) *suit = PETSC_FALSE;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MCLump(const MCSystem *system, const MCModes *modes, MCOrigin *origin, MICLumps *lumps, PetscBool *kept,
+                      MICRows *coarse)
+{
+  PetscBool boxes = PETSC_FALSE;
+
   PetscFunctionBegin;
   PetscCall(PetscLogEventBegin(MIC_Lump, 0, 0, 0, 0));
-  *lumps  = (MICLumps){0};
   *coarse = (MICRows){0};
-  if (!modes->value && !system->reordered) PetscCall(MCLumpByBoxes(system, lumps));
-  if (!lumps->layout) PetscCall(LumpByPairs(system, modes, lumps, coarse));
+  *kept   = PETSC_FALSE;
+  if (!modes->value && !system->reordered) PetscCall(MCSuitsBoxes(system, &boxes));
+  if (lumps->layout) PetscCall(StillSuit(origin, system, modes, boxes, kept));
+  if (!*kept) {
+    PetscCall(MICLumpsDestroy(lumps));
+    MCImprintFree(&origin->imprint);
+    *origin = (MCOrigin){boxes, modes->size, modes->count, {.pattern = system->survey.pattern}};
+    PetscCall(boxes ? MCLumpByBoxes(system, lumps) : LumpByPairs(system, modes, lumps, coarse));
+    if (!boxes) PetscCall(MCImprintSet(&origin->imprint, system));
+  }
   PetscCall(PetscLogEventEnd(MIC_Lump, 0, 0, 0, 0));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

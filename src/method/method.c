@@ -1,6 +1,7 @@
 /* The order of a set-up: survey the matrix, choose a method, and build it */
 #include "method/method.h"
 #include "method/diagonal.h"
+#include "method/expansion.h"
 
 /* The most that trusted levels make of a hashed vector. A polynomial of degree m that is small on the spectrum makes at
    most about m^2; with more, one direction would swamp the norm of M r. */
@@ -10,7 +11,8 @@
 /* With more repeated roots than this, a polynomial is checked for the rounding that it puts in its residual */
 #define FEW_COPIES    2
 #define MOST_ROUNDING (1e6 * PETSC_MACHINE_EPSILON)
-#define LONGEST_WAIT  64 /* set-ups, before grids are tried again */
+/* Rounding the stored values moves each row sum by about this much, which is all there is to a slower mode */
+#define DELICATE 3e-8
 
 /* Answers the choice's questions with the matrix's own products. The spectrum holds any answer that is known. */
 static PetscErrorCode Choose(MCMethod *method, const MCSystem *system, const MCOptions *given, MCChoice *choice,
@@ -62,6 +64,7 @@ static PetscErrorCode TryGrids(MCMethod *method, MCSystem *system, MCModes *mode
   PetscFunctionBegin;
   system->survey.hasModes = modes->given;
   setback->why            = NULL;
+  MCImprintFree(&setback->imprint);
   PetscCall(Choose(method, system, given, choice, spectrum));
   if (MCFailed(&method->failure) || choice->options.type != PC_MONTECARLO_MULTILEVEL)
     PetscFunctionReturn(PETSC_SUCCESS);
@@ -74,7 +77,8 @@ static PetscErrorCode TryGrids(MCMethod *method, MCSystem *system, MCModes *mode
   if (MCFailed(&method->failure)) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(MCCycleSecure(&method->hierarchy));
   if (given->type == PC_MONTECARLO_AUTO) PetscCall(Doubt(&method->hierarchy, &setback->why));
-  *setback = (MCSetback){setback->why, setback->why ? PetscMin(2 * setback->wait + 1, LONGEST_WAIT) : 0, 0};
+  if (setback->why) PetscCall(MCImprintSet(&setback->imprint, system));
+  else method->outcome.slowest = method->hierarchy.slowest;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -118,6 +122,7 @@ static PetscErrorCode BuildDiagonal(MCMethod *method, MCSystem *system, const ch
   outcome->choice.options.type = PC_MONTECARLO_UNIFORM;
   outcome->choice.reason       = reason;
   outcome->weighting           = (MCWeighting){.weights = PC_MONTECARLO_WEIGHTS_NEUMANN};
+  outcome->slowest             = 1;
   method->survey               = system->survey;
   PetscCall(MCCoreSetDiagonal(&method->smoother.core, system));
   PetscCall(MCPolynomialSet(&method->smoother.polynomial, &outcome->weighting, NULL));
@@ -153,30 +158,50 @@ static PetscErrorCode DistrustLevels(MCMethod *method, MCNeeds needs, const char
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The matrix is the program's own, with what it has attached */
+/* Takes off the units and the stored zeros, and finds the modes. The matrix is the program's own. */
+static PetscErrorCode Prepare(MCMethod *method, Mat A, const MCCoordinates *coordinates, const MCOptions *given,
+                              MCSystem *system, MCModes *modes)
+{
+  const bool symmetric = method->needs != MC_NEEDS_DEFINITE || system->survey.hermitian;
+  PetscBool  expands   = PETSC_FALSE;
+
+  PetscFunctionBegin;
+  if (MCNeedsExpansion(&system->survey, given)) PetscCall(MCIsExpander(system, &expands));
+  system->survey.expands = expands;
+  const PetscBool grids  = MCMayUseGrids(&system->survey, given);
+  PetscCall(MCModesCreate(A, coordinates, system, modes));
+  if (grids) PetscCall(MCAdmitNullSpace(coordinates->null, system));
+  if ((MCIsAutomatic(given) || grids) && symmetric)
+    PetscCall(MCRescale(system, grids, modes, &method->scaling, &method->failure));
+  system->survey.expands = expands;
+  if (!MCFailed(&method->failure)) PetscCall(MCSystemDropZeros(system, modes->size));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode Build(MCMethod *method, Mat A, const MCCoordinates *coordinates, MCSystem *system,
                             const MCOptions *given)
 {
-  const PetscBool automatic = MCIsAutomatic(given), grids = MCMayUseGrids(&system->survey, given);
-  const bool      symmetric = method->needs != MC_NEEDS_DEFINITE || system->survey.hermitian;
+  const PetscBool automatic = MCIsAutomatic(given);
   MCFailure      *failure   = &method->failure;
   MCSpectrum      spectrum  = {0};
   MCModes         modes     = {0};
+  PetscBool       due       = PETSC_TRUE;
 
   PetscFunctionBegin;
-  if (grids) PetscCall(MCModesCreate(A, coordinates, system, &modes));
-  if ((automatic || grids) && system->survey.hasEntries && symmetric && !modes.given)
-    PetscCall(MCRescale(system, grids, &method->scaling, failure));
-  method->survey  = system->survey;
-  const char *why = automatic ? DistrustMatrix(&system->survey, method->needs) : NULL;
-  const bool  due = !method->setback.why || ++method->setback.waited > method->setback.wait;
-  if (!MCFailed(failure) && !why && grids && due) PetscCall(TryGrids(method, system, &modes, given, &spectrum));
+  if (system->survey.hasEntries) PetscCall(Prepare(method, A, coordinates, given, system, &modes));
+  method->survey    = system->survey;
+  const char *why   = automatic ? DistrustMatrix(&system->survey, method->needs) : NULL;
+  const bool  grids = !MCFailed(failure) && !why && MCMayUseGrids(&system->survey, given);
+  if (grids && method->setback.why) PetscCall(MCHasDrifted(&method->setback.imprint, system, &due));
+  if (!grids) method->setback.why = NULL;
+  if (grids && due) PetscCall(TryGrids(method, system, &modes, given, &spectrum));
   MICFree(modes.value);
   if (MCFailed(failure) || (grids && !method->setback.why && MCMethodType(method) == PC_MONTECARLO_MULTILEVEL))
     PetscFunctionReturn(PETSC_SUCCESS);
   if (!why) PetscCall(BuildOneLevel(method, system, *given, &spectrum));
   if (!why && automatic && !MCFailed(failure)) PetscCall(DistrustLevels(method, method->needs, &why));
   if (why) PetscCall(BuildDiagonal(method, system, why));
+  method->restrained = (PetscBool)(why || method->restrained || method->outcome.weighting.keptPositive);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -195,8 +220,8 @@ static PetscErrorCode BuildWithoutDiagonal(MCMethod *method, MCSystem *system, c
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MCMethodSet(MCMethod *method, Mat A, const MCCoordinates *coordinates, const MCOptions *given,
-                           const MICSettings *settings)
+static PetscErrorCode Set(MCMethod *method, Mat A, const MCCoordinates *coordinates, const MCOptions *given,
+                          const MICSettings *settings)
 {
   MCFailure *failure = &method->failure;
   MCSystem   system;
@@ -207,12 +232,13 @@ PetscErrorCode MCMethodSet(MCMethod *method, Mat A, const MCCoordinates *coordin
   PetscCall(MCRandomDestroy(&method->random));
   PetscCall(PetscLayoutReference(A->rmap, &method->layout));
   MCScalingFree(&method->scaling);
-  *failure         = (MCFailure){{0}};
-  method->outcome  = (MCOutcome){.choice.options = *given};
-  method->settings = *settings;
-  method->needs    = given->needs;
+  *failure           = (MCFailure){{0}};
+  method->outcome    = (MCOutcome){.choice.options = *given, .slowest = 1};
+  method->restrained = (PetscBool)(given->needs == MC_NEEDS_DEFINITE);
+  method->settings   = *settings;
+  method->needs      = given->needs;
   PetscCall(MCSystemCreate(A, settings, &system, failure));
-  if (system.survey.entries != method->survey.entries || !MCIsAutomatic(given)) method->setback = (MCSetback){0};
+  if (system.survey.lastZero >= 0) method->setback.why = NULL;
   method->survey = system.survey;
   if (!MCFailed(failure))
     PetscCall(system.survey.lastZero < 0 ? Build(method, A, coordinates, &system, given)
@@ -224,6 +250,21 @@ PetscErrorCode MCMethodSet(MCMethod *method, Mat A, const MCCoordinates *coordin
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Only the finished method shows how slow a mode it inverts. A sequence of matrices starts from the last verdict. */
+PetscErrorCode MCMethodSet(MCMethod *method, Mat A, const MCCoordinates *coordinates, const MCOptions *given,
+                           const MICSettings *settings)
+{
+  MCOptions full = *given;
+
+  PetscFunctionBegin;
+  full.precision = PC_MONTECARLO_PRECISION_FULL;
+  PetscCall(Set(method, A, coordinates, method->delicate ? &full : given, settings));
+  method->delicate = (PetscBool)(method->outcome.slowest < DELICATE && !MCFailed(&method->failure));
+  if (method->delicate && method->outcome.choice.options.precision != full.precision)
+    PetscCall(Set(method, A, coordinates, &full, settings));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* Fewer needs than before may allow a better method */
 PetscErrorCode MCMethodMeets(MCMethod *method, const MCOptions *given, PetscBool *meets)
 {
@@ -232,7 +273,12 @@ PetscErrorCode MCMethodMeets(MCMethod *method, const MCOptions *given, PetscBool
 
   PetscFunctionBegin;
   *meets = (PetscBool)(needs == method->needs || MCFailed(&method->failure));
-  if (*meets || needs < method->needs) PetscFunctionReturn(PETSC_SUCCESS);
+  if (*meets) PetscFunctionReturn(PETSC_SUCCESS);
+  if (needs < method->needs) {
+    *meets = (PetscBool)!method->restrained;
+    if (*meets) method->needs = needs;
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
   if (MCIsAutomatic(given)) why = DistrustMatrix(&method->survey, needs);
   if (MCIsAutomatic(given) && !why) PetscCall(DistrustLevels(method, needs, &why));
   *meets = (PetscBool)!why;
@@ -253,6 +299,7 @@ PetscErrorCode MCMethodDestroy(MCMethod *method)
   MICOrderDestroy(method->ordering.order);
   MICWorkFree(&method->work);
   MICWorkFree(&method->ends);
+  MCImprintFree(&method->setback.imprint);
   PetscCall(MCMemoClear(&method->memo));
   PetscCall(PetscMemzero(method, sizeof *method));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -6,16 +6,18 @@
 #include "method/random.h"
 #include "method/scaling.h"
 
-/* Grids that auto has built and given up. New values may do better, so it tries again, ever more rarely. */
+/* Grids that auto has built and given up. It tries again once the matrix has drifted. */
 typedef struct {
   const char *why; /* NULL if it has not */
-  int         wait, waited;
+  MCImprint   imprint;
 } MCSetback;
 
 typedef struct {
   PetscLayout layout;
   MICSettings settings;
   MCNeeds     needs;
+  PetscBool   restrained; /* they have had a say */
+  PetscBool   delicate;   /* single precision would spoil the slow modes */
   MCSurvey    survey;
   MCOutcome   outcome;
   MCFailure   failure;

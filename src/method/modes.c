@@ -7,6 +7,8 @@
 #define LONGEST_ROW  1024                          /* that votes */
 #define DEPENDENT    (1e6 * PETSC_MACHINE_EPSILON) /* what is left of a mode that the earlier ones span */
 
+#define ROUGHEST_NULL 1e-5 /* above this the inverse of an eigenvalue does no harm, and slow modes begin */
+
 static bool HasWholeNodes(PetscInt length, const PetscInt col[], PetscInt size)
 {
   for (PetscInt k = 0; k < length; k++)
@@ -122,6 +124,47 @@ PetscErrorCode MCModesCreate(Mat A, const MCCoordinates *coordinates, const MCSy
   PetscCall(CopyNullSpace(A, system->layout->n, modes));
   if (!modes->value) PetscCall(CreateRigid(coordinates, each, system->layout, modes));
   if (!modes->value) modes->size = 1;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* |D^-1 A v| / |v| */
+static PetscErrorCode Defect(const MCSystem *system, Vec v, PetscReal *defect)
+{
+  Vec          image;
+  PetscScalar *y;
+  PetscReal    size;
+
+  PetscFunctionBegin;
+  PetscCall(MatCreateVecs(system->mat, NULL, &image));
+  PetscCall(MatMult(system->mat, v, image));
+  PetscCall(VecGetArray(image, &y));
+  for (PetscInt i = 0; i < system->layout->n; i++) y[i] *= MCInverseDiagonal(system, i);
+  PetscCall(VecRestoreArray(image, &y));
+  PetscCall(VecNorm(image, NORM_2, defect));
+  PetscCall(VecNorm(v, NORM_2, &size));
+  if (size > 0) *defect /= size;
+  PetscCall(VecDestroy(&image));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MCAdmitNullSpace(MatNullSpace space, MCSystem *system)
+{
+  PetscBool  constant;
+  PetscInt   count;
+  PetscReal  defect;
+  const Vec *vector;
+  Vec        ones = NULL;
+
+  PetscFunctionBegin;
+  if (!space) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(MatNullSpaceGetVecs(space, &constant, &count, &vector));
+  if (constant) PetscCall(MatCreateVecs(system->mat, &ones, NULL));
+  if (constant) PetscCall(VecSet(ones, 1));
+  for (PetscInt k = constant ? -1 : 0; k < count; k++) {
+    PetscCall(Defect(system, k < 0 ? ones : vector[k], &defect));
+    system->null = PetscMax(system->null, PetscMin(defect, ROUGHEST_NULL));
+  }
+  PetscCall(VecDestroy(&ones));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

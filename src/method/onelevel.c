@@ -80,6 +80,23 @@ static PetscErrorCode CreateFactor(const MCSystem *system, const MCOptions *o, M
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* A factor that inverts a slow mode within a row's states has a large diagonal there. Only levels on top of it
+   feel that, in their rounded residual. */
+static PetscErrorCode FindSlowest(const MCSystem *system, const MICRows *factor, PetscReal *slowest)
+{
+  PetscReal most = 1;
+
+  PetscFunctionBegin;
+  for (PetscInt i = 0; i < system->layout->n; i++) {
+    const PetscReal gain = PetscAbsScalar(MICSparseEntry(&factor->local, i, i) / system->scale[i]);
+
+    most = PetscMax(most, system->survey.hermitian ? gain * gain : gain);
+  }
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &most, 1, MPIU_REAL, MPIU_MAX, system->layout->comm));
+  *slowest = 1 / most;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode SetPruned(MCSmoother *smoother, MCOrdering *ordering, MCSystem system, const MCOptions *given,
                                 MCSpectrum *e, MCOutcome *outcome, MCFailure *failure)
 {
@@ -92,6 +109,7 @@ static PetscErrorCode SetPruned(MCSmoother *smoother, MCOrdering *ordering, MCSy
   PetscFunctionBegin;
   PetscCall(CreateFactor(&system, o, &factor, failure));
   if (MCFailed(failure)) PetscFunctionReturn(PETSC_SUCCESS);
+  if (levels && o->sum == PC_MONTECARLO_SUM_CLOSED) PetscCall(FindSlowest(&system, &factor, &outcome->slowest));
   if (o->sum == PC_MONTECARLO_SUM_SERIES) { /* its B is not symmetric, and has the sign in it */
     system.survey.hermitian = PETSC_FALSE;
     system.survey.sign      = 1;
@@ -117,13 +135,14 @@ PetscErrorCode MCOneLevelSet(MCSmoother *smoother, MCOrdering *ordering, const M
   MCSpectrum e = {0};
 
   PetscFunctionBegin;
-  *outcome = (MCOutcome){.choice = *choice};
+  *outcome = (MCOutcome){.choice = *choice, .slowest = 1};
   if (choice->options.type == PC_MONTECARLO_UNIFORM)
     PetscCall(SetUniform(smoother, ordering, system, given, *estimate, outcome, failure));
   else PetscCall(SetPruned(smoother, ordering, *system, given, &e, outcome, failure));
   /* Far from dominance, as under strong convection, the small systems of a closed sum can be nearly singular */
   if (e.roots && e.residual > choice->rival) {
     outcome->choice.options.type = PC_MONTECARLO_UNIFORM;
+    outcome->slowest             = 1;
     outcome->choice.reason       = "the factor of type pruned left a larger residual";
     PetscCall(SetUniform(smoother, ordering, system, given, (MCSpectrum){0}, outcome, failure));
   }

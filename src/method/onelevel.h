@@ -12,6 +12,7 @@ typedef struct {
   MCChoice       choice;
   MCWeighting    weighting;
   PetscReal      fitted;        /* the residual that gmres weights leave of the vector that they were fitted to */
+  PetscReal      slowest;       /* the least eigenvalue of D^-1 A that it is known to invert */
   PetscLogDouble factorEntries; /* on this rank */
 } MCOutcome;
 

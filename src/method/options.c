@@ -15,4 +15,5 @@ const MCOptions MCDefaults = {.grids     = PETSC_DECIDE,
                               .depth     = PETSC_DECIDE,
                               .fill      = PETSC_DECIDE,
                               .walks     = PETSC_DECIDE,
-                              .threshold = PETSC_DECIDE};
+                              .threshold = PETSC_DECIDE,
+                              .needs     = MC_NEEDS_FAIR_NORM};

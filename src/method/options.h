@@ -22,7 +22,7 @@ typedef struct {
   PCMonteCarloSampling  sampling;
   PetscInt              grids, levels, depth, fill, walks, seed; /* all but seed may be PETSC_DECIDE */
   PetscReal             threshold;                               /* likewise */
-  MCNeeds               needs;                                   /* of the last KSP */
+  MCNeeds               needs; /* of the last KSP; before any, those of PETSc's default */
 } MCOptions;
 
 extern const MCOptions   MCDefaults;

@@ -57,6 +57,7 @@ PetscErrorCode MCReorder(MCOrdering *o, const MCSystem *system, MCModes *modes, 
                      .scale     = MICAllocate(n, sizeof *copy->scale),
                      .name      = MICAllocate(n, sizeof *copy->name),
                      .reordered = PETSC_TRUE,
+                     .null      = system->null,
                      .survey    = system->survey};
   MICCheckMemory(copy->settled && copy->scale && copy->name);
   PetscCall(MICRowsPermute(&system->rows, o->order, system->settings.threads, &copy->rows));

@@ -5,6 +5,7 @@
 #include "method/scaling.h"
 #include "dist/exchange.h"
 #include "kernels/base/hash.h"
+#include "method/units.h"
 
 #define SAMPLES     256
 #define WILD_RADIUS 99.9   /* from which a similarity may be what misleads the estimates */
@@ -120,28 +121,26 @@ static PetscErrorCode CreateScaled(Mat A, const MCScaling *scaling, Mat *scaled)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Rescale(MCSystem *system, Side side, const PetscScalar inverse[], MCScaling *scaling,
-                              MCFailure *failure)
+static PetscErrorCode Allocate(PetscInt n, MCScaling *scaling)
 {
-  const PetscInt    n        = system->layout->n;
-  const MICSettings settings = system->settings;
-  Mat               scaled;
-
   PetscFunctionBegin;
   *scaling = (MCScaling){MICAllocate((size_t)n, sizeof(PetscScalar)), MICAllocate((size_t)n, sizeof(PetscScalar))};
   MICCheckMemory(scaling->left && scaling->right);
-  for (PetscInt i = 0; i < n; i++) {
-    scaling->right[i] = Right(side, inverse[i]);
-    scaling->left[i]  = system->survey.hermitian ? scaling->right[i] : inverse[i] / scaling->right[i];
-  }
-  PetscCall(CreateScaled(system->mat, scaling, &scaled));
-  PetscCall(MCSystemDestroy(system));
-  PetscCall(MCSystemCreate(scaled, &settings, system, failure));
-  PetscCall(MatDestroy(&scaled));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MCRescale(MCSystem *system, PetscBool forGrids, MCScaling *scaling, MCFailure *failure)
+static PetscErrorCode ScaleSide(const MCSystem *system, Side side, const PetscScalar inverse[], MCScaling *scaling)
+{
+  PetscFunctionBegin;
+  PetscCall(Allocate(system->layout->n, scaling));
+  for (PetscInt i = 0; i < system->layout->n; i++) {
+    scaling->right[i] = Right(side, inverse[i]);
+    scaling->left[i]  = system->survey.hermitian ? scaling->right[i] : inverse[i] / scaling->right[i];
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ScaleByDiagonal(const MCSystem *system, PetscBool forGrids, MCScaling *scaling)
 {
   const MICRows  *A       = &system->rows;
   const MCSurvey *s       = &system->survey;
@@ -157,8 +156,64 @@ PetscErrorCode MCRescale(MCSystem *system, PetscBool forGrids, MCScaling *scalin
   PetscCall(InvertDiagonal(system, halo, inverse));
   PetscCall(suspect ? JudgeRowSums(system, inverse, forGrids, &side) : JudgeColumnSums(system, halo, inverse, &side));
   PetscCall(PetscSFDestroy(&halo));
-  if (side != NEITHER) PetscCall(Rescale(system, side, inverse, scaling, failure));
+  if (side != NEITHER) PetscCall(ScaleSide(system, side, inverse, scaling));
   MICFree(inverse);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The modes change their units too. Constants stay constants, but for a factor. */
+static PetscErrorCode ScaleByFields(const MCSystem *system, MCModes *modes, MCScaling *scaling)
+{
+  PetscReal left[MC_MOST_FIELDS], right[MC_MOST_FIELDS];
+  PetscBool differ;
+
+  PetscFunctionBegin;
+  PetscCall(MCFindUnits(system, modes->size, left, right, &differ));
+  if (!differ) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(Allocate(system->layout->n, scaling));
+  for (PetscInt i = 0; i < system->layout->n; i++) {
+    const PetscInt field = (system->layout->rstart + i) % modes->size;
+
+    scaling->left[i]  = left[field];
+    scaling->right[i] = right[field];
+    for (int c = 0; c < modes->count; c++) modes->value[(size_t)i * modes->count + c] *= right[0] / right[field];
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Replaces the system by that with one more scaling, if there is one, which joins the whole */
+static PetscErrorCode Rescale(MCSystem *system, MCScaling *step, MCScaling *whole, MCFailure *failure)
+{
+  const MICSettings settings = system->settings;
+  const PetscReal   null     = system->null;
+  Mat               scaled;
+
+  PetscFunctionBegin;
+  if (!step->left) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(CreateScaled(system->mat, step, &scaled));
+  PetscCall(MCSystemDestroy(system));
+  PetscCall(MCSystemCreate(scaled, &settings, system, failure));
+  PetscCall(MatDestroy(&scaled));
+  system->null = null;
+  for (PetscInt i = 0; whole->left && i < system->layout->n; i++) {
+    step->left[i] *= whole->left[i];
+    step->right[i] *= whole->right[i];
+  }
+  MCScalingFree(whole);
+  *whole = *step;
+  *step  = (MCScaling){0};
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MCRescale(MCSystem *system, PetscBool forGrids, MCModes *modes, MCScaling *scaling, MCFailure *failure)
+{
+  MCScaling step = {0};
+
+  PetscFunctionBegin;
+  if (forGrids || !system->survey.hermitian) PetscCall(ScaleByFields(system, modes, &step));
+  PetscCall(Rescale(system, &step, scaling, failure));
+  if (!modes->given && !MCFailed(failure)) PetscCall(ScaleByDiagonal(system, forGrids, &step));
+  PetscCall(Rescale(system, &step, scaling, failure));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -1,7 +1,7 @@
 /* Where a program has scaled its rows or columns, this takes the scaling off */
 #pragma once
 
-#include "method/survey.h"
+#include "method/modes.h"
 
 /* M = right M(left A right) left */
 typedef struct {
@@ -10,5 +10,5 @@ typedef struct {
 
 /* If a scaling helps, replaces the system by that of left A right. Only grids care for a symmetric one, or for one of
    the rows, since lumps carry the constant vector. Collective. */
-PetscErrorCode MCRescale(MCSystem *, PetscBool forGrids, MCScaling *, MCFailure *);
+PetscErrorCode MCRescale(MCSystem *, PetscBool forGrids, MCModes *, MCScaling *, MCFailure *);
 void           MCScalingFree(MCScaling *);

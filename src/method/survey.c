@@ -7,9 +7,16 @@
 #define PARTS   64    /* of the rows, whatever the team, so that sums keep their order */
 #define SETTLED 4.999 /* times the rest of its row, from which a diagonal leaves a coarse grid nothing to do */
 
+/* The share of stored zeros from which a copy without them pays; and the same where they fill up the blocks of nodes */
+#define FEW_ZEROS       0.125
+#define ZEROS_IN_BLOCKS 0.5
+
+#define IN_RANGE (PetscSqrtReal(PETSC_MAX_REAL) * PETSC_MACHINE_EPSILON) /* whose squares can be summed */
+
 /* Each is reduced by one MPI operation, as an array */
 enum {
   ENTRIES,
+  ZEROS,
   COUPLED,
   SQUARES,
   POSITIVE,
@@ -48,7 +55,8 @@ static inline uint64_t SignedHash(PetscInt i, PetscInt j, PetscScalar value)
 
 typedef struct {
   PetscScalar diagonal, total;
-  PetscReal   size, squares;
+  PetscReal   size, squares; /* the second only of entries in range */
+  PetscInt    zeros;
   uint64_t    asymmetry, pattern;
 } Row;
 
@@ -58,7 +66,8 @@ static inline void AddEntry(Row *row, PetscInt i, PetscInt j, PetscScalar value)
   row->size += PetscAbsScalar(value);
   row->asymmetry += SignedHash(i, j, value);
   row->pattern += (uint64_t)j * (uint64_t)j;
-  row->squares += PetscRealPart(value * PetscConj(value));
+  row->zeros += value == 0;
+  row->squares += PetscSqr(PetscMin(PetscAbsScalar(value), IN_RANGE));
 }
 
 MIC_INLINE Row ReadRow(const MICRows *rows, PetscInt first, PetscInt i)
@@ -77,6 +86,26 @@ MIC_INLINE Row ReadRow(const MICRows *rows, PetscInt first, PetscInt i)
     for (PetscInt k = remote->start[i]; k < remote->start[i + 1]; k++)
       AddEntry(&row, first + i, rows->ghost[remote->col[k]], remote->val[k]);
   return row;
+}
+
+/* Of the entries times the unit, which keeps them in range */
+static PetscReal SumSquares(const MICSparse *A, PetscInt i, PetscReal unit)
+{
+  PetscReal sum = 0;
+
+  if (!A->rows) return 0;
+  for (PetscInt k = A->start[i]; k < A->start[i + 1]; k++) sum += PetscSqr(unit * PetscAbsScalar(A->val[k]));
+  return sum;
+}
+
+/* Row i's sum of |C|^2. It is at most 1, so that a few wild rows do not speak for all. */
+static inline PetscReal Coupling(const MICRows *rows, PetscInt i, const Row *row)
+{
+  const PetscReal diagonal = PetscAbsScalar(row->diagonal);
+
+  if (!(diagonal > PetscMax(PETSC_MACHINE_EPSILON * row->size, 8 / PETSC_MAX_REAL))) return 1;
+  if (row->size < IN_RANGE && diagonal > 1 / IN_RANGE) return PetscMin(1, row->squares / (diagonal * diagonal) - 1);
+  return PetscMin(1, SumSquares(&rows->local, i, 1 / diagonal) + SumSquares(&rows->remote, i, 1 / diagonal) - 1);
 }
 
 /* A row of zeros is left out: it is harmless in a semidefinite matrix, and its diagonal is taken as 1 */
@@ -121,6 +150,7 @@ static PetscErrorCode Conclude(PetscLayout layout, Tally *t, MCSurvey *s, MCFail
   s->lastZero      = (PetscInt)t->most[LAST_ZERO] - 1;
   s->rows          = (PetscReal)layout->N;
   s->entries       = t->sum[ENTRIES];
+  s->zeros         = t->sum[ZEROS];
   s->coupling      = t->sum[SQUARES] / PetscMax(1, t->sum[COUPLED]);
   s->radius        = t->most[RADIUS];
   s->rowSum        = t->sum[TOTAL] / PetscMax(1, t->sum[COUPLED]);
@@ -163,18 +193,16 @@ static Tally TallyRows(const MCSystem *system, PetscInt begin, PetscInt end)
     const Row row = ReadRow(rows, first, i);
 
     AddDiagonal(&t, first + i, row.diagonal, row.size);
-    t.sum[ENTRIES] += (double)MICRowsCount(rows, i, i + 1);
+    t.sum[ENTRIES] += (double)(MICRowsCount(rows, i, i + 1) - row.zeros);
+    t.sum[ZEROS] += (double)row.zeros;
     t.asymmetry += row.asymmetry;
     system->scale[i]   = row.diagonal;
     system->settled[i] = (1 + SETTLED) * PetscAbsScalar(row.diagonal) >= SETTLED * row.size;
     t.pattern += MICMix(row.pattern + ((uint64_t)(first + i) << 33) + system->settled[i]);
     /* Fixed unknowns and inactive cells are solved at once, and would make the rest look easy */
     if (row.size == PetscAbsScalar(row.diagonal)) continue;
-    const PetscReal square = PetscRealPart(row.diagonal * PetscConj(row.diagonal));
-    const PetscReal squares =
-        row.squares < 2 * square ? row.squares / square - 1 : 1; /* so that a few wild rows do not speak for all */
     t.sum[COUPLED]++;
-    t.sum[SQUARES] += squares;
+    t.sum[SQUARES] += Coupling(rows, i, &row);
     const PetscScalar total = row.diagonal != 0 ? row.total / row.diagonal : 0;
     t.sum[TOTAL] += PetscMin(1, PetscRealPart(total));
     if (system->settled[i] || row.diagonal == 0) continue;
@@ -260,6 +288,7 @@ static PetscErrorCode Allocate(PetscInt n, const MICSettings *settings, MCSystem
 {
   PetscFunctionBegin;
   *system = (MCSystem){.settings = *settings,
+                       .null     = MC_NULL,
                        .settled  = MICAllocate((size_t)n, sizeof(bool)),
                        .scale    = MICAllocate((size_t)n, sizeof(PetscScalar))};
   MICCheckMemory(system->settled && system->scale);
@@ -305,8 +334,9 @@ PetscErrorCode MCSystemCreateLike(const MCSystem *fine, MICRows *rows, const Pet
   system->layout    = rows->rowLayout;
   system->rows      = *rows;
   system->reordered = fine->reordered;
+  system->null      = fine->null;
   for (PetscInt i = 0; i < rows->local.rows && mass; i++)
-    if (PetscAbsScalar(MICSparseEntry(&rows->local, i, i)) <= MC_NULL * PetscRealPart(mass[i])) {
+    if (PetscAbsScalar(MICSparseEntry(&rows->local, i, i)) <= fine->null * PetscRealPart(mass[i])) {
       ZeroRow(&rows->local, i);
       ZeroRow(&rows->remote, i);
     }
@@ -323,11 +353,33 @@ PetscErrorCode MCSystemCreateLike(const MCSystem *fine, MICRows *rows, const Pet
 
 PetscErrorCode MCSystemSymmetrize(MCSystem *system)
 {
-  const MICRows borrowed = system->rows;
+  MICRows rounded = system->rows;
 
   PetscFunctionBegin;
-  if (system->rounded) PetscCall(MICRowsHermitianPart(&borrowed, &system->rows));
+  if (!system->rounded) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(MICRowsHermitianPart(&rounded, &system->rows));
+  MICRowsDestroy(&rounded);
   system->rounded = PETSC_FALSE;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MCSystemDropZeros(MCSystem *system, PetscInt node)
+{
+  MCSurvey *s    = &system->survey;
+  MICRows   with = system->rows;
+  uint64_t  hash = 0;
+
+  PetscFunctionBegin;
+  if (s->zeros <= (node > 1 ? ZEROS_IN_BLOCKS : FEW_ZEROS) * (s->zeros + s->entries))
+    PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(MICRowsDropZeros(&with, &system->rows));
+  MICRowsDestroy(&with);
+  for (PetscInt i = 0; i < system->layout->n; i++)
+    hash += MICMix(ReadRow(&system->rows, system->layout->rstart, i).pattern +
+                   ((uint64_t)(system->layout->rstart + i) << 33));
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &hash, 1, MPI_UINT64_T, MPI_SUM, system->layout->comm));
+  s->pattern += hash;
+  s->zeros = 0;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

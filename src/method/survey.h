@@ -19,14 +19,15 @@ typedef struct {
   PetscBool hasEntries, hermitian; /* hermitian implies a diagonal of one sign */
   PetscBool hasModes;              /* the program has given a near null space, or the coordinates for one */
   PetscReal sign;                  /* -1 if the matrix is Hermitian with a negative diagonal, else 1 */
-  PetscReal rows, entries;
-  PetscInt  lastZero; /* the last row that has entries but no diagonal, or -1 */
-  PetscReal radius;   /* the largest row sum of |C|, which bounds the spectrum of C */
-  PetscReal rowSum;   /* the mean row sum of D^-1 A, which is small if constants are near a null space */
-  PetscReal defect;   /* the same in modulus */
-  PetscReal least;    /* a guess from those sums at the least eigenvalue of D^-1 A */
-  PetscReal breadth;  /* the mean row sum of |C|: at most 1 under dominance */
-  PetscReal coupling; /* the mean row sum of |C|^2: 1/6 on a plain 3-D grid, 1/2 along a line */
+  PetscBool expands;               /* the graph is an expander; only asked where it matters */
+  PetscReal rows, entries, zeros;  /* those that are stored count apart */
+  PetscInt  lastZero;              /* the last row that has entries but no diagonal, or -1 */
+  PetscReal radius;                /* the largest row sum of |C|, which bounds the spectrum of C */
+  PetscReal rowSum;                /* the mean row sum of D^-1 A, which is small if constants are near a null space */
+  PetscReal defect;                /* the same in modulus */
+  PetscReal least;                 /* a guess from those sums at the least eigenvalue of D^-1 A */
+  PetscReal breadth;               /* the mean row sum of |C|: at most 1 under dominance */
+  PetscReal coupling;              /* the mean row sum of |C|^2: 1/6 on a plain 3-D grid, 1/2 along a line */
   PetscReal leastDiagonal, mostDiagonal; /* in modulus */
   uint64_t  pattern;                     /* a hash of it, and of which rows are settled */
 } MCSurvey;
@@ -42,6 +43,7 @@ typedef struct {
   PetscScalar *scale;     /* |D|^-1/2 for a Hermitian matrix, else D^-1 */
   PetscInt    *name;      /* as MICName() takes them */
   PetscBool    reordered; /* so its indices say nothing of the program's, and it has no mat */
+  PetscReal    null;      /* the energy over the mass up to which a vector counts as a null vector */
   MCSurvey     survey;
 } MCSystem;
 
@@ -50,7 +52,8 @@ PetscErrorCode MCSystemCreate(Mat, const MICSettings *, MCSystem *, MCFailure *)
 /* Takes over rows that have the form of another system's. A row whose diagonal is null beside its mass, if it has one,
    gets a scale of zero. They are sound if the rest can be scaled, and have not changed their sign. */
 PetscErrorCode MCSystemCreateLike(const MCSystem *, MICRows *, const PetscScalar mass[], MCSystem *, PetscBool *sound);
-PetscErrorCode MCSystemSymmetrize(MCSystem *); /* replaces rounded rows by their Hermitian part */
+PetscErrorCode MCSystemSymmetrize(MCSystem *);               /* replaces rounded rows by their Hermitian part */
+PetscErrorCode MCSystemDropZeros(MCSystem *, PetscInt node); /* if there are many */
 PetscErrorCode MCSystemDestroy(MCSystem *);
 
 /* Entry i of D^-1 */

@@ -12,6 +12,7 @@ static PetscErrorCode PCReset_MonteCarlo(PC pc)
 
   PetscFunctionBegin;
   PetscCall(MCMethodDestroy(&mc->method));
+  PetscCall(MICStoppingDestroy(&mc->stopping));
   PetscCall(PetscFree(mc->coordinates.xyz));
   mc->coordinates = (MCCoordinates){0};
   mc->isSet       = PETSC_FALSE;
@@ -24,7 +25,7 @@ static PetscErrorCode PCSetCoordinates_MonteCarlo(PC pc, PetscInt dimension, Pet
 
   PetscFunctionBegin;
   PetscCall(PetscFree(c->xyz));
-  *c = (MCCoordinates){dimension, points, NULL};
+  *c = (MCCoordinates){.dimension = dimension, .points = points};
   PetscCall(PetscMalloc1(dimension * points, &c->xyz));
   PetscCall(PetscArraycpy(c->xyz, xyz, dimension * points));
   pc->setupcalled = PETSC_FALSE;
@@ -45,11 +46,16 @@ static PetscErrorCode PCSetUp_MonteCarlo(PC pc)
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &alike, 1, MPI_INT, MPI_LAND, comm));
   PetscCheck(alike, comm, PETSC_ERR_ARG_SIZ,
              PCMONTECARLO " needs rows and columns that are shared among the ranks alike");
+  PetscCall(MICBLASReserve());
   pc->failedreason = PC_NOERROR;
-  if (!pc->setupcalled) mc->method.setback = (MCSetback){0}; /* the options or the coordinates are new */
+  if (!pc->setupcalled) MCImprintFree(&mc->method.setback.imprint); /* the options or the coordinates are new */
+  mc->coordinates.null = P->nullsp ? P->nullsp : pc->mat->nullsp;
   PetscCall(MatMICCSRGetSettings(P, &mc->settings));
   PetscCall(MCMethodSet(&mc->method, P, &mc->coordinates, &mc->options, &mc->settings));
-  mc->isSet = PETSC_TRUE;
+  mc->isSet   = PETSC_TRUE;
+  mc->applied = PETSC_FALSE;
+  mc->id      = ((PetscObject)P)->id;
+  mc->state   = ((PetscObject)P)->state;
   if (MCFailed(&mc->method.failure)) {
     pc->failedreason = PC_SETUP_ERROR;
     PetscCheck(!pc->erroriffailure, comm, PETSC_ERR_NOT_CONVERGED, PCMONTECARLO " failed: %s", mc->method.failure.text);
@@ -79,6 +85,7 @@ static PetscErrorCode Apply(PC pc, PetscBool transpose, int count, const PetscSc
   MCMethod *method = &((PC_MonteCarlo *)pc->data)->method;
 
   PetscFunctionBegin;
+  ((PC_MonteCarlo *)pc->data)->applied = PETSC_TRUE;
   if (MCFailed(&method->failure)) {
     pc->failedreason = PC_SETUP_ERROR;
     for (int c = 0; c < count; c++)
@@ -165,7 +172,40 @@ static PetscErrorCode Serve(PC pc, KSP ksp)
                       : norm == KSP_NORM_UNPRECONDITIONED ? MC_NEEDS_NOTHING
                                                           : MC_NEEDS_FAIR_NORM;
   PetscCall(MCMethodMeets(&mc->method, &mc->options, &meets));
-  if (!meets) PetscCall(PCSetUp_MonteCarlo(pc));
+  /* One that is to be reused may change only before its first use, and with the matrix that it was made from */
+  const bool frozen = pc->reusepreconditioner && (mc->applied || mc->state != ((PetscObject)pc->pmat)->state ||
+                                                  mc->id != ((PetscObject)pc->pmat)->id);
+  if (!meets && !frozen) PetscCall(PCSetUp_MonteCarlo(pc));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Stands in for PETSc's default test during a solve, and takes its context */
+static PetscErrorCode KSPConverged_MonteCarlo(KSP ksp, PetscInt iteration, PetscReal norm, KSPConvergedReason *reason,
+                                              void *context)
+{
+  PC_MonteCarlo *mc = ksp->pc->data;
+  PetscBool      measured;
+
+  PetscFunctionBegin;
+  PetscCall(KSPConvergedDefault(ksp, iteration, norm, reason, context));
+  if (ksp->pc->ops->apply != PCApply_MonteCarlo)
+    PetscFunctionReturn(PETSC_SUCCESS); /* an error has left this test behind */
+  if (!iteration) PetscCall(MICStoppingBegin(ksp, &mc->stopping, PETSC_TRUE));
+  PetscCall(MICStoppingConfirm(ksp, &mc->stopping, norm, reason, &measured));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A norm of M r is ours to answer for. The better M is, the more it differs from the residual's. These methods have
+   their solution at hand when they test it. */
+static PetscErrorCode WatchTest(KSP ksp)
+{
+  PetscBool able;
+
+  PetscFunctionBegin;
+  PetscCall(PetscObjectTypeCompareAny((PetscObject)ksp, &able, KSPCG, KSPFCG, KSPCR, KSPGMRES, KSPBCGS, ""));
+  if (able && ksp->converged == KSPConvergedDefault &&
+      (ksp->normtype == KSP_NORM_PRECONDITIONED || ksp->normtype == KSP_NORM_NATURAL))
+    ksp->converged = KSPConverged_MonteCarlo;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -178,6 +218,7 @@ static PetscErrorCode PCPreSolve_MonteCarlo(PC pc, KSP ksp, PETSC_UNUSED Vec b, 
 
   PetscFunctionBegin;
   PetscCall(Serve(pc, ksp));
+  PetscCall(WatchTest(ksp));
   /* PCApplyRichardson() is not told the norm or the test, so PETSc's own loop serves wherever there is one */
   PetscCall(KSPGetNormType(ksp, &norm));
   mc->fixedSweeps          = (PetscBool)(norm == KSP_NORM_NONE);
@@ -195,11 +236,12 @@ static PetscErrorCode PCPreSolve_MonteCarlo(PC pc, KSP ksp, PETSC_UNUSED Vec b, 
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode PCPostSolve_MonteCarlo(PC pc, PETSC_UNUSED KSP ksp, PETSC_UNUSED Vec b, PETSC_UNUSED Vec x)
+static PetscErrorCode PCPostSolve_MonteCarlo(PC pc, KSP ksp, PETSC_UNUSED Vec b, PETSC_UNUSED Vec x)
 {
   PC_MonteCarlo *mc = pc->data;
 
   PetscFunctionBegin;
+  if (ksp && ksp->converged == KSPConverged_MonteCarlo) ksp->converged = KSPConvergedDefault;
   mc->fixedSweeps          = PETSC_FALSE;
   pc->ops->applyrichardson = PCApplyRichardson_MonteCarlo;
   for (; mc->blasHolds; mc->blasHolds--) PetscCall(MICBLASSerialize(PETSC_FALSE));
@@ -222,6 +264,13 @@ PetscBool PCMonteCarloIsDiagonal(PC pc)
   const MCSmoother *smoother = &((PC_MonteCarlo *)pc->data)->method.smoother;
 
   return (PetscBool)(smoother->polynomial.count == 1 && !smoother->core.pre);
+}
+
+PetscBool PCMonteCarloIsHermitian(PC pc)
+{
+  const MCMethod *method = &((PC_MonteCarlo *)pc->data)->method;
+
+  return (PetscBool)(method->survey.hermitian && !method->restrained);
 }
 
 /*MC

@@ -5,3 +5,4 @@
 
 PetscErrorCode PCCreate_MonteCarlo(PC);
 PetscBool      PCMonteCarloIsDiagonal(PC ofAnyType); /* it is ours, and has become Jacobi */
+PetscBool      PCMonteCarloIsHermitian(PC);          /* as is its matrix, which is not known to be indefinite */

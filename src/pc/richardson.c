@@ -11,6 +11,7 @@ static PetscErrorCode Correct(PC pc, Vec R, Vec X, PetscBool add)
   PetscFunctionBegin;
   PetscCall(VecGetArrayRead(R, &r));
   PetscCall(VecGetArray(X, &x));
+  mc->applied = PETSC_TRUE;
   PetscCall(MCMethodApply(&mc->method, 1, &r, &x, add));
   PetscCall(VecRestoreArray(X, &x));
   PetscCall(VecRestoreArrayRead(R, &r));

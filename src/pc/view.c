@@ -81,8 +81,7 @@ static PetscErrorCode ViewGrids(PC pc, PetscViewer viewer)
 
   PetscFunctionBegin;
   PetscCall(PetscViewerASCIIPrintf(viewer, "grids: %d, modes: %d on nodes of %d, lumps: %s, precision: %s\n", H->grids,
-                                   PetscMax(1, H->origin.count), PetscMax(1, (int)H->origin.size),
-                                   H->keptLumps ? "kept" : "new",
+                                   H->modes, (int)H->node, H->keptLumps ? "kept" : "new",
                                    PCMonteCarloPrecisions[method->outcome.choice.options.precision]));
   for (int g = 0; g < H->grids; g++) {
     PetscCall(ViewGrid(&H->grid[g], g, viewer));
@@ -147,6 +146,10 @@ PetscErrorCode PCView_MonteCarlo(PC pc, PetscViewer viewer)
     if (MCIgnoresOptions(&mc->options, type)) PetscCall(PetscViewerASCIIPrintf(viewer, MC_IGNORED));
     if (mc->method.scaling.left)
       PetscCall(PetscViewerASCIIPrintf(viewer, "of the matrix with the scaling of its diagonal taken off\n"));
+    if (mc->method.delicate)
+      PetscCall(PetscViewerASCIIPrintf(viewer,
+                                       "full precision, because single would spoil a mode whose eigenvalue is %.0e\n",
+                                       (double)mc->method.outcome.slowest));
     if (MCMethodOrder(&mc->method)) PetscCall(MICOrderView(mc->method.ordering.reason, viewer));
     if (mc->method.setback.why) PetscCall(PetscViewerASCIIPrintf(viewer, MC_NO_GRIDS, mc->method.setback.why));
     if (type == PC_MONTECARLO_PRUNED || type == PC_MONTECARLO_RANDOM) PetscCall(ViewWalks(pc, viewer));

@@ -1,7 +1,7 @@
 /* Arnoldi's process a block at a time, and the least-squares problem of GMRES. All is collective. */
 #pragma once
 
-#include "method/newton.h"
+#include "ksp/gmres/newton.h"
 
 typedef struct {
   MICBasis     basis;          /* has ld + 1 vectors */

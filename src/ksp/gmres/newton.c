@@ -1,5 +1,5 @@
 /* The shifts come in Leja order, each far from those before. With real scalars, two steps take a conjugate pair. */
-#include "method/newton.h"
+#include "ksp/gmres/newton.h"
 #include "method/hessenberg.h"
 
 PetscErrorCode MCNewtonCreate(int n, const PetscScalar H[], int ld, MCNewton *newton)

@@ -1,4 +1,4 @@
-#include "ksp/powers.h"
+#include "ksp/gmres/powers.h"
 
 PetscErrorCode KSPMICIsDisordered(const MICProblem *p, bool *disordered)
 {
@@ -44,7 +44,21 @@ static PetscErrorCode Step(KSP ksp, const MICProblem *p, const PetscScalar diago
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode KSPMICPowers(KSP ksp, const MICProblem *p, MICOperator snapshot, const MCNewton *newton,
+static PetscErrorCode ScaledStep(KSP ksp, const MICProblem *p, Vec weight, MICUpdate step)
+{
+  Vec *work = ksp->work;
+
+  PetscFunctionBegin;
+  PetscCall(KSPMICUpdate(p, NULL, work[0], (MICUpdate){.x = step.x, .alpha = 1}));
+  PetscCall(VecPointwiseDivide(work[0], work[0], weight));
+  PetscCall(KSP_PCApply(ksp, work[0], work[1]));
+  PetscCall(KSP_MatMult(ksp, p->A, work[1], work[0]));
+  PetscCall(VecPointwiseMult(work[0], work[0], weight));
+  PetscCall(KSPMICUpdate(p, work[0], NULL, step));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode KSPMICPowers(KSP ksp, const MICProblem *p, MICOperator snapshot, Vec weight, const MCNewton *newton,
                             const MICBasis *basis, int j, int count)
 {
   const PetscScalar *diagonal = NULL;
@@ -56,7 +70,8 @@ PetscErrorCode KSPMICPowers(KSP ksp, const MICProblem *p, MICOperator snapshot, 
                            MICBasisOpen(basis, j + i + 1));
   if (snapshot) PetscFunctionReturn(MICOperatorApplyLevels(snapshot, count, step));
   if (p->scales) PetscCall(VecGetArrayRead(p->diagonal, &diagonal));
-  for (int i = 0; i < count; i++) PetscCall(Step(ksp, p, diagonal, step[i]));
+  for (int i = 0; i < count; i++)
+    PetscCall(weight ? ScaledStep(ksp, p, weight, step[i]) : Step(ksp, p, diagonal, step[i]));
   if (p->scales) PetscCall(VecRestoreArrayRead(p->diagonal, &diagonal));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

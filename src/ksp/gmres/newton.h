@@ -1,7 +1,7 @@
 /* The polynomials that make a block of Krylov vectors with no reductions between them */
 #pragma once
 
-#include "dist/basis.h"
+#include "ksp/gmres/basis.h"
 
 /* v_(i+1) = ((A - shift_i) v_i + pair_i v_(i-1)) / scale */
 typedef struct {

@@ -4,7 +4,7 @@
 
   Reference: the Berkeley BeBOP group's slides on communication-avoiding GMRES.
 */
-#include "dist/basis.h"
+#include "ksp/gmres/basis.h"
 #include "dist/parts.h"
 #include "kernels/simd/isa.h"
 

@@ -5,7 +5,7 @@
   That divides by the diagonal of G, which magnifies the rounding of this block and the errors of those before. Both
   that and the loss of orthogonality are estimated as they grow, and a block is cut short where either is too large.
 */
-#include "method/arnoldi.h"
+#include "ksp/gmres/arnoldi.h"
 
 /* Of H, which limits what one restart can gain on an ill-conditioned matrix */
 #define MOST_ERROR (0.1 * PETSC_SQRT_MACHINE_EPSILON / PETSC_MACHINE_EPSILON)
