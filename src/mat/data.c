@@ -5,38 +5,24 @@
 
 #define DATA "petscmic_data"
 
-/* MatHeaderMerge() keeps only a matrix's address and operations, so its options wait here until they are needed */
+/* MatHeaderMerge() keeps a matrix's address and operations. Older PETSc drops what is attached, so the options wait
+   here until they are needed. Newer PETSc hides it during the merge and then puts it back: `seen` is false. */
 typedef struct Parked {
   Mat            owner;
+  bool           seen;
   MICOptions     options;
   struct Parked *next;
 } Parked;
 static Parked *parked;
 
-static PetscErrorCode Park(Mat A, const MICOptions *options)
-{
-  Parked *entry;
-
-  PetscFunctionBegin;
-  PetscCall(PetscNew(&entry));
-  *entry = (Parked){A, *options, parked};
-  parked = entry;
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode Unpark(Mat A, MICOptions *options, PetscBool *found)
+static Parked *Unpark(Mat A)
 {
   Parked **link = &parked;
 
-  PetscFunctionBegin;
   while (*link && (*link)->owner != A) link = &(*link)->next;
   Parked *entry = *link;
-  *found        = (PetscBool)(entry != NULL);
-  if (!entry) PetscFunctionReturn(PETSC_SUCCESS);
-  *options = entry->options;
-  *link    = entry->next;
-  PetscCall(PetscFree(entry));
-  PetscFunctionReturn(PETSC_SUCCESS);
+  if (entry) *link = entry->next;
+  return entry;
 }
 
 static PetscErrorCode Clear(Mat_MICCSR *mic)
@@ -97,13 +83,18 @@ static PetscErrorCode FollowPrefix(Mat A, Mat_MICCSR *mic)
 
 PetscErrorCode MatMICCSRMakeData(Mat A, const MICOptions *given, Mat_MICCSR **mic, PetscBool *merged)
 {
+  Parked    *entry   = Unpark(A);
   MICOptions options = given ? *given : MICDefaults;
 
   PetscFunctionBegin;
-  PetscCall(Unpark(A, &options, merged));
-  *mic = *merged ? NULL : MatMICCSRData(A);
-  if (*mic) PetscFunctionReturn(FollowPrefix(A, *mic));
-  if (!*merged && !given) PetscCall(MICOptionsLoad(A, &options));
+  *merged = (PetscBool)(entry != NULL);
+  *mic    = MatMICCSRData(A);
+  if (*mic) PetscCall(FollowPrefix(A, *mic));
+  if (*mic && !entry) PetscFunctionReturn(PETSC_SUCCESS);
+  if (entry && entry->seen) options = entry->options;
+  else if (*mic) options = (*mic)->options;
+  else if (!given) PetscCall(MICOptionsLoad(A, &options));
+  PetscCall(PetscFree(entry));
   PetscCall(Create(A, &options, mic));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -112,16 +103,19 @@ PetscErrorCode MatMICCSRClearData(Mat A)
 {
   const bool  merging = !((PetscObject)A)->type_name;
   Mat_MICCSR *mic     = MatMICCSRData(A);
-  PetscBool   found;
+  Parked     *entry   = Unpark(A);
 
   PetscFunctionBegin;
-  if (merging && mic) PetscCall(FollowPrefix(A, mic));
-  MICOptions options = mic ? mic->options : MICDefaults;
-  PetscCall(Unpark(A, &options, &found));
-  if (merging && !found && !mic) PetscCall(MICOptionsLoad(A, &options));
-  if (merging) PetscCall(Park(A, &options));
-  if (!mic) PetscFunctionReturn(PETSC_SUCCESS);
-  mic->options = options;
-  PetscCall(Clear(mic));
+  if (mic) {
+    if (merging) PetscCall(FollowPrefix(A, mic));
+    if (entry && entry->seen) mic->options = entry->options;
+    PetscCall(Clear(mic));
+  }
+  if (!merging) PetscFunctionReturn(PetscFree(entry));
+  if (!entry) PetscCall(PetscNew(&entry));
+  if (mic) *entry = (Parked){.seen = true, .options = mic->options};
+  entry->owner = A;
+  entry->next  = parked;
+  parked       = entry;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
