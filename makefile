@@ -5,7 +5,8 @@ CFLAGS  ?= -O3 -g
 PYTHON  ?= $(firstword $(wildcard /usr/bin/python3) python3)
 VERSION := $(shell sed -n 's/^.define PETSCMIC_VERSION_[A-Z]* *//p' include/petscmic.h | paste -sd. -)
 comma   := ,
-MAJOR   := $(firstword $(subst ., ,$(VERSION)))
+# Before 1.0, each minor version may change the binary interface
+ABI     := $(basename $(VERSION))
 
 # PETSc comes from PETSC_DIR and PETSC_ARCH, else from pkg-config's own path, and so does the compiler
 PC_PATH    := $(if $(PETSC_DIR),$(PETSC_DIR)/$(PETSC_ARCH)/lib/pkgconfig:$(PETSC_DIR)/lib/pkgconfig:)$(if $(SLEPC_DIR),$(SLEPC_DIR)/$(PETSC_ARCH)/lib/pkgconfig:$(SLEPC_DIR)/lib/pkgconfig:)
@@ -82,10 +83,10 @@ $(BUILD)/obj/%.avx512.o: %.c
 
 # nodelete: PetscFinalize() unloads plugins, and OpenMP's runtime does not survive that
 $(LIBRARY).$(VERSION): $(OBJECTS)
-	$(CC) -shared -fopenmp $(CFLAGS) $(LDFLAGS) -Wl,-soname,libpetscmic.so.$(MAJOR),-z,nodelete -o $@ $^ $(PETSC_LIBS) -lm
+	$(CC) -shared -fopenmp $(CFLAGS) $(LDFLAGS) -Wl,-soname,libpetscmic.so.$(ABI),-z,nodelete -o $@ $^ $(PETSC_LIBS) -lm
 
 $(LIBRARY): $(LIBRARY).$(VERSION)
-	ln -sf $(<F) $@.$(MAJOR)
+	ln -sf $(<F) $@.$(ABI)
 	ln -sf $(<F) $@
 
 # An options file, for the library at the first path
@@ -150,7 +151,7 @@ install: all ## install under PREFIX, staged in DESTDIR
 	install -d '$(DEST)'/bin '$(DEST)'/include '$(DEST)'/lib/pkgconfig '$(DEST)'/share/petscmic
 	install -m 644 include/petscmic.h '$(DEST)'/include
 	install -m 755 $(LIBRARY).$(VERSION) '$(DEST)'/lib
-	cp -P $(LIBRARY) $(LIBRARY).$(MAJOR) '$(DEST)'/lib
+	cp -P $(LIBRARY) $(LIBRARY).$(ABI) '$(DEST)'/lib
 	for driver in $(DRIVERS); do install -m 755 $(BUILD)/examples/$$driver '$(DEST)'/bin/petscmic-$$driver; done
 	for conf in $(CONFS); do $(call write_conf,$(abspath $(PREFIX))/lib/libpetscmic.so,$$conf) > '$(DEST)'/share/petscmic/$$conf; done
 	$(if $(PYTHON_DIR),install -D -m 644 -t '$(MODULE_DEST)' $(filter-out %.so,$(MODULE)),@echo "Python was not found, so the module is left out")
@@ -162,14 +163,14 @@ install: all ## install under PREFIX, staged in DESTDIR
 
 uninstall: ## remove what install wrote
 	cd '$(DEST)' && rm -f bin/petscmic-solve bin/petscmic-eigen include/petscmic.h lib/pkgconfig/petscmic.pc \
-	  lib/libpetscmic.so lib/libpetscmic.so.$(MAJOR) lib/libpetscmic.so.$(VERSION) $(addprefix share/petscmic/,$(CONFS))
+	  lib/libpetscmic.so lib/libpetscmic.so.$(ABI) lib/libpetscmic.so.$(VERSION) $(addprefix share/petscmic/,$(CONFS))
 	$(if $(PYTHON_DIR),rm -rf '$(MODULE_DEST)')
 	[ ! -d '$(DEST)'/share/petscmic ] || rmdir --ignore-fail-on-non-empty '$(DEST)'/share/petscmic
 
 DIST_DIR ?= .
 dist: ## write petscmic-VERSION.tar.gz, in DIST_DIR
 	tar -czf '$(DIST_DIR)'/petscmic-$(VERSION).tar.gz --transform 's,^,petscmic-$(VERSION)/,' --owner=0 --group=0 --exclude='__pycache__' --exclude='.*_cache' \
-	  LICENSE README.md makefile $(CONFS) pyproject.toml .ci .clang-format .clang-tidy bench docs examples include packaging python scripts src tests
+	  LICENSE README.md CHANGELOG.md makefile $(CONFS) pyproject.toml .ci .clang-format .clang-tidy bench docs examples include packaging python scripts src tests
 
 C_FILES = $(wildcard include/*.h $(foreach dir,src src/* src/*/* examples examples/* tests bench,$(dir)/*.[ch]))
 lint: ## run the formatters, linters and type checkers

@@ -5,7 +5,7 @@
 #include <petscksp.h>
 
 #define PETSCMIC_VERSION_MAJOR    0
-#define PETSCMIC_VERSION_MINOR    2
+#define PETSCMIC_VERSION_MINOR    3
 #define PETSCMIC_VERSION_SUBMINOR 0
 
 #define MATMICCSR    "miccsr"
@@ -110,6 +110,26 @@ typedef enum { MAT_MICCSR_SOR_AIJ, MAT_MICCSR_SOR_MULTICOLOR } MatMICCSRSOR;
 E*/
 typedef enum { MAT_MICCSR_REORDER_AUTO, MAT_MICCSR_REORDER_ALWAYS, MAT_MICCSR_REORDER_NEVER } MatMICCSRReorder;
 
+/*E
+  MatMICCSROrder - Why a packed copy has another order than the matrix
+
+  Values:
++ `MAT_MICCSR_ORDER_KEPT`         - it has the matrix's own
+. `MAT_MICCSR_ORDER_FORCED`       - by `MAT_MICCSR_REORDER_ALWAYS`
+. `MAT_MICCSR_ORDER_FOR_NODES`    - to bring rows with one pattern together
+- `MAT_MICCSR_ORDER_FOR_LOCALITY` - to keep the vector in cache
+
+  Level: advanced
+
+.seealso: `MatMICCSRInfo`, `MatMICCSRSetReorder()`
+E*/
+typedef enum {
+  MAT_MICCSR_ORDER_KEPT,
+  MAT_MICCSR_ORDER_FORCED,
+  MAT_MICCSR_ORDER_FOR_NODES,
+  MAT_MICCSR_ORDER_FOR_LOCALITY
+} MatMICCSROrder;
+
 /*S
   MatMICCSRInfo - Describes the packed copy of a rank's rows
 
@@ -126,6 +146,8 @@ typedef struct {
   PetscLogDouble cycles;                              /* the cost model's cycles for a product, were all in cache */
   PetscLogDouble imbalance;                           /* the busiest thread's cost over the mean */
   PetscInt64     analyses, refreshes, products;       /* packings of a new pattern, of new values, and kernel runs */
+  PetscBool      gathers;                             /* indexed loads use the gather instruction */
+  MatMICCSROrder order;
 } MatMICCSRInfo;
 
 /* Setters are logically collective, and do nothing to an object of another type. */
@@ -167,7 +189,7 @@ PETSC_EXTERN PetscErrorCode MatMICCSRCreateBalanced(Mat, Mat *);
 
   Values:
 + `PC_MONTECARLO_AUTO`       - by a survey of the matrix
-. `PC_MONTECARLO_UNIFORM`    - all to one level, which makes a polynomial
+. `PC_MONTECARLO_UNIFORM`    - all to one depth, which makes a polynomial
 . `PC_MONTECARLO_PRUNED`     - strong ones deeper and once for all, which makes a sparse inverse
 . `PC_MONTECARLO_RANDOM`     - at random, which is not linear
 - `PC_MONTECARLO_MULTILEVEL` - long ones on coarser grids, which is aggregation multigrid
@@ -185,7 +207,7 @@ typedef enum {
 } PCMonteCarloType;
 
 /*E
-  PCMonteCarloWeights - The polynomial that combines the levels
+  PCMonteCarloWeights - The kind of polynomial
 
   Values:
 + `PC_MONTECARLO_WEIGHTS_AUTO`      - by symmetry and spectrum

@@ -9,8 +9,8 @@
 #include "mat/fused.h"
 #include "mat/miccsr.h"
 
-#include "method/lumping.h"
-#include "method/method.h"
+#include "method/inverse/inverse.h"
+#include "method/multigrid/cycle.h"
 #include "pc/montecarlo.h"
 
 static PetscBool registered = PETSC_FALSE, dumps;
@@ -66,7 +66,7 @@ PetscErrorCode PetscMICInitializePackage(void)
   PetscCall(PetscLogEventRegister("MICMultFused", MAT_CLASSID, &MIC_MultFused));
   PetscCall(PetscLogEventRegister("MICWalks", PC_CLASSID, &MIC_Walks));
   PetscCall(PetscLogEventRegister("MICSpectrum", PC_CLASSID, &MIC_Spectrum));
-  PetscCall(PetscLogEventRegister("MICLump", PC_CLASSID, &MIC_Lump));
+  PetscCall(PetscLogEventRegister("MICLump", PC_CLASSID, &MIC_Aggregate));
   PetscCall(PetscLogEventRegister("MICCoarseSums", PC_CLASSID, &MIC_Sums));
   PetscCall(PetscLogEventRegister("MICCycle", PC_CLASSID, &MIC_Cycle));
   PetscCall(PetscOptionsHasName(NULL, NULL, "-malloc_dump", &dumps));

@@ -15,11 +15,11 @@ size_t largestAllocation = SIZE_MAX;
 int posix_memalign(void **memptr, size_t alignment, size_t size)
 {
   int (*next)(void **, size_t, size_t);
-  Dl_info caller;
+  Dl_info caller, own; /* the kernels are linked into this program */
 
   *(void **)&next = dlsym(RTLD_NEXT, "posix_memalign");
-  if (size > largestAllocation && dladdr(__builtin_return_address(0), &caller) &&
-      strstr(caller.dli_fname, "petscmic.so"))
+  if (size > largestAllocation && dladdr(__builtin_return_address(0), &caller) && dladdr(&largestAllocation, &own) &&
+      caller.dli_fbase == own.dli_fbase)
     return ENOMEM;
   const int code = next(memptr, alignment, size);
 

@@ -283,7 +283,7 @@ static PetscErrorCode CheckExpander(int links, PetscReal power)
     for (int k = 0; k < links; k++)
       NetworkLink(i, (PetscInt)(PetscPowReal(Noise((uint64_t)(i * links + k)), power) * (PetscReal)i), 1);
   PetscCall(NetworkEnd(&A));
-  PetscCall(SolveOnce(A, CG, links > 1 ? "an expander" : "method: multilevel", &j));
+  PetscCall(SolveOnce(A, CG, links > 1 ? "an expander" : "type: multilevel", &j));
   if (links > 4) PetscCall(SolveOnce(A, CG " -pc_montecarlo_type multilevel", "grids: 1,", &j));
   PetscCall(MatDestroy(&A));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -299,7 +299,7 @@ static PetscErrorCode CheckWeakShortcuts(void)
   PetscCall(NetworkSquare(EDGE, Even, true));
   for (PetscInt i = 0; i < 3 * EDGE * EDGE; i++) NetworkLink(i / 3, (PetscInt)(Noise((uint64_t)i) * EDGE * EDGE), 1e-6);
   PetscCall(NetworkEnd(&A));
-  PetscCall(SolveOnce(A, CG, "method: multilevel", &j));
+  PetscCall(SolveOnce(A, CG, "type: multilevel", &j));
   PetscCall(MatDestroy(&A));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -1,6 +1,7 @@
 /* Runs the suite that -suite names, and is silent but for its last line when all holds */
 #define _POSIX_C_SOURCE 200809L
 #include "check.h"
+#include "kernels/base/team.h"
 
 static char caseName[512], caught[2048];
 static int  cases, failures;
@@ -158,6 +159,26 @@ PetscErrorCode Assemble(Mat A)
 }
 
 /* A parallel matrix has AIJ's name, but only ours answers our getters */
+static long   teamsBefore;
+static double usualCycles;
+
+void BeginTeams(void)
+{
+  MICTeamsResume();
+  teamsBefore        = MICTeamsSoFar();
+  usualCycles        = MICCyclesPerThread;
+  MICCyclesPerThread = 100;
+}
+
+void EndTeams(bool expected, const char what[])
+{
+  long teams = MICTeamsSoFar() - teamsBefore;
+
+  MPI_Allreduce(MPI_IN_PLACE, &teams, 1, MPI_LONG, MPI_MAX, WORLD);
+  MICCyclesPerThread = usualCycles;
+  Expect(teams > 0 || !expected, "one thread did all of %s", what);
+}
+
 bool IsOurs(Mat A)
 {
   MatMICCSRISA isa;
@@ -236,6 +257,7 @@ int main(int argc, char **argv)
                    {"dropin", TestDropIn},
                    {"causes", TestCauses},
                    {"contracts", TestContracts},
+                   {"extension", TestExtension},
                    {"leak", Leak}};
   char name[64] = "";
 

@@ -26,8 +26,11 @@ PetscErrorCode ExpectSameBits(Vec got, Vec wanted, const char what[]);
 PetscErrorCode ExpectSameProducts(Mat got, Mat wanted);
 PetscErrorCode ExpectInView(PetscObject, const char words[]);
 PetscErrorCode Assemble(Mat);
-bool           IsOurs(Mat);
-bool           HasISA(MatMICCSRISA);
+/* Between these, any work is worth threads. If that is expected, a team of several must have run. */
+void BeginTeams(void);
+void EndTeams(bool expected, const char what[]);
+bool IsOurs(Mat);
+bool HasISA(MatMICCSRISA);
 
 /* On several ranks, these versions of PETSc convert their own AIJ to and from SELL wrongly. Says so, if it is so. */
 static inline bool SkipsSELL(const char type[])
@@ -71,4 +74,4 @@ PetscErrorCode CreateOurs(Mat aij, Mat *);
 PetscErrorCode TestProduct(void), TestTwins(void), TestCreation(void), TestConsumers(void), TestSparseProducts(void),
     TestRelaxation(void), TestUpkeep(void), TestMethod(void), TestPromises(void), TestHanded(void), TestInterface(void),
     TestChoice(void), TestParts(void), TestMultilevel(void), TestAnswers(void), TestFactors(void), TestKrylov(void),
-    TestFused(void), TestOrder(void), TestDropIn(void), TestCauses(void), TestContracts(void);
+    TestFused(void), TestOrder(void), TestDropIn(void), TestCauses(void), TestContracts(void), TestExtension(void);

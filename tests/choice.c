@@ -1,6 +1,7 @@
 /* What auto chooses for each kind of survey, with no matrix */
 #include "check.h"
-#include "method/choice.h"
+#include "method/polynomial/weighting.h"
+#include "method/types.h"
 
 #define UNIFORM PC_MONTECARLO_UNIFORM
 #define PRUNED  PC_MONTECARLO_PRUNED
@@ -20,7 +21,7 @@ typedef struct {
   } answer; /* to any question */
   PCMonteCarloType    type;
   PCMonteCarloWeights weights;
-  PetscInt            levels;
+  PetscInt            degree;
 } Row;
 
 /* clang-format off */
@@ -41,64 +42,65 @@ static const Row table[] = {
 };
 /* clang-format on */
 
-static MCSurvey SurveyOf(const Row *row)
+static MICSurvey SurveyOf(const Row *row)
 {
-  return (MCSurvey){.hasEntries    = (PetscBool)(row->survey.length > 0),
-                    .hermitian     = (PetscBool)row->survey.hermitian,
-                    .sign          = 1,
-                    .rows          = row->survey.rows,
-                    .entries       = row->survey.rows * row->survey.length,
-                    .radius        = row->survey.radius,
-                    .rowSum        = row->survey.rowSum,
-                    .coupling      = row->survey.coupling,
-                    .defect        = 1,
-                    .least         = 1,
-                    .leastDiagonal = 1,
-                    .mostDiagonal  = 1};
+  return (MICSurvey){.hasEntries    = (PetscBool)(row->survey.length > 0),
+                     .hermitian     = (PetscBool)row->survey.hermitian,
+                     .lastZero      = -1,
+                     .sign          = 1,
+                     .rows          = row->survey.rows,
+                     .entries       = row->survey.rows * row->survey.length,
+                     .radius        = row->survey.radius,
+                     .rowSum        = row->survey.rowSum,
+                     .coupling      = row->survey.coupling,
+                     .defect        = 1,
+                     .least         = 1,
+                     .leastDiagonal = 1,
+                     .mostDiagonal  = 1};
 }
 
-static MCSpectrum Answer(const Row *row, MCQuestion question)
+static MICSpectrum Answer(const Row *row, MICQuestion question)
 {
-  return (MCSpectrum){.asked    = question,
-                      .steps    = question.steps,
-                      .least    = row->answer.least,
-                      .most     = row->answer.most,
-                      .coupling = row->survey.coupling,
-                      .residual = row->answer.residual};
+  return (MICSpectrum){.asked    = question,
+                       .steps    = question.steps,
+                       .least    = row->answer.least,
+                       .most     = row->answer.most,
+                       .coupling = row->survey.coupling,
+                       .residual = row->answer.residual};
 }
 
 /* The defaults, under a solver that stops on the true residual */
-static MCOptions OnTheRight(void)
+static MICOptions OnTheRight(void)
 {
-  MCOptions options = MCDefaults;
+  MICOptions options = MICDefaults;
 
-  options.needs = MC_NEEDS_NOTHING;
+  options.needs = MIC_NEEDS_NOTHING;
   return options;
 }
 
 static void Check(const Row *row)
 {
-  const MCSurvey  survey   = SurveyOf(row);
-  const MCOptions given    = OnTheRight();
-  MCSpectrum      spectrum = {0};
-  MCChoice        choice   = MCChoose(&survey, &spectrum, &given);
-  PetscReal       trial    = MC_UNTRIED;
-  MCWeightsChoice weights;
+  const MICSurvey  survey   = SurveyOf(row);
+  const MICOptions given    = OnTheRight();
+  MICSpectrum      spectrum = {0};
+  MICChoice        choice   = MICChoose(&survey, &spectrum, &given);
+  PetscReal        trial    = MIC_UNTRIED;
+  MICWeightsChoice weights;
 
   Case("%s", row->name);
   if (choice.question.steps) {
     spectrum = Answer(row, choice.question);
-    choice   = MCChoose(&survey, &spectrum, &given);
+    choice   = MICChoose(&survey, &spectrum, &given);
   }
   do {
-    weights = MCChooseWeights(&survey, &spectrum, &given, &choice.options, trial);
+    weights = MICChooseWeights(&survey, &spectrum, &given, &choice.candidate->options, trial);
     if (weights.question.steps) spectrum = Answer(row, weights.question);
     if (weights.onTrial) trial = row->answer.residual;
   } while (weights.question.steps || weights.onTrial);
-  Expect(choice.options.type == row->type && weights.weighting.weights == row->weights &&
-             weights.weighting.levels == row->levels,
-         "it chose %s with %d levels and %s weights, because %s", PCMonteCarloTypes[choice.options.type],
-         (int)weights.weighting.levels, PCMonteCarloWeightings[weights.weighting.weights], choice.reason);
+  Expect(choice.candidate->options.type == row->type && weights.weighting.weights == row->weights &&
+             weights.weighting.degree == row->degree,
+         "it chose %s with degree %d and %s weights, because %s", MICTypeGet(choice.candidate->options.type)->option,
+         (int)weights.weighting.degree, PCMonteCarloWeightings[weights.weighting.weights], choice.candidate->reason);
 }
 
 typedef struct {
@@ -127,51 +129,97 @@ static const Mesh meshes[] = {
 
 static void CheckMesh(const Mesh *mesh)
 {
-  const MCSurvey survey = {.hasEntries    = PETSC_TRUE,
-                           .hermitian     = (PetscBool)mesh->hermitian,
-                           .hasModes      = (PetscBool)mesh->hasModes,
-                           .sign          = 1,
-                           .rows          = mesh->rows,
-                           .entries       = 15 * mesh->rows,
-                           .radius        = mesh->radius,
-                           .rowSum        = mesh->defect,
-                           .defect        = mesh->defect,
-                           .least         = mesh->least,
-                           .breadth       = mesh->breadth,
-                           .coupling      = 0.2,
-                           .leastDiagonal = 1,
-                           .mostDiagonal  = 1};
-  const MCChoice choice = MCChoose(&survey, &(MCSpectrum){.steps = 10, .least = 0.02, .most = 2}, &MCDefaults);
+  const MICSurvey survey = {.hasEntries    = PETSC_TRUE,
+                            .hermitian     = (PetscBool)mesh->hermitian,
+                            .hasModes      = (PetscBool)mesh->hasModes,
+                            .lastZero      = -1,
+                            .sign          = 1,
+                            .rows          = mesh->rows,
+                            .entries       = 15 * mesh->rows,
+                            .radius        = mesh->radius,
+                            .rowSum        = mesh->defect,
+                            .defect        = mesh->defect,
+                            .least         = mesh->least,
+                            .breadth       = mesh->breadth,
+                            .coupling      = 0.2,
+                            .leastDiagonal = 1,
+                            .mostDiagonal  = 1};
+  const MICChoice choice = MICChoose(&survey, &(MICSpectrum){.steps = 10, .least = 0.02, .most = 2}, &MICDefaults);
 
   Case("%s", mesh->name);
-  Expect((choice.options.type == GRIDS) == mesh->grids, "it chose %s, because %s",
-         PCMonteCarloTypes[choice.options.type], choice.reason);
+  Expect((choice.candidate->options.type == GRIDS) == mesh->grids, "it chose %s, because %s",
+         MICTypeGet(choice.candidate->options.type)->option, choice.candidate->reason);
 }
 
-static void CheckGiven(const char name[], MCOptions given, PCMonteCarloType type)
+static void CheckGiven(const char name[], MICOptions given, PCMonteCarloType type)
 {
-  const MCSurvey grid = {PETSC_TRUE,       PETSC_TRUE,       1,
-                         .rows = 1e6,      .entries = 7e6,   .radius = 1,
-                         .rowSum = 0.01,   .defect = 0.01,   .least = 6e-4,
-                         .breadth = 1,     .coupling = 0.17, .leastDiagonal = 6,
-                         .mostDiagonal = 6};
+  const MICSurvey grid = {.hasEntries    = PETSC_TRUE,
+                          .hermitian     = PETSC_TRUE,
+                          .sign          = 1,
+                          .lastZero      = -1,
+                          .rows          = 1e6,
+                          .entries       = 7e6,
+                          .radius        = 1,
+                          .rowSum        = 0.01,
+                          .defect        = 0.01,
+                          .least         = 6e-4,
+                          .breadth       = 1,
+                          .coupling      = 0.17,
+                          .leastDiagonal = 6,
+                          .mostDiagonal  = 6};
 
   Case("%s, given without a type", name);
-  const PCMonteCarloType chosen = MCChoose(&grid, &(MCSpectrum){0}, &given).options.type;
-  Expect(chosen == type, "it chose %s", PCMonteCarloTypes[chosen]);
+  const PCMonteCarloType chosen = MICChoose(&grid, &(MICSpectrum){0}, &given).candidate->options.type;
+  Expect(chosen == type, "it chose %s", MICTypeGet(chosen)->option);
+}
+
+/* The names of the candidates in their order, with a question mark where the list waits for an estimate */
+static void CheckList(const char name[], MICSurvey survey, MICSpectrum spectrum, MICOptions given, const char wanted[])
+{
+  const MICChoice choice    = MICChoose(&survey, &spectrum, &given);
+  char            list[128] = "";
+
+  Case("the candidates for %s", name);
+  for (const MICCandidate *c = choice.candidate; c < choice.candidate + choice.count; c++) {
+    const size_t used = strlen(list);
+
+    (void)snprintf(list + used, sizeof list - used, "%s ", c->jacobi ? "jacobi" : MICTypeGet(c->options.type)->option);
+    Expect(c->reason[0] || given.type != PC_MONTECARLO_AUTO, "one has no reason");
+  }
+  Expect(!strncmp(list, wanted, strlen(list)) && !strcmp(wanted + strlen(list), choice.question.steps ? "?" : "."),
+         "they are %s", list);
+}
+
+static void CheckLists(void)
+{
+  const Row         stubborn = {"", {false, 1e6, 9, 3, 0.001, 0.7}, {0.01, 2, 0.5}, PRUNED, GMRES, 20};
+  const MICSpectrum none = {0}, roots = Answer(&stubborn, MICAskForRoots(20, &MICDefaults));
+  MICSurvey         survey = SurveyOf(&stubborn);
+  MICOptions        named  = MICDefaults;
+
+  survey.defect = 1e-3;
+  survey.least  = 1e-4;
+  named.type    = GRIDS;
+  CheckList("transport, before any estimate", survey, none, MICDefaults, "multilevel ?");
+  CheckList("transport", survey, roots, MICDefaults, "multilevel pruned uniform jacobi .");
+  CheckList("a type that is named", survey, none, named, "multilevel .");
+  Expect(strstr(MICChoose(&survey, &none, &MICDefaults).candidate->reason, "about 1300 iterations"), "no prediction");
+  survey.lastZero = 7;
+  CheckList("a saddle point", survey, none, MICDefaults, "jacobi .");
 }
 
 PetscErrorCode TestChoice(void)
 {
-  MCOptions weights = MCDefaults, levels = MCDefaults, fill = MCDefaults, grids = MCDefaults;
+  MICOptions weights = MICDefaults, levels = MICDefaults, fill = MICDefaults, grids = MICDefaults;
 
   for (int k = 0; k < COUNT(table); k++) Check(&table[k]);
   for (int k = 0; k < COUNT(meshes); k++) CheckMesh(&meshes[k]);
+  CheckLists();
   grids.grids     = 1;
   weights.weights = PC_MONTECARLO_WEIGHTS_SMOOTHER;
-  levels.levels   = 4;
+  levels.degree   = 4;
   fill.fill       = 9;
-  CheckGiven("nothing", MCDefaults, GRIDS);
+  CheckGiven("nothing", MICDefaults, GRIDS);
   CheckGiven("one grid", grids, UNIFORM);
   CheckGiven("weights", weights, UNIFORM);
   CheckGiven("levels", levels, UNIFORM);

@@ -50,21 +50,25 @@ static const struct {
   Shape       shape;
   const char *options, *form; /* on one rank; NULL if either will do */
 } cases[] = {
-    {{"stencil", GeneralStencil, 9000, 9000, false}, "-sub_pc_type ilu", "fronts"},
-    {{"stencil", SymmetricStencil, 9000, 9000, true}, "-sub_pc_type icc", "fronts"},
+    {{"stencil", GeneralStencil, 9000, 9000, false}, "-sub_pc_type ilu", "a level schedule"},
+    {{"stencil", SymmetricStencil, 9000, 9000, true}, "-sub_pc_type icc", "a level schedule"},
     {{"stencil", GeneralStencil, 3000, 3000, false}, "-sub_pc_type ilu -sub_pc_factor_levels 2", NULL},
     {{"stencil", SymmetricStencil, 3000, 3000, false},
      "-sub_pc_type icc -sub_pc_factor_levels 1 -sub_pc_factor_mat_ordering_type rcm",
      NULL},
-    {{"stencil", GeneralStencil, 3000, 3000, false}, "-sub_pc_type ilu -sub_pc_factor_mat_ordering_type nd", "fronts"},
-    {{"stencil", GeneralStencil, 3000, 3000, false}, "-sub_pc_type ilu -sub_pc_factor_shift_type nonzero", "fronts"},
+    {{"stencil", GeneralStencil, 3000, 3000, false},
+     "-sub_pc_type ilu -sub_pc_factor_mat_ordering_type nd",
+     "a level schedule"},
+    {{"stencil", GeneralStencil, 3000, 3000, false},
+     "-sub_pc_type ilu -sub_pc_factor_shift_type nonzero",
+     "a level schedule"},
     {{"lopsided", Lopsided, 6000, 6000, false}, "-sub_pc_type ilu", NULL},
     {{"truss", Truss, 9000, 9000, false}, "-sub_pc_type icc", "nodes"},
     {{"elastic", Elastic, 3000, 3000, false}, "-sub_pc_type ilu -sub_pc_factor_mat_ordering_type rcm", NULL},
     {{"truss", Truss, 6000, 6000, false}, "-sub_pc_type ilu -sub_pc_factor_shift_type positive_definite", "nodes"},
     {{"chain", Chain, 2001, 2001, false}, "-sub_pc_type icc", "nodes"},
     {{"ring", Ring, 70000, 70000, false}, "-sub_pc_type ilu", "nodes"},
-    {{"strided", Strided, 3 * 66000, 3 * 66000, false}, "-sub_pc_type ilu", "fronts"},
+    {{"strided", Strided, 3 * 66000, 3 * 66000, false}, "-sub_pc_type ilu", "a level schedule"},
     {{"arrow", Arrow, 2000, 2000, false}, "-sub_pc_type ilu", NULL},
     {{"tiny", Chain, 3, 3, false}, "-sub_pc_type icc", NULL},
 };
@@ -188,7 +192,9 @@ static PetscErrorCode CheckCase(const Shape *shape, const char options[], const 
     PetscCall(ExpectFactor(ours, words));
   }
   PetscCall(CheckColumns(ours, theirs, A));
+  BeginTeams();
   PetscCall(CheckVariant(aij, options, "-mat_miccsr_threads 3", theirs, b, x, bits));
+  EndTeams(form && shape->rows > 1000 && PetscGlobalSize == 1, "the solves");
   PetscCall(CheckVariant(aij, options, "-mat_miccsr_isa portable -mat_miccsr_single_factors", theirs, b, x, NULL));
   if (HasISA(MAT_MICCSR_ISA_AVX512)) PetscCall(CheckVariant(aij, options, "-mat_miccsr_isa avx2", theirs, b, x, NULL));
 

@@ -294,6 +294,24 @@ static PetscErrorCode CheckFixedUnknowns(void)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode CheckAgreement(Mat A)
+{
+  KSP ksp;
+  PC  pc;
+
+  PetscFunctionBeginUser;
+  Case("setters refuse values that differ among the ranks, as PETSc's do in a debug build");
+  PetscCall(KSPCreate(WORLD, &ksp));
+  PetscCall(KSPSetType(ksp, KSPMICGMRES));
+  PetscCall(KSPGetPC(ksp, &pc));
+  PetscCall(PCSetType(pc, PCMONTECARLO));
+  ExpectError(MatMICCSRSetThreads(A, 1 + PetscGlobalRank), "same on all processes");
+  ExpectError(PCMonteCarloSetLevels(pc, PetscGlobalRank), "same on all processes");
+  ExpectError(KSPMICGMRESSetSteps(ksp, 1 + PetscGlobalRank), "same on all processes");
+  PetscCall(KSPDestroy(&ksp));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode TestInterface(void)
 {
   static const char *const loops[] = {"-ksp_rtol 1e-6", "-ksp_max_it 2", "-ksp_max_it 3 -ksp_norm_type none",
@@ -305,6 +323,7 @@ PetscErrorCode TestInterface(void)
   PetscCall(CreateSquare(SymmetricStencil, 1500, &aij));
   PetscCall(CreateOurs(aij, &A));
   PetscCall(CheckAccessors(A));
+  if (PetscDefined(USE_DEBUG) && PetscGlobalSize > 1) PetscCall(CheckAgreement(A));
   PetscCall(CheckTwo(A));
   PetscCall(CheckNewValues("type uniform"));
   PetscCall(CheckNewValues("sum series"));

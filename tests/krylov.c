@@ -1,5 +1,6 @@
 /* miccg and micgmres against cg and gmres, and against the true residual */
 #include "check.h"
+#include "dist/parts.h"
 #include "meshes.h"
 
 #define HISTORY 2000
@@ -177,6 +178,7 @@ static bool Near(PetscReal got, PetscReal wanted, PetscReal floor)
 static PetscErrorCode CheckTrial(const Trial *t)
 {
   static Result ours, theirs, threaded;
+  PetscInt      rows;
   const bool    cg = !strcmp(t->type, KSPCG), infinite = t->twist == NOT_FINITE || t->twist == ZERO_PIVOT;
 
   PetscFunctionBeginUser;
@@ -184,7 +186,10 @@ static PetscErrorCode CheckTrial(const Trial *t)
   if (infinite) PetscCall(PetscFPTrapPush(PETSC_FP_TRAP_OFF));
   PetscCall(Run(t, "", 1, &theirs));
   PetscCall(Run(t, "mic", 1, &ours));
+  BeginTeams();
   PetscCall(Run(t, "mic", 3, &threaded));
+  PetscCall(VecGetSize(threaded.x, &rows));
+  EndTeams(threaded.iterations > 0 && rows > MIC_CHUNK * PetscGlobalSize, "the solve");
   const bool exact =
       theirs.reason > 0 && theirs.residual < ROUNDING; /* then either tolerance may be the one that is met */
 

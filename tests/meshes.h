@@ -17,7 +17,7 @@ typedef enum {
   STARS,        /* a chain of hubs, with 40 leaves each */
   UPWIND,       /* transport by a vortex */
   PHASES,       /* Hermitian, with small phases on the links if the scalars are complex */
-  OPPOSED,      /* positive links, which no lump carries */
+  OPPOSED,      /* positive links, which no aggregate carries */
   SHIFTED_DOWN, /* indefinite, with a positive diagonal */
   CENTRAL       /* central differences for strong transport, on which no cycle contracts */
 } Variant;

@@ -254,14 +254,14 @@ static PetscErrorCode CheckModes(Hint hint)
 /* One solver meets these in turn */
 static PetscErrorCode CheckChanges(void)
 {
-  static const Problem steps[] = {{"the first matrix", ALONG_X, AS_IS, KSPCG, 25, "lumps: new"},
-                                  {"new values", ALONG_X, NEGATED, KSPCG, 24, "lumps: kept"},
-                                  {"a turned anisotropy", ALONG_Y, AS_IS, KSPCG, 24, "lumps: new"},
-                                  {"no anisotropy", PLAIN, AS_IS, KSPCG, 8, "lumps: new"},
-                                  {"another boundary", FLOATING, AS_IS, KSPCG, 8, "lumps: kept"},
-                                  {"another pattern", BORDERED, AS_IS, KSPCG, 8, "lumps: new"},
-                                  {"a matrix for one level", OPPOSED, AS_IS, KSPCG, 100, "method: uniform"},
-                                  {"grids again", ROUGH, AS_IS, KSPCG, 97, "method: multilevel, because"}};
+  static const Problem steps[] = {{"the first matrix", ALONG_X, AS_IS, KSPCG, 25, "aggregates: new"},
+                                  {"new values", ALONG_X, NEGATED, KSPCG, 24, "aggregates: kept"},
+                                  {"a turned anisotropy", ALONG_Y, AS_IS, KSPCG, 24, "aggregates: new"},
+                                  {"no anisotropy", PLAIN, AS_IS, KSPCG, 8, "aggregates: new"},
+                                  {"another boundary", FLOATING, AS_IS, KSPCG, 8, "aggregates: kept"},
+                                  {"another pattern", BORDERED, AS_IS, KSPCG, 8, "aggregates: new"},
+                                  {"a matrix for one level", OPPOSED, AS_IS, KSPCG, 100, "type: uniform"},
+                                  {"grids again", ROUGH, AS_IS, KSPCG, 97, "method: multigrid, because"}};
   KSP                  ksp     = NULL;
   PC                   pc      = NULL;
   Mat                  A;
@@ -280,7 +280,7 @@ static PetscErrorCode CheckChanges(void)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The lumps below the last grid belong to the first matrix, and must not serve the second */
+/* The aggregates below the last grid belong to the first matrix, and must not serve the second */
 static PetscErrorCode CheckMoreGrids(void)
 {
   Mat A;
@@ -344,8 +344,8 @@ PetscErrorCode TestMultilevel(void)
   PetscCall(CheckChanges());
   PetscCall(CheckMoreGrids());
   PetscCall(CheckView(PLAIN, "grids 3", "grids: 3,"));
-  PetscCall(CheckView(PLAIN, "grids 1", "method: uniform"));
-  PetscCall(CheckView(PLAIN, "type multilevel levels 4", "ranks 1, levels 4"));
+  PetscCall(CheckView(PLAIN, "grids 1", "type: uniform"));
+  PetscCall(CheckView(PLAIN, "type multilevel levels 4", "ranks 1, degree 4"));
   PetscCall(CheckView(CENTRAL, "", "given up, because"));
   PetscCall(CheckGrowth(PLAIN, KSPCG, 8));
   PetscCall(CheckGrowth(ALONG_X, KSPCG, 24));

@@ -1,6 +1,7 @@
 /* Reordering: where it is chosen, and that it changes no product and no preconditioner */
 #include "../src/kernels/order/disorder.h"
 #include "meshes.h"
+#include "dist/rows.h"
 #include "preconditioner.h"
 
 #define PRIME 7919
@@ -39,26 +40,26 @@ static PetscErrorCode CheckChoice(void)
     const char    *name;
     PetscInt       nodes;
     bool           shuffled, byField, expander;
-    MICOrderReason reason;
-  } cases[] = {{"a mesh in good order", 140003, false, false, false, MIC_ORDER_KEPT},
-               {"a shuffled mesh", 140003, true, false, false, MIC_ORDER_FOR_LOCALITY},
-               {"a shuffled mesh that fits in cache", 5003, true, false, false, MIC_ORDER_KEPT},
-               {"a graph that no order helps", 140003, false, false, true, MIC_ORDER_KEPT},
-               {"unknowns field by field", 5003, false, true, false, MIC_ORDER_FOR_NODES}};
+    MatMICCSROrder reason;
+  } cases[] = {{"a mesh in good order", 140003, false, false, false, MAT_MICCSR_ORDER_KEPT},
+               {"a shuffled mesh", 140003, true, false, false, MAT_MICCSR_ORDER_FOR_LOCALITY},
+               {"a shuffled mesh that fits in cache", 5003, true, false, false, MAT_MICCSR_ORDER_KEPT},
+               {"a graph that no order helps", 140003, false, false, true, MAT_MICCSR_ORDER_KEPT},
+               {"unknowns field by field", 5003, false, true, false, MAT_MICCSR_ORDER_FOR_NODES}};
 
   PetscFunctionBeginUser;
   for (int c = 0; c < COUNT(cases); c++) {
     Mat           aij, A;
     MatMICCSRInfo info;
-    MICSparse     csr = {2 * cases[c].nodes, 2 * cases[c].nodes, NULL, NULL, NULL};
+    MICSparse     csr;
 
     Case("%s", cases[c].name);
     shuffled = cases[c].shuffled;
     byField  = cases[c].byField;
     expander = cases[c].expander;
     PetscCall(CreateMesh(cases[c].nodes, &aij));
-    PetscCall(MatSeqAIJGetCSRAndMemType(aij, &csr.start, &csr.col, NULL, NULL));
-    const MICOrderReason reason = MICOrderJudge(&csr, MAT_MICCSR_REORDER_AUTO, false);
+    PetscCall(MICMatGetPattern(aij, &csr));
+    const MatMICCSROrder reason = MICOrderJudge(&csr, MAT_MICCSR_REORDER_AUTO, false);
 
     Expect(reason == cases[c].reason, "the reason is %d", reason);
     Expect(!MICOrderJudge(&csr, MAT_MICCSR_REORDER_NEVER, true), "it cannot be forbidden");
@@ -101,11 +102,12 @@ static PetscErrorCode CheckChoiceForSeries(bool shuffle)
       if (i + step[k] >= 0 && i + step[k] < POINTS)
         PetscCall(MatSetValue(A, Place(i, shuffle), Place(i + step[k], shuffle), 1, INSERT_VALUES));
   PetscCall(Assemble(A));
-  PetscCall(MatSeqAIJGetCSRAndMemType(A, &csr.start, &csr.col, NULL, NULL));
+  PetscCall(MICMatGetPattern(A, &csr));
   Expect(!MICOrderJudge(&csr, MAT_MICCSR_REORDER_AUTO, false), "one product is reordered");
-  const MICOrderReason reason = MICOrderJudge(&csr, MAT_MICCSR_REORDER_AUTO, true);
+  const MatMICCSROrder reason = MICOrderJudge(&csr, MAT_MICCSR_REORDER_AUTO, true);
 
-  Expect(reason == (shuffle ? MIC_ORDER_FOR_LOCALITY : MIC_ORDER_KEPT), "the reason for a series is %d", reason);
+  Expect(reason == (shuffle ? MAT_MICCSR_ORDER_FOR_LOCALITY : MAT_MICCSR_ORDER_KEPT), "the reason for a series is %d",
+         reason);
   PetscCall(MatDestroy(&A));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

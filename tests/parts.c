@@ -1,6 +1,7 @@
 /* The parts that the methods are composed of, each alone, with AIJ as the oracle */
 #include "check.h"
-#include "method/smoother.h"
+#include "method/polynomial/diagonal.h"
+#include "method/polynomial/smoother.h"
 
 static const MICSettings settings = {.isa = MAT_MICCSR_ISA_PORTABLE, .threads = 2};
 
@@ -66,24 +67,24 @@ static PetscErrorCode CheckOperator(const Shape *shape)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* From a guess g, the levels give g + p(K) (h - K g) */
-static PetscErrorCode CheckGuess(PetscInt levels)
+/* From a guess g, the steps give g + p(K) (h - K g) */
+static PetscErrorCode CheckGuess(PetscInt degree)
 {
-  const MCWeighting weighting = {.weights = PC_MONTECARLO_WEIGHTS_SMOOTHER, .levels = levels, .upper = 2};
+  const MICWeighting weighting = {.weights = PC_MONTECARLO_WEIGHTS_SMOOTHER, .degree = degree, .upper = 2};
   enum { H, GUESS, REST, STEP, SPARE, GOT, VECTORS };
-  MCSmoother    smoother = {0};
-  MCFailure     failure  = {{0}};
-  MCSystem      system;
+  MICSmoother   smoother = {0};
+  MICFailure    failure  = {{0}};
+  MICSystem     system;
   Mat           A;
   Vec           like, *v;
   PetscScalar **a;
 
   PetscFunctionBeginUser;
-  Case("a smoother of %d levels from a guess", (int)levels);
+  Case("a smoother of degree %d from a guess", (int)degree);
   PetscCall(CreateSquare(GeneralStencil, 3000, &A));
-  PetscCall(MCSystemCreate(A, &settings, &system, &failure));
-  PetscCall(MCCoreSetScaled(&smoother.core, &system));
-  PetscCall(MCPolynomialSet(&smoother.polynomial, &weighting, NULL));
+  PetscCall(MICSystemCreate(A, &settings, &system, &failure));
+  PetscCall(MICDiagonalBaseSetFolded(&smoother.base, &system));
+  PetscCall(MICPolynomialSet(&smoother.polynomial, &weighting, NULL));
   PetscCall(MatCreateVecs(A, &like, NULL));
   PetscCall(VecDuplicateVecs(like, VECTORS, &v));
   PetscCall(FillUniform(v[H], 1));
@@ -93,17 +94,17 @@ static PetscErrorCode CheckGuess(PetscInt levels)
   PetscCall(VecPointwiseDivide(v[REST], v[REST], like));
   PetscCall(VecAYPX(v[REST], -1, v[H]));
   PetscCall(VecGetArrays(v, VECTORS, &a));
-  PetscCall(MCSmootherSweep(&smoother, 1, &(MCSweep){.h = a[REST], .z = a[STEP], .spare = a[SPARE]}));
+  PetscCall(MICSmootherSweep(&smoother, 1, &(MICSweep){.h = a[REST], .z = a[STEP], .spare = a[SPARE]}));
   for (PetscInt i = 0; i < A->rmap->n; i++) a[STEP][i] += a[GUESS][i];
-  PetscCall(MCSmootherSweep(
+  PetscCall(MICSmootherSweep(
       &smoother, 1,
-      &(MCSweep){.h = a[H], .z = a[GUESS], .spare = a[SPARE], .y = a[GOT], .factor = 1, .fromGuess = PETSC_TRUE}));
+      &(MICSweep){.h = a[H], .z = a[GUESS], .spare = a[SPARE], .y = a[GOT], .factor = 1, .fromGuess = PETSC_TRUE}));
   PetscCall(VecRestoreArrays(v, VECTORS, &a));
   PetscCall(ExpectClose(v[GOT], v[STEP], ROUNDING, "the result"));
   PetscCall(VecDestroyVecs(VECTORS, &v));
   PetscCall(VecDestroy(&like));
-  PetscCall(MCSmootherDestroy(&smoother));
-  PetscCall(MCSystemDestroy(&system));
+  PetscCall(MICSmootherDestroy(&smoother));
+  PetscCall(MICSystemDestroy(&system));
   PetscCall(MatDestroy(&A));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -118,7 +119,7 @@ PetscErrorCode TestParts(void)
 
   PetscFunctionBeginUser;
   for (int s = 0; s < COUNT(shapes); s++) PetscCall(CheckOperator(&shapes[s]));
-  for (PetscInt levels = 0; levels < 5; levels++) PetscCall(CheckGuess(levels));
+  for (PetscInt degree = 0; degree < 5; degree++) PetscCall(CheckGuess(degree));
   Case("the parts free what they allocate");
   Expect(!MICArraysInUse(), "%ld arrays are left", MICArraysInUse());
   PetscFunctionReturn(PETSC_SUCCESS);

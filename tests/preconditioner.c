@@ -1,4 +1,6 @@
+#include <petsc/private/matimpl.h>
 #include "preconditioner.h"
+#include "dist/parts.h"
 
 PetscErrorCode UsePCOptions(const char before[], const char options[])
 {
@@ -110,16 +112,21 @@ static PetscErrorCode ApplyToColumns(PC pc, Mat A, Vec *last)
 /* The second application of a large matrix times a wavefront, so three are compared */
 PetscErrorCode CheckThreads(Mat A, const char method[], Vec wanted, int mostThreads)
 {
-  char options[128];
-  PC   pc;
-  Vec  got, column[2] = {NULL, NULL};
+  const bool divisible = A->rmap->N > MIC_CHUNK * PetscGlobalSize;
+  char       options[128];
+  PC         pc;
+  Vec        got, column[2] = {NULL, NULL};
 
   PetscFunctionBeginUser;
   for (int threads = 1; threads <= mostThreads; threads++) {
     PetscCall(PetscSNPrintf(options, sizeof options, "%s -mat_miccsr_threads %d", method, threads));
+    BeginTeams();
     PetscCall(CreatePC(A, options, &pc));
+    EndTeams(threads > 1 && divisible, "the set-up");
     for (int k = 0; k < 3; k++) {
+      BeginTeams();
       PetscCall(ApplyToUniform(pc, 1, &got));
+      EndTeams(threads > 1 && divisible, "an application");
       PetscCall(ExpectSameBits(got, wanted, options));
       PetscCall(VecDestroy(&got));
     }

@@ -73,8 +73,10 @@ static PetscErrorCode CheckShape(const Shape *shape, PetscReal omega)
   PetscCall(VecDuplicate(b, &x[1]));
   PetscCall(FillUniform(b, 1));
   for (PetscInt threads = 1; threads <= 3; threads++) {
+    BeginTeams();
     PetscCall(CreateColored(aij, threads, &A));
     PetscCall(MatSOR(A, b, omega, sweep, 0.25, 2, 1, x[threads > 1]));
+    EndTeams(threads > 1, "the sweep");
     PetscCall(threads > 1 ? ExpectSameBits(x[1], x[0], "the sweep on threads")
                           : CheckIdentities(A, aij, omega, shape->make != GeneralStencil));
     if (threads == 3) { /* new values must reach the sweeps */

@@ -91,7 +91,9 @@ static PetscErrorCode CheckThreads(MatProductType type)
   PetscCall(FillUniform(x, 1));
   for (int threads = 1; threads <= 3; threads++) {
     PetscCall(MatMICCSRSetThreads(operand[0], threads));
+    BeginTeams();
     PetscCall(Multiply(type, operand, NULL, &C));
+    EndTeams(threads > 1, "the product");
     PetscCall(MatMult(C, x, y[threads > 1]));
     if (threads > 1) PetscCall(ExpectSameBits(y[1], y[0], "the result"));
     PetscCall(MatDestroy(&C));

@@ -70,7 +70,7 @@ def test_a_rival_that_is_behind_is_stopped_and_our_options_work():
     assert all(re.search("stopped: well behind|skipped: it runs on one rank", rest) for _, rest in lines_of(output)[1:])
     assert "petscmic wins here" in output
     view = run(tutorial("ksp/ksp/tutorials/ex2.c"), *output.splitlines()[-1].split(), "-ksp_view")
-    assert "levels: 4," in view
+    assert "degree: 4," in view
     assert "seqaijmiccsr" in view
 
 

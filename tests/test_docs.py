@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from harness import BUILD, PLUGIN, PREFIX, ROOT, needs_slepc, run, tutorial
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
 def commands_of(page):

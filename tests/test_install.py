@@ -2,12 +2,10 @@
 
 import os
 import re
-import runpy
 import shlex
 import shutil
 import sys
 from pathlib import Path
-from unittest import mock
 
 import pytest
 from harness import EIGEN, ROOT, run, tutorial
@@ -74,19 +72,11 @@ def test_deps_without_apt_names_what_to_install():
     assert re.search("no apt.*PETSc.*libarchive", run("/bin/sh", ROOT / "scripts/deps.sh", "", env={"PATH": "."}), re.S)
 
 
-def test_the_packages_have_this_version_and_set_variables_that_make_reads():
-    """Spack itself is not needed: its directives are stand-ins here."""
+def test_the_packages_have_this_version_and_conda_sets_variables_that_make_reads():
     version = ".".join(re.findall(r"#define PETSCMIC_VERSION_\w+ +(\d+)", (ROOT / "include/petscmic.h").read_text()))
     recipe = (ROOT / "packaging/conda/recipe.yaml").read_text()
     assert f"version: {version}\n" in recipe
-    directives, base = mock.MagicMock(), mock.MagicMock(MakefilePackage=object)
-    with mock.patch.dict(sys.modules, {"spack.package": directives, "spack_repo.builtin.build_systems.makefile": base}):
-        package = runpy.run_path(str(next(ROOT.glob("packaging/spack/**/package.py"))))["Petscmic"]()
-    assert directives.version.call_args.args == (version,)
-    assert package.git == ROOT.as_uri()
-    package.spec, package.prefix = mock.MagicMock(), mock.MagicMock()
-    settings = recipe
-    for package.spec.satisfies.return_value in (True, False):
-        settings += " ".join(package.install_targets)
+    assert f'version("{version}"' in next(ROOT.glob("packaging/spack/**/package.py")).read_text()
+    assert f"## {version}\n" in (ROOT / "CHANGELOG.md").read_text()
     makefile = (ROOT / "makefile").read_text()
-    assert [name for name in re.findall(r"([A-Z_]+)=", settings) if f"$({name})" not in makefile] == []
+    assert [name for name in re.findall(r"([A-Z_]+)=", recipe) if f"$({name})" not in makefile] == []

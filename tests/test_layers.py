@@ -31,8 +31,11 @@ def test_modules_form_no_circle():
 
 
 def test_a_module_has_its_own_header():
+    """Unless all that it gives is public, or is one implementation of an interface."""
     only_public = {"petscmic.c", "mat/balance.c", "pc/accessors.c"}
-    assert {n for n, text in SOURCES.items() if n[-1] == "c" and f"{n[:-1]}h" not in includes(text)} == only_public
+    implements = re.compile(r"^const MIC(Method|Coarsening|Transfer) ", re.M)
+    bare = {n for n, text in SOURCES.items() if n[-1] == "c" and f"{n[:-1]}h" not in includes(text)}
+    assert {n for n in bare if not implements.search(SOURCES[n])} == only_public
 
 
 @pytest.mark.parametrize(
@@ -42,6 +45,9 @@ def test_a_module_has_its_own_header():
         ("dist/", r"\b(PC|KSP)\b"),
         ("method/", r"\b(PC|KSP)\b"),
         ("(?!kernels/base/memory.c)", r"\b(malloc|calloc|realloc|free)\("),  # which the leak check would not see
+        ("(?!kernels/base/team.c)", r"omp parallel"),
+        ("(?!dist/exchange.c)", r"PetscSF(Create|Bcast|Reduce)"),
+        ("method/multigrid/cycle", r"MIC(Boxes|Pairs|Diagonal|Prolongator)"),
     ],
 )
 def test_a_layer_keeps_to_its_means(folder, forbidden):

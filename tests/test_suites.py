@@ -10,6 +10,7 @@ from harness import BUILD, SOLVE, run
 
 SUITES = "twins creation consumers sparse_products relaxation upkeep dropin".split()
 SUITES += "method promises handed interface parts multilevel answers factors krylov contracts causes fused order".split()
+SUITES += ["extension"]
 RANKS = [1, pytest.param(2, marks=pytest.mark.core), 3]
 
 
@@ -44,6 +45,11 @@ def test_products_equal_those_of_aij(isa, ranks):
 @pytest.mark.parametrize("suite", SUITES)
 def test_suite(suite, ranks):
     check(ranks, "-suite", suite)
+
+
+@pytest.mark.parametrize("suite", ["dropin", "method", "multilevel", "krylov", "sparse_products"])
+def test_eight_ranks(suite):
+    check(8, "-suite", suite)
 
 
 @pytest.mark.core

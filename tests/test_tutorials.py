@@ -13,6 +13,8 @@ OUR_VIEW = re.compile(
 )
 
 ROWS = list(csv.DictReader((DATA / "tutorials.tsv").open(), delimiter="\t", quoting=csv.QUOTE_NONE)) if DATA else []
+RTOL = 1e-8
+MAGNIFICATION = 100  # of the tolerance, in an absolute error or residual: these solutions have norms up to 20
 each_tutorial = pytest.mark.parametrize("row", ROWS, ids=[f"{row['package']}-{row['source']}" for row in ROWS])
 
 
@@ -42,7 +44,7 @@ def test_tutorial_runs_with_our_types(row):
         assert_same_to_rounding(run_row(row, "miccsr", "jacobi"), stock)
     wanted = re.search(row["figure_regex"], stock)[1]
     for ranks in (1,) if "1 rank only" in row["notes"] else (1, 2):
-        output = run_row(row, "miccsr", "montecarlo", ranks, ["-log_view"])
+        output = run_row(row, "miccsr", "montecarlo", ranks, ["-log_view", "-ksp_rtol", RTOL])
         figures = re.findall(row["figure_regex"], output)
         assert re.search(r"^MIC(Pack|Spectrum) ", output, re.M)
         assert "montecarlo failed" not in output
@@ -50,8 +52,10 @@ def test_tutorial_runs_with_our_types(row):
             assert float(figures[0]) == pytest.approx(float(wanted), rel=1e-5)
         elif wanted == "converged":
             assert set(figures) == {"converged"}
+        elif "error L2" in row["figure_regex"]:  # of the discretisation, which no solver changes
+            assert float(figures[0]) == pytest.approx(float(wanted), rel=1e-5)
         else:
-            assert float(figures[0]) <= max(30 * float(wanted), 1e-4)
+            assert float(figures[0]) <= MAGNIFICATION * RTOL
 
 
 EVERYTHING = ["-options_file", BUILD / "petsc-plugin-all.conf"]

@@ -6,8 +6,8 @@ TEST_OBJECTS = $(patsubst %.c,$(BUILD)/obj/%.o,$(filter-out $(TEST_MAINS:%=tests
 .PHONY: run-test test-programs
 test-programs: $(addprefix $(BUILD)/tests/,check $(TEST_MAINS))
 
-# The library hides its lower layers, so the suites that call them link copies
-$(BUILD)/tests/check: $(TEST_OBJECTS) $(filter $(addprefix $(BUILD)/obj/src/,kernels/% dist/% method/%),$(OBJECTS))
+# The library hides its lower layers, which some suites call and extend, so they link its objects
+$(BUILD)/tests/check: $(TEST_OBJECTS) $(OBJECTS)
 $(BUILD)/tests/check: LDFLAGS += -Wl,--copy-dt-needed-entries # for the LAPACK behind PETSc
 $(BUILD)/tests/%: $(BUILD)/obj/tests/%.o $(SUPPORT) $(LIBRARY)
 	@mkdir -p $(@D)

@@ -2,7 +2,7 @@
 # The variants are in variants.yaml. PETSc's own run exports pin the package to the build that it was compiled for.
 package:
   name: petscmic
-  version: 0.2.0
+  version: 0.3.0
 
 source:
   path: ../..

@@ -20,12 +20,23 @@ PetscErrorCode MICHaloFetch(PetscSF halo, MPI_Datatype type, const void *own, vo
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MICHaloAdd(PetscSF halo, MPI_Datatype type, const void *ghostValue, void *own)
+PetscErrorCode MICHaloReduce(PetscSF halo, MPI_Datatype type, MPI_Op op, const void *ghostValue, void *own)
 {
   PetscFunctionBegin;
   if (!halo) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(PetscSFReduceBegin(halo, type, ghostValue, own, MPIU_SUM));
-  PetscCall(PetscSFReduceEnd(halo, type, ghostValue, own, MPIU_SUM));
+  PetscCall(PetscSFReduceBegin(halo, type, ghostValue, own, op));
+  PetscCall(PetscSFReduceEnd(halo, type, ghostValue, own, op));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MICRowsFetch(const MICRows *rows, MPI_Datatype type, const void *own, void *ghostValue)
+{
+  PetscSF halo;
+
+  PetscFunctionBegin;
+  PetscCall(MICHaloCreate(rows->colLayout, rows->remote.cols, rows->ghost, &halo));
+  PetscCall(MICHaloFetch(halo, type, own, ghostValue));
+  PetscCall(PetscSFDestroy(&halo));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -47,6 +58,16 @@ PetscErrorCode MICGhostsSet(const MICRows *rows, MICGhosts *g, PetscBool *change
   PetscCall(PetscArraycpy(g->ghost, rows->ghost, ghosts));
   PetscCall(MICHaloCreate(rows->colLayout, ghosts, g->ghost, &g->sf));
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MICGhostsFetchBegin(const MICGhosts *g, const PetscScalar x[], int column)
+{
+  return g->sf ? PetscSFBcastBegin(g->sf, MPIU_SCALAR, x, MICGhostValues(g, column), MPI_REPLACE) : PETSC_SUCCESS;
+}
+
+PetscErrorCode MICGhostsFetchEnd(const MICGhosts *g, const PetscScalar x[], int column)
+{
+  return g->sf ? PetscSFBcastEnd(g->sf, MPIU_SCALAR, x, MICGhostValues(g, column), MPI_REPLACE) : PETSC_SUCCESS;
 }
 
 PetscErrorCode MICGhostsDestroy(MICGhosts *g)
@@ -78,11 +99,11 @@ PetscErrorCode MICSendRows(PetscLayout layout, const PetscInt target[], const MI
 {
   const PetscMPIInt ranks = layout->size;
   PetscMPIInt      *out, *outAt, *in, *inAt, total = 0;
-  PetscInt         *sentRow, *row, *col, *start = MICAllocateZeros((size_t)layout->n + 2, sizeof *start);
+  PetscInt         *sentRow, *row, *col;
   PetscScalar      *val;
 
   PetscFunctionBegin;
-  MICCheckMemory(start);
+
   PetscCall(PetscCalloc4(ranks, &out, ranks, &outAt, ranks, &in, ranks, &inAt));
   PetscCall(PetscMalloc1(rows->start[rows->rows] + 1, &sentRow));
   for (PetscInt r = 0, rank = 0; r < rows->rows; r++) {
@@ -100,18 +121,7 @@ PetscErrorCode MICSendRows(PetscLayout layout, const PetscInt target[], const MI
   PetscCallMPI(MPI_Alltoallv(sentRow, out, outAt, MPIU_INT, row, in, inAt, MPIU_INT, layout->comm));
   PetscCallMPI(MPI_Alltoallv(rows->col, out, outAt, MPIU_INT, col, in, inAt, MPIU_INT, layout->comm));
   PetscCallMPI(MPI_Alltoallv(rows->val, out, outAt, MPIU_SCALAR, val, in, inAt, MPIU_SCALAR, layout->comm));
-  *received = (MICSparse){layout->n, rows->cols, start, MICAllocate((size_t)total, sizeof *col),
-                          MICAllocate((size_t)total, sizeof *val)};
-  MICCheckMemory(received->col && received->val);
-  /* start[i + 1] is row i's cursor, and ends as the start of row i + 1 */
-  for (PetscMPIInt k = 0; k < total; k++) start[row[k] + 2]++;
-  for (PetscInt i = 0; i < layout->n; i++) start[i + 2] += start[i + 1];
-  for (PetscMPIInt k = 0; k < total; k++) {
-    const PetscInt to = start[row[k] + 1]++;
-
-    ((PetscInt *)received->col)[to]    = col[k];
-    ((PetscScalar *)received->val)[to] = val[k];
-  }
+  MICCheckMemory(MICSparseFromTriplets(layout->n, rows->cols, total, row, col, val, received));
   PetscCall(PetscFree3(row, col, val));
   PetscCall(PetscFree(sentRow));
   PetscCall(PetscFree4(out, outAt, in, inAt));

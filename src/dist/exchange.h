@@ -7,7 +7,9 @@
 /* A halo brings the entries of a vector that have these global indices. It is NULL on one rank. */
 PetscErrorCode MICHaloCreate(PetscLayout, PetscInt ghosts, const PetscInt ghost[], PetscSF *);
 PetscErrorCode MICHaloFetch(PetscSF, MPI_Datatype, const void *own, void *ghostValue);
-PetscErrorCode MICHaloAdd(PetscSF, MPI_Datatype, const void *ghostValue, void *own); /* of scalars */
+PetscErrorCode MICHaloReduce(PetscSF, MPI_Datatype, MPI_Op, const void *ghostValue, void *own);
+PetscErrorCode MICRowsFetch(const MICRows *, MPI_Datatype, const void *own,
+                            void *ghostValue);             /* by a halo made for it */
 PetscErrorCode MICUnitCreate(int scalars, MPI_Datatype *); /* for a halo of so many at each index */
 PetscErrorCode MICUnitDestroy(MPI_Datatype *);
 
@@ -23,6 +25,8 @@ typedef struct {
 } MICGhosts;
 
 PetscErrorCode MICGhostsSet(const MICRows *, MICGhosts *, PetscBool *changed); /* it starts as zeros */
+PetscErrorCode MICGhostsFetchBegin(const MICGhosts *, const PetscScalar x[], int column);
+PetscErrorCode MICGhostsFetchEnd(const MICGhosts *, const PetscScalar x[], int column);
 PetscErrorCode MICGhostsDestroy(MICGhosts *);
 
 static inline PetscScalar *MICGhostValues(const MICGhosts *ghosts, int column)

@@ -47,7 +47,7 @@ PetscErrorCode MICRowsMultiplyModuli(const MICRows *rows, const MICSettings *set
   if (transpose) {
     SumColumns(&rows->local, x, y);
     SumColumns(&rows->remote, x, ghosts);
-    PetscCall(MICHaloAdd(halo, MPIU_SCALAR, ghosts, y));
+    PetscCall(MICHaloReduce(halo, MPIU_SCALAR, MPIU_SUM, ghosts, y));
   } else {
     PetscCall(MICHaloFetch(halo, MPIU_SCALAR, x, ghosts));
     MICRunParts(settings, n, (double)MICRowsCount(rows, 0, n) / (double)PetscMax(1, n), SumPart,

@@ -15,20 +15,8 @@ struct MICOperator_ {
   MICGhosts      halo;
   MICWavefront  *wavefront;
   PetscBool      planned;
-  PetscInt       runs; /* of MICOperatorApplyLevels() */
+  PetscInt       runs; /* of MICOperatorApplySteps() */
 };
-
-static PetscErrorCode HaloBegin(MICOperator op, const PetscScalar x[], int column)
-{
-  return op->halo.sf ? PetscSFBcastBegin(op->halo.sf, MPIU_SCALAR, x, MICGhostValues(&op->halo, column), MPI_REPLACE)
-                     : PETSC_SUCCESS;
-}
-
-static PetscErrorCode HaloEnd(MICOperator op, const PetscScalar x[], int column)
-{
-  return op->halo.sf ? PetscSFBcastEnd(op->halo.sf, MPIU_SCALAR, x, MICGhostValues(&op->halo, column), MPI_REPLACE)
-                     : PETSC_SUCCESS;
-}
 
 static PetscErrorCode SetBlock(MICOperator op, const MICSource *source, MICPacked **block)
 {
@@ -112,11 +100,11 @@ PetscErrorCode MICOperatorDestroy(MICOperator *result)
 static void Collect(void *context, PetscInt row, PetscInt col, PetscScalar value)
 {
   const MICSparse *csr = context;
-  const PetscInt   at  = ((PetscInt *)csr->start)[row + (csr->col ? 1 : 2)]++;
+  const PetscInt   at  = csr->start[row + (csr->col ? 1 : 2)]++;
 
   if (!csr->col) return;
-  ((PetscInt *)csr->col)[at]    = col;
-  ((PetscScalar *)csr->val)[at] = value;
+  csr->col[at] = col;
+  csr->val[at] = value;
 }
 
 /* The nonzero entries, in any order within a row */
@@ -147,7 +135,7 @@ PetscErrorCode MICOperatorTranspose(MICOperator op, MICOperator *transpose)
   MICSparseFree(&rows.local);
   MICSparseFree(&rows.remote);
   PetscCall(MICOperatorSet(&T, &(MICSource){.settings = op->settings}, transpose));
-  if (op->planned) PetscCall(MICOperatorPlanLevels(*transpose, &T));
+  if (op->planned) PetscCall(MICOperatorPlanSteps(*transpose, &T));
   MICRowsDestroy(&T);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -161,7 +149,7 @@ static PetscErrorCode Finish(MICOperator op, int count, const MICUpdate u[])
   PetscCall(PetscLogFlops(count * (2 * op->entries + 4.0 * (PetscLogDouble)op->rowLayout->n)));
   if (!op->halo.sf) PetscFunctionReturn(PETSC_SUCCESS);
   for (int c = 0; c < count; c++) {
-    PetscCall(HaloEnd(op, u[c].x, c));
+    PetscCall(MICGhostsFetchEnd(&op->halo, u[c].x, c));
     rest[c] = (MICUpdate){
         .x = MICGhostValues(&op->halo, c), .y = u[c].y, .alpha = u[c].alpha, .scale = u[c].scale, .add = u[c].y};
   }
@@ -172,7 +160,7 @@ static PetscErrorCode Finish(MICOperator op, int count, const MICUpdate u[])
 PetscErrorCode MICOperatorApply(MICOperator op, int count, const MICUpdate u[])
 {
   PetscFunctionBegin;
-  for (int c = 0; c < count; c++) PetscCall(HaloBegin(op, u[c].x, c));
+  for (int c = 0; c < count; c++) PetscCall(MICGhostsFetchBegin(&op->halo, u[c].x, c));
   MICPackedApply(op->local, count, u);
   PetscCall(Finish(op, count, u));
   if (!u->dots) PetscFunctionReturn(PETSC_SUCCESS);
@@ -181,7 +169,7 @@ PetscErrorCode MICOperatorApply(MICOperator op, int count, const MICUpdate u[])
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MICOperatorPlanLevels(MICOperator op, const MICRows *rows)
+PetscErrorCode MICOperatorPlanSteps(MICOperator op, const MICRows *rows)
 {
   bool *boundary = NULL;
 
@@ -203,42 +191,42 @@ PetscErrorCode MICOperatorPlanLevels(MICOperator op, const MICRows *rows)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Runs levels in wavefronts of nearly equal depth. Ranks exchange one halo for each level, wavefront or not. */
-static PetscErrorCode ApplyWavefronts(MICOperator op, PetscInt levels, const MICUpdate u[])
+/* Runs steps in wavefronts of nearly equal depth. Ranks exchange one halo for each step, wavefront or not. */
+static PetscErrorCode ApplyWavefronts(MICOperator op, PetscInt steps, const MICUpdate u[])
 {
   const PetscInt depth = MICWavefrontDepth(op->wavefront);
 
   PetscFunctionBegin;
-  for (PetscInt waves = (levels + depth - 1) / depth; waves > 0; waves--) {
-    const int count = (int)(levels / waves);
+  for (PetscInt waves = (steps + depth - 1) / depth; waves > 0; waves--) {
+    const int count = (int)(steps / waves);
 
-    for (int level = 0; level < count; level++) {
-      PetscCall(HaloBegin(op, u[level].x, 0));
-      if (!level) MICWavefrontRunAhead(op->wavefront, count, u);
-      MICWavefrontCatchUp(op->wavefront, level, &u[level]);
-      PetscCall(Finish(op, 1, &u[level]));
+    for (int step = 0; step < count; step++) {
+      PetscCall(MICGhostsFetchBegin(&op->halo, u[step].x, 0));
+      if (!step) MICWavefrontRunAhead(op->wavefront, count, u);
+      MICWavefrontCatchUp(op->wavefront, step, &u[step]);
+      PetscCall(Finish(op, 1, &u[step]));
     }
     u += count;
-    levels -= count;
+    steps -= count;
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* A wavefront gives the same bits as plain passes, so the second run times both and keeps it only if it is faster. */
-PetscErrorCode MICOperatorApplyLevels(MICOperator op, PetscInt levels, const MICUpdate u[])
+PetscErrorCode MICOperatorApplySteps(MICOperator op, PetscInt steps, const MICUpdate u[])
 {
-  enum { TRIAL_LEVELS = 2 };
-  const PetscBool trial = (PetscBool)(op->wavefront && op->runs == 1 && levels >= 2 * TRIAL_LEVELS);
-  const PetscInt  plain = trial ? TRIAL_LEVELS : op->wavefront ? 0 : levels;
+  enum { TRIAL_STEPS = 2 };
+  const PetscBool trial = (PetscBool)(op->wavefront && op->runs == 1 && steps >= 2 * TRIAL_STEPS);
+  const PetscInt  plain = trial ? TRIAL_STEPS : op->wavefront ? 0 : steps;
   const double    begin = MPI_Wtime();
 
   PetscFunctionBegin;
   op->runs = PetscMin(op->runs + 1, 2);
-  for (PetscInt level = 0; level < plain; level++) PetscCall(MICOperatorApply(op, 1, &u[level]));
+  for (PetscInt step = 0; step < plain; step++) PetscCall(MICOperatorApply(op, 1, &u[step]));
   const double middle = MPI_Wtime();
-  if (plain < levels) PetscCall(ApplyWavefronts(op, levels - plain, u + plain));
-  /* The first levels read fewer vectors than the rest, so the wavefront gets the benefit of a doubt */
-  if (trial && (MPI_Wtime() - middle) / (double)(levels - plain) > 1.25 * (middle - begin) / (double)plain) {
+  if (plain < steps) PetscCall(ApplyWavefronts(op, steps - plain, u + plain));
+  /* The first steps read fewer vectors than the rest, so the wavefront gets the benefit of a doubt */
+  if (trial && (MPI_Wtime() - middle) / (double)(steps - plain) > 1.25 * (middle - begin) / (double)plain) {
     PetscCall(PetscInfo(NULL, "The wavefront measured slower than plain passes, and is dropped\n"));
     MICWavefrontDestroy(op->wavefront);
     op->wavefront = NULL;
@@ -246,11 +234,11 @@ PetscErrorCode MICOperatorApplyLevels(MICOperator op, PetscInt levels, const MIC
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-void MICOperatorAddReport(MICOperator op, MICReport *report)
+void MICOperatorAddInfo(MICOperator op, MatMICCSRInfo *info)
 {
   if (!op) return;
-  MICPackedAddReport(op->local, report);
-  MICPackedAddReport(op->remote, report);
+  MICPackedAddInfo(op->local, info);
+  MICPackedAddInfo(op->remote, info);
 }
 
 int MICOperatorDepth(MICOperator op)

@@ -17,9 +17,9 @@ PetscErrorCode MICOperatorDestroy(MICOperator *);
 /* Independent updates. One that asks for dot products must come alone; they are summed over the ranks. */
 PetscErrorCode MICOperatorApply(MICOperator, int count, const MICUpdate[]);
 /* Prepares a wavefront for the next, from the square matrix that the operator was just set to */
-PetscErrorCode MICOperatorPlanLevels(MICOperator, const MICRows *);
+PetscErrorCode MICOperatorPlanSteps(MICOperator, const MICRows *);
 /* Updates in turn, with no dot products. Each may read the results before it, and overwrite that of the last but one.
  */
-PetscErrorCode MICOperatorApplyLevels(MICOperator, PetscInt levels, const MICUpdate[]);
-void           MICOperatorAddReport(MICOperator, MICReport *);
-int            MICOperatorDepth(MICOperator); /* the levels of this rank's wavefront, or 0 if it has none */
+PetscErrorCode MICOperatorApplySteps(MICOperator, PetscInt steps, const MICUpdate[]);
+void           MICOperatorAddInfo(MICOperator, MatMICCSRInfo *);
+int            MICOperatorDepth(MICOperator); /* the steps of this rank's wavefront, or 0 if it has none */

@@ -1,18 +1,28 @@
 #include "dist/parts.h"
-#include "kernels/base/schedule.h"
+#include "kernels/base/team.h"
+
+typedef struct {
+  PetscInt    rows, each;
+  MICPartJob *job;
+  const void *context;
+} Parts;
+
+static bool RunParts(void *context, PETSC_UNUSED int thread, PetscInt first, PetscInt end)
+{
+  const Parts *parts = context;
+
+  for (PetscInt p = first; p < end; p++)
+    parts->job(parts->context, (int)p, p * parts->each, PetscMin(parts->rows, (p + 1) * parts->each));
+  return true;
+}
 
 int MICRunParts(const MICSettings *settings, PetscInt rows, double cycles, MICPartJob *job, const void *context)
 {
   const PetscInt each  = (rows / MIC_PARTS / MIC_CHUNK + 1) * MIC_CHUNK;
   const int      parts = (int)((rows + each - 1) / each);
-  const int      team  = MICTeam(MICThreadsFor(PetscMin(settings->threads, parts), cycles * (double)rows));
 
-  if (team == 1) /* even a region of one thread costs as much as a short vector */
-    for (int p = 0; p < parts; p++) job(context, p, p * each, PetscMin(rows, (p + 1) * each));
-  else {
-#pragma omp parallel for schedule(static) num_threads(team)
-    for (int p = 0; p < parts; p++) job(context, p, p * each, PetscMin(rows, (p + 1) * each));
-  }
+  MICDeal(MICThreadsFor(PetscMin(settings->threads, parts), cycles * (double)rows), parts, MIC_EVEN_SHARES, RunParts,
+          &(Parts){rows, each, job, context});
   return parts;
 }
 

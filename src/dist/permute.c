@@ -5,14 +5,11 @@
 static PetscErrorCode PermuteRemote(const MICRows *rows, const MICOrder *order, int threads, MICSparse *remote)
 {
   PetscInt *own, *ghost;
-  PetscSF   halo;
 
   PetscFunctionBegin;
   PetscCall(PetscMalloc2(order->n + 1, &own, rows->remote.cols + 1, &ghost));
   for (PetscInt i = 0; i < order->n; i++) own[i] = rows->colLayout->rstart + order->place[i];
-  PetscCall(MICHaloCreate(rows->colLayout, rows->remote.cols, rows->ghost, &halo));
-  PetscCall(MICHaloFetch(halo, MPIU_INT, own, ghost));
-  PetscCall(PetscSFDestroy(&halo));
+  PetscCall(MICRowsFetch(rows, MPIU_INT, own, ghost));
   MICCheckMemory(MICSparsePermute(&rows->remote, order->old, ghost, threads, remote));
   PetscCall(PetscFree2(own, ghost));
   PetscFunctionReturn(PETSC_SUCCESS);

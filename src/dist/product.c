@@ -31,14 +31,13 @@ static PetscErrorCode AddColumns(MICLocalProduct *p, const MICSparse *rows)
 
 static void ToLocal(const MICLocalProduct *p, const MICSparse *rows)
 {
-  for (PetscInt *j = (PetscInt *)rows->col; j < rows->col + rows->start[rows->rows]; j++)
+  for (PetscInt *j = rows->col; j < rows->col + rows->start[rows->rows]; j++)
     *j = Owns(p->cols, *j) ? *j - p->cols->rstart : p->cols->n + MICLowerBound(p->other, 0, p->others, *j);
 }
 
 static void ToGlobal(const MICLocalProduct *p, const MICSparse *rows)
 {
-  for (PetscInt *j = (PetscInt *)rows->col; j < rows->col + rows->start[rows->rows]; j++)
-    *j = MICLocalProductColumn(p, *j);
+  for (PetscInt *j = rows->col; j < rows->col + rows->start[rows->rows]; j++) *j = MICLocalProductColumn(p, *j);
 }
 
 /* B's off-diagonal block, and below it the fetched rows, with global columns */
@@ -54,10 +53,10 @@ static PetscErrorCode Stack(const MICRows *B, const MICSparse *fetched, MICSpars
   for (PetscInt i = 1; i <= fetched->rows; i++) start[n + i] = own + fetched->start[i];
   *more = (MICSparse){n + fetched->rows, B->colLayout->N, start, NULL, NULL};
   MICCheckMemory(MICSparseAllocateEntries(more));
-  for (PetscInt k = 0; k < own; k++) ((PetscInt *)more->col)[k] = B->ghost[B->remote.col[k]];
-  PetscCall(PetscArraycpy((PetscInt *)more->col + own, fetched->col, entries));
-  PetscCall(PetscArraycpy((PetscScalar *)more->val, B->remote.val, own));
-  PetscCall(PetscArraycpy((PetscScalar *)more->val + own, fetched->val, entries));
+  for (PetscInt k = 0; k < own; k++) more->col[k] = B->ghost[B->remote.col[k]];
+  PetscCall(PetscArraycpy(more->col + own, fetched->col, entries));
+  PetscCall(PetscArraycpy(more->val, B->remote.val, own));
+  PetscCall(PetscArraycpy(more->val + own, fetched->val, entries));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -119,8 +118,8 @@ static PetscErrorCode Send(MICLocalProduct *p, const MICRows *left, MICSparse *r
   for (PetscInt i = 0; i < sent.rows; i++) start[i + 1] = start[i] + row[i].length;
   MICCheckMemory(MICSparseAllocateEntries(&sent));
   for (PetscInt i = 0; i < sent.rows; i++) {
-    PetscCall(PetscArraycpy((PetscInt *)sent.col + start[i], row[i].col, row[i].length));
-    PetscCall(PetscArraycpy((PetscScalar *)sent.val + start[i], row[i].val, row[i].length));
+    PetscCall(PetscArraycpy(sent.col + start[i], row[i].col, row[i].length));
+    PetscCall(PetscArraycpy(sent.val + start[i], row[i].val, row[i].length));
   }
   MICResultFree(&p->result);
   ToGlobal(p, &sent);

@@ -1,42 +1,43 @@
 #include "dist/rows.h"
-#include "kernels/base/schedule.h"
+#include "kernels/base/team.h"
 
 PetscErrorCode MICMatIsAIJ(Mat A, PetscBool *aij)
 {
   return PetscObjectBaseTypeCompareAny((PetscObject)A, aij, MATSEQAIJ, MATMPIAIJ, "");
 }
 
-/* A subclass for a GPU keeps the pattern on the host too. Unshifted and uncompressed, this gives AIJ's own arrays. */
-static PetscErrorCode GetHostPattern(Mat A, MICSparse *csr)
+/* Unshifted and uncompressed, this gives the matrix's own arrays. PETSc hands them out as constant, and they stay so.
+ */
+PetscErrorCode MICMatGetPattern(Mat A, MICSparse *csr)
 {
   const PetscInt *start, *col;
   PetscInt        n;
-  PetscBool       done;
+  PetscMemType    where = PETSC_MEMTYPE_HOST;
+  PetscBool       sbaij, done = PETSC_TRUE;
 
   PetscFunctionBegin;
-  PetscCall(MatGetRowIJ(A, 0, PETSC_FALSE, PETSC_FALSE, &n, &start, &col, &done));
+  PetscCall(PetscObjectTypeCompare((PetscObject)A, MATSEQSBAIJ, &sbaij));
+  if (!sbaij) PetscCall(MatSeqAIJGetCSRAndMemType(A, &start, &col, NULL, &where));
+  const bool asks = sbaij || !PetscMemTypeHost(where); /* a subclass for a GPU keeps the pattern on the host too */
+  if (asks) PetscCall(MatGetRowIJ(A, 0, PETSC_FALSE, PETSC_FALSE, &n, &start, &col, &done));
   PetscCheck(done, PETSC_COMM_SELF, PETSC_ERR_SUP, "Type %s does not give its rows on the host",
              ((PetscObject)A)->type_name);
-  csr->start = start;
-  csr->col   = col;
-  PetscCall(MatRestoreRowIJ(A, 0, PETSC_FALSE, PETSC_FALSE, &n, &start, &col, &done));
+  *csr = (MICSparse){A->rmap->n, A->cmap->n, (PetscInt *)start, (PetscInt *)col, NULL};
+  if (asks) PetscCall(MatRestoreRowIJ(A, 0, PETSC_FALSE, PETSC_FALSE, &n, &start, &col, &done));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* Raises no state, unlike MatSeqAIJGetArray() */
 static PetscErrorCode GetCSR(Mat A, MICSparse *csr)
 {
-  static const PetscInt    none = 0;
-  static const PetscScalar zero = 0;
+  static PetscInt    none;
+  static PetscScalar zero;
+  const PetscScalar *values;
 
   PetscFunctionBegin;
-  *csr = (MICSparse){A->rmap->n, A->cmap->n, NULL, NULL, NULL};
-  PetscMemType where;
-  PetscCall(MatSeqAIJGetCSRAndMemType(A, &csr->start, &csr->col, NULL, &where));
-  if (!PetscMemTypeHost(where)) PetscCall(GetHostPattern(A, csr));
-  const PetscScalar *values;
+  PetscCall(MICMatGetPattern(A, csr));
   PetscCall(MatSeqAIJGetArrayRead(A, &values));
-  csr->val = values ? values : &zero;
+  csr->val = values ? (PetscScalar *)values : &zero;
   PetscCall(MatSeqAIJRestoreArrayRead(A, &values));
   if (!csr->start) csr->start = &none;
   if (!csr->col) csr->col = &none;
@@ -45,33 +46,42 @@ static PetscErrorCode GetCSR(Mat A, MICSparse *csr)
 
 PetscErrorCode MICMatGetRows(Mat A, MICRows *rows)
 {
-  Mat local = A, remote = NULL;
+  Mat             local = A, remote = NULL;
+  const PetscInt *ghost = NULL;
 
   PetscFunctionBegin;
   *rows = (MICRows){.rowLayout = A->rmap, .colLayout = A->cmap, .mat = A};
   if (!strncmp(((PetscObject)A)->type_name, MATMPIAIJ, strlen(MATMPIAIJ)))
-    PetscCall(MatMPIAIJGetSeqAIJ(A, &local, &remote, &rows->ghost));
+    PetscCall(MatMPIAIJGetSeqAIJ(A, &local, &remote, &ghost));
+  rows->ghost = (PetscInt *)ghost;
   PetscCall(GetCSR(local, &rows->local));
   if (remote) PetscCall(GetCSR(remote, &rows->remote));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Counts the descents in one sweep, which vectorises, and takes off those from one row to the next */
+static bool AreSorted(void *context, PETSC_UNUSED int thread, PetscInt first, PetscInt end)
+{
+  const MICSparse *A     = context;
+  const PetscInt   begin = A->start[first], stop = A->start[end];
+  PetscInt         descents = 0;
+
+  for (PetscInt k = begin + 1; k < stop; k++) descents += A->col[k] <= A->col[k - 1];
+  for (PetscInt i = first; i < end; i++)
+    if (A->start[i] > begin && A->start[i] < A->start[i + 1])
+      descents -= A->col[A->start[i]] <= A->col[A->start[i] - 1];
+  return !descents;
+}
+
 /* AIJ asks this of arrays that a program supplies, but checks it only in debug builds */
 PetscErrorCode MICCheckSorted(const MICSparse *A, int threads)
 {
-  const PetscInt end      = A->start[A->rows];
-  PetscInt       descents = 0;
+  MICSparse  rows = *A;
+  const bool sorted =
+      MICDeal(MICThreadsFor(threads, (double)A->start[A->rows]), A->rows, MIC_EVEN_SHARES, AreSorted, &rows);
 
   PetscFunctionBegin;
-#pragma omp parallel reduction(+ : descents) num_threads(MICTeam(MICThreadsFor(threads, (double)end)))
-  {
-#pragma omp for nowait
-    for (PetscInt k = 1; k < end; k++) descents += A->col[k] <= A->col[k - 1];
-#pragma omp for nowait
-    for (PetscInt i = 0; i < A->rows; i++)
-      if (A->start[i] && A->start[i] < A->start[i + 1]) descents -= A->col[A->start[i]] <= A->col[A->start[i] - 1];
-  }
-  PetscCheck(!descents, PETSC_COMM_SELF, PETSC_ERR_ARG_WRONG,
+  PetscCheck(sorted, PETSC_COMM_SELF, PETSC_ERR_ARG_WRONG,
              "The columns of a row are unsorted or repeated. Sort and sum them before creating the matrix from its "
              "arrays, as AIJ requires");
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -81,7 +91,7 @@ PetscErrorCode MICRowsCreateSplit(PetscLayout rowLayout, PetscLayout colLayout, 
                                   MICRows *rows)
 {
   const PetscInt entries = remote->rows ? remote->start[remote->rows] : 0;
-  PetscInt      *col = (PetscInt *)remote->col, *ghost = MICAllocate((size_t)entries, sizeof *ghost), ghosts = entries;
+  PetscInt      *col = remote->col, *ghost = MICAllocate((size_t)entries, sizeof *ghost), ghosts = entries;
 
   PetscFunctionBegin;
   MICCheckMemory(ghost);
@@ -102,7 +112,7 @@ PetscErrorCode MICRowsCreate(PetscLayout rowLayout, PetscLayout colLayout, MICSp
 
   PetscFunctionBegin;
   if (colLayout->size > 1) {
-    PetscInt *start[] = {(PetscInt *)global->start, MICAllocateZeros((size_t)n + 1, sizeof(PetscInt))}, next[] = {0, 0};
+    PetscInt *start[] = {global->start, MICAllocateZeros((size_t)n + 1, sizeof(PetscInt))}, next[] = {0, 0};
 
     MICCheckMemory(start[1]);
     for (PetscInt k = 0; k < global->start[n]; k++) start[1][n] += global->col[k] < first || global->col[k] >= end;
@@ -114,8 +124,8 @@ PetscErrorCode MICRowsCreate(PetscLayout rowLayout, PetscLayout colLayout, MICSp
         const bool       other = j < first || j >= end;
         const MICSparse *to    = other ? &remote : global;
 
-        ((PetscInt *)to->col)[next[other]]      = other ? j : j - first;
-        ((PetscScalar *)to->val)[next[other]++] = global->val[k];
+        to->col[next[other]]   = other ? j : j - first;
+        to->val[next[other]++] = global->val[k];
       }
       for (int part = 0; part < 2; part++) start[part][i + 1] = next[part];
     }
@@ -187,8 +197,7 @@ PetscErrorCode MICRowsJoin(const MICRows *rows, MICSparse *global)
   for (PetscInt i = 0; i <= n; i++) start[i] = MICRowsCount(rows, 0, i);
   *global = (MICSparse){n, rows->colLayout->N, start, NULL, NULL};
   MICCheckMemory(MICSparseAllocateEntries(global));
-  for (PetscInt i = 0; i < n; i++)
-    MICRowsGet(rows, i, (PetscInt *)global->col + start[i], (PetscScalar *)global->val + start[i]);
+  for (PetscInt i = 0; i < n; i++) MICRowsGet(rows, i, global->col + start[i], global->val + start[i]);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

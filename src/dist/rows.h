@@ -10,12 +10,13 @@
 typedef struct {
   PetscLayout rowLayout, colLayout; /* not referenced */
   MICSparse   local, remote; /* the columns that this rank owns, and the rest; on one rank remote may have no rows */
-  const PetscInt *ghost;     /* the global index of each column of remote, ascending */
-  Mat             mat;       /* whose arrays these are, or NULL if they are their own */
+  PetscInt   *ghost;         /* the global index of each column of remote, ascending */
+  Mat         mat;           /* whose arrays these are, or NULL if they are their own */
 } MICRows;
 
 PetscErrorCode MICMatIsAIJ(Mat, PetscBool *);
-PetscErrorCode MICMatGetRows(Mat aij, MICRows *); /* they last until the matrix changes */
+PetscErrorCode MICMatGetRows(Mat aij, MICRows *);  /* they last until the matrix changes */
+PetscErrorCode MICMatGetPattern(Mat, MICSparse *); /* of sequential AIJ or SBAIJ, or a factor of theirs; only to read */
 PetscErrorCode MICCheckSorted(const MICSparse *, int threads);
 
 /* These two take over the arrays. Only those of local have their columns counted from the rank's first. */
@@ -35,8 +36,9 @@ static inline PetscInt MICRowsCount(const MICRows *rows, PetscInt begin, PetscIn
   return rows->local.start[end] - rows->local.start[begin] + remote;
 }
 
-/* What is hashed in place of local row i's index, so that no renumbering shows. Without names it is that index. */
-static inline PetscInt MICName(PetscLayout layout, const PetscInt name[], PetscInt i)
+/* What is hashed in place of local row i's index, so that no renumbering shows. Without global indices it is that
+ * index. */
+static inline PetscInt MICGlobalIndex(PetscLayout layout, const PetscInt index[], PetscInt i)
 {
-  return name ? name[i] : layout->rstart + i;
+  return index ? index[i] : layout->rstart + i;
 }

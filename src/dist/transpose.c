@@ -4,7 +4,7 @@
 static void Conjugate(const MICSparse *A)
 {
   for (PetscInt k = 0; PetscDefined(USE_COMPLEX) && A->rows && k < A->start[A->rows]; k++)
-    ((PetscScalar *)A->val)[k] = PetscConj(A->val[k]);
+    A->val[k] = PetscConj(A->val[k]);
 }
 
 /* The transpose's remote block, with global columns */
@@ -16,7 +16,7 @@ static PetscErrorCode TransposeRemote(const MICRows *A, MICSparse *remote)
   *remote = (MICSparse){0};
   if (A->colLayout->size == 1) PetscFunctionReturn(PETSC_SUCCESS);
   MICCheckMemory(MICSparseTranspose(&A->remote, &sent));
-  for (PetscInt k = 0; k < sent.start[sent.rows]; k++) ((PetscInt *)sent.col)[k] += A->rowLayout->rstart;
+  for (PetscInt k = 0; k < sent.start[sent.rows]; k++) sent.col[k] += A->rowLayout->rstart;
   PetscCall(MICSendRows(A->colLayout, A->ghost, &sent, remote));
   MICSparseFree(&sent);
   PetscFunctionReturn(PETSC_SUCCESS);

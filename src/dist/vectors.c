@@ -106,10 +106,10 @@ void MICVectorStep(const MICSettings *settings, PetscInt n, const MICStep *step,
   Sum(settings, n, 5, StepPart, step, MIC_STEP_SUMS, sum);
 }
 
-void MICVectorHash(PetscLayout layout, const PetscInt name[], PetscInt seed, PetscScalar v[])
+void MICVectorHash(PetscLayout layout, const PetscInt index[], PetscInt seed, PetscScalar v[])
 {
   for (PetscInt i = 0; i < layout->n; i++)
-    v[i] = MICUniform(((uint64_t)seed << 48) + (uint64_t)MICName(layout, name, i)) - 0.5;
+    v[i] = MICUniform(((uint64_t)seed << 48) + (uint64_t)MICGlobalIndex(layout, index, i)) - 0.5;
 }
 
 PetscErrorCode MICWorkReserve(MICWork *work, PetscInt n, size_t vectors)

@@ -1,10 +1,10 @@
 #include "mat/accessors.h"
 #include "mat/subclass.h"
 
-static PetscErrorCode Set(Mat A, const MICOptions *options)
+static PetscErrorCode Set(Mat A, const MICMatOptions *options)
 {
   PetscFunctionBegin;
-  PetscCall(MICOptionsCheck(A, options));
+  PetscCall(MICMatOptionsCheck(A, options));
   PetscCall(MatMICCSRAdopt(A, options));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -12,25 +12,27 @@ static PetscErrorCode Set(Mat A, const MICOptions *options)
 PetscErrorCode MatSetFromOptions_MICCSR(Mat A, MICOptionItems PetscOptionsObject)
 {
   const Mat_MICCSR *mic     = MatMICCSRData(A);
-  MICOptions        options = mic ? mic->options : MICDefaults;
+  MICMatOptions     options = mic ? mic->options : MICMatDefaults;
 
   PetscFunctionBegin;
   if (MatMICCSRBase(A)->setfromoptions) PetscCall(MatMICCSRBase(A)->setfromoptions(A, PetscOptionsObject));
   if (!MatIsMICCSR(A)) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(MICOptionsRead(A, PetscOptionsObject, &options));
+  PetscCall(MICMatOptionsRead(A, PetscOptionsObject, &options));
   PetscCall(Set(A, &options));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode SetField(Mat A, size_t offset, const void *value, size_t size)
+/* The value comes once more as a number, which all ranks must agree on */
+static PetscErrorCode SetField(Mat A, size_t offset, const void *value, size_t size, PETSC_UNUSED PetscReal number)
 {
   Mat_MICCSR *mic;
 
   PetscFunctionBegin;
   PetscValidHeaderSpecific(A, MAT_CLASSID, 1);
+  PetscValidLogicalCollectiveReal(A, number, 2);
   if (!MatIsMICCSR(A)) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(MatMICCSRGetData(A, &mic));
-  MICOptions options = mic->options;
+  MICMatOptions options = mic->options;
   memcpy((char *)&options + offset, value, size);
   PetscCall(Set(A, &options));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -71,7 +73,7 @@ static PetscErrorCode GetField(Mat A, size_t offset, void *value, size_t size)
 @*/
 PetscErrorCode MatMICCSRSetISA(Mat A, MatMICCSRISA isa)
 {
-  return SetField(A, offsetof(MICOptions, isa), &isa, sizeof isa);
+  return SetField(A, offsetof(MICMatOptions, isa), &isa, sizeof isa, (PetscReal)isa);
 }
 
 /*@
@@ -91,7 +93,7 @@ PetscErrorCode MatMICCSRSetISA(Mat A, MatMICCSRISA isa)
 @*/
 PetscErrorCode MatMICCSRGetISA(Mat A, MatMICCSRISA *isa)
 {
-  return GetField(A, offsetof(MICOptions, isa), isa, sizeof *isa);
+  return GetField(A, offsetof(MICMatOptions, isa), isa, sizeof *isa);
 }
 
 /*@
@@ -115,7 +117,7 @@ PetscErrorCode MatMICCSRGetISA(Mat A, MatMICCSRISA *isa)
 @*/
 PetscErrorCode MatMICCSRSetLoads(Mat A, MatMICCSRLoads loads)
 {
-  return SetField(A, offsetof(MICOptions, loads), &loads, sizeof loads);
+  return SetField(A, offsetof(MICMatOptions, loads), &loads, sizeof loads, (PetscReal)loads);
 }
 
 /*@
@@ -135,7 +137,7 @@ PetscErrorCode MatMICCSRSetLoads(Mat A, MatMICCSRLoads loads)
 @*/
 PetscErrorCode MatMICCSRGetLoads(Mat A, MatMICCSRLoads *loads)
 {
-  return GetField(A, offsetof(MICOptions, loads), loads, sizeof *loads);
+  return GetField(A, offsetof(MICMatOptions, loads), loads, sizeof *loads);
 }
 
 /*@
@@ -159,7 +161,7 @@ PetscErrorCode MatMICCSRGetLoads(Mat A, MatMICCSRLoads *loads)
 @*/
 PetscErrorCode MatMICCSRSetFormat(Mat A, MatMICCSRFormat format)
 {
-  return SetField(A, offsetof(MICOptions, format), &format, sizeof format);
+  return SetField(A, offsetof(MICMatOptions, format), &format, sizeof format, (PetscReal)format);
 }
 
 /*@
@@ -179,7 +181,7 @@ PetscErrorCode MatMICCSRSetFormat(Mat A, MatMICCSRFormat format)
 @*/
 PetscErrorCode MatMICCSRGetFormat(Mat A, MatMICCSRFormat *format)
 {
-  return GetField(A, offsetof(MICOptions, format), format, sizeof *format);
+  return GetField(A, offsetof(MICMatOptions, format), format, sizeof *format);
 }
 
 /*@
@@ -203,7 +205,7 @@ PetscErrorCode MatMICCSRGetFormat(Mat A, MatMICCSRFormat *format)
 @*/
 PetscErrorCode MatMICCSRSetThreads(Mat A, PetscInt threads)
 {
-  return SetField(A, offsetof(MICOptions, threads), &threads, sizeof threads);
+  return SetField(A, offsetof(MICMatOptions, threads), &threads, sizeof threads, (PetscReal)threads);
 }
 
 /*@
@@ -223,7 +225,7 @@ PetscErrorCode MatMICCSRSetThreads(Mat A, PetscInt threads)
 @*/
 PetscErrorCode MatMICCSRGetThreads(Mat A, PetscInt *threads)
 {
-  return GetField(A, offsetof(MICOptions, threads), threads, sizeof *threads);
+  return GetField(A, offsetof(MICMatOptions, threads), threads, sizeof *threads);
 }
 
 /*@
@@ -247,7 +249,7 @@ PetscErrorCode MatMICCSRGetThreads(Mat A, PetscInt *threads)
 @*/
 PetscErrorCode MatMICCSRSetTune(Mat A, MatMICCSRTune tune)
 {
-  return SetField(A, offsetof(MICOptions, tune), &tune, sizeof tune);
+  return SetField(A, offsetof(MICMatOptions, tune), &tune, sizeof tune, (PetscReal)tune);
 }
 
 /*@
@@ -267,7 +269,7 @@ PetscErrorCode MatMICCSRSetTune(Mat A, MatMICCSRTune tune)
 @*/
 PetscErrorCode MatMICCSRGetTune(Mat A, MatMICCSRTune *tune)
 {
-  return GetField(A, offsetof(MICOptions, tune), tune, sizeof *tune);
+  return GetField(A, offsetof(MICMatOptions, tune), tune, sizeof *tune);
 }
 
 /*@
@@ -292,7 +294,8 @@ PetscErrorCode MatMICCSRGetTune(Mat A, MatMICCSRTune *tune)
 @*/
 PetscErrorCode MatMICCSRSetExpectedProducts(Mat A, PetscInt expectedProducts)
 {
-  return SetField(A, offsetof(MICOptions, expectedProducts), &expectedProducts, sizeof expectedProducts);
+  return SetField(A, offsetof(MICMatOptions, expectedProducts), &expectedProducts, sizeof expectedProducts,
+                  (PetscReal)expectedProducts);
 }
 
 /*@
@@ -312,7 +315,7 @@ PetscErrorCode MatMICCSRSetExpectedProducts(Mat A, PetscInt expectedProducts)
 @*/
 PetscErrorCode MatMICCSRGetExpectedProducts(Mat A, PetscInt *expectedProducts)
 {
-  return GetField(A, offsetof(MICOptions, expectedProducts), expectedProducts, sizeof *expectedProducts);
+  return GetField(A, offsetof(MICMatOptions, expectedProducts), expectedProducts, sizeof *expectedProducts);
 }
 
 /*@
@@ -336,7 +339,7 @@ PetscErrorCode MatMICCSRGetExpectedProducts(Mat A, PetscInt *expectedProducts)
 @*/
 PetscErrorCode MatMICCSRSetSOR(Mat A, MatMICCSRSOR sor)
 {
-  return SetField(A, offsetof(MICOptions, sor), &sor, sizeof sor);
+  return SetField(A, offsetof(MICMatOptions, sor), &sor, sizeof sor, (PetscReal)sor);
 }
 
 /*@
@@ -356,7 +359,7 @@ PetscErrorCode MatMICCSRSetSOR(Mat A, MatMICCSRSOR sor)
 @*/
 PetscErrorCode MatMICCSRGetSOR(Mat A, MatMICCSRSOR *sor)
 {
-  return GetField(A, offsetof(MICOptions, sor), sor, sizeof *sor);
+  return GetField(A, offsetof(MICMatOptions, sor), sor, sizeof *sor);
 }
 
 /*@
@@ -380,7 +383,7 @@ PetscErrorCode MatMICCSRGetSOR(Mat A, MatMICCSRSOR *sor)
 @*/
 PetscErrorCode MatMICCSRSetVerify(Mat A, PetscBool verify)
 {
-  return SetField(A, offsetof(MICOptions, verify), &verify, sizeof verify);
+  return SetField(A, offsetof(MICMatOptions, verify), &verify, sizeof verify, (PetscReal)verify);
 }
 
 /*@
@@ -400,7 +403,7 @@ PetscErrorCode MatMICCSRSetVerify(Mat A, PetscBool verify)
 @*/
 PetscErrorCode MatMICCSRGetVerify(Mat A, PetscBool *verify)
 {
-  return GetField(A, offsetof(MICOptions, verify), verify, sizeof *verify);
+  return GetField(A, offsetof(MICMatOptions, verify), verify, sizeof *verify);
 }
 
 /*@
@@ -424,7 +427,7 @@ PetscErrorCode MatMICCSRGetVerify(Mat A, PetscBool *verify)
 @*/
 PetscErrorCode MatMICCSRSetSingleFactors(Mat A, PetscBool single)
 {
-  return SetField(A, offsetof(MICOptions, singleFactors), &single, sizeof single);
+  return SetField(A, offsetof(MICMatOptions, singleFactors), &single, sizeof single, (PetscReal)single);
 }
 
 /*@
@@ -444,7 +447,7 @@ PetscErrorCode MatMICCSRSetSingleFactors(Mat A, PetscBool single)
 @*/
 PetscErrorCode MatMICCSRGetSingleFactors(Mat A, PetscBool *single)
 {
-  return GetField(A, offsetof(MICOptions, singleFactors), single, sizeof *single);
+  return GetField(A, offsetof(MICMatOptions, singleFactors), single, sizeof *single);
 }
 
 /*@
@@ -468,7 +471,7 @@ PetscErrorCode MatMICCSRGetSingleFactors(Mat A, PetscBool *single)
 @*/
 PetscErrorCode MatMICCSRSetReorder(Mat A, MatMICCSRReorder reorder)
 {
-  return SetField(A, offsetof(MICOptions, reorder), &reorder, sizeof reorder);
+  return SetField(A, offsetof(MICMatOptions, reorder), &reorder, sizeof reorder, (PetscReal)reorder);
 }
 
 /*@
@@ -488,5 +491,5 @@ PetscErrorCode MatMICCSRSetReorder(Mat A, MatMICCSRReorder reorder)
 @*/
 PetscErrorCode MatMICCSRGetReorder(Mat A, MatMICCSRReorder *reorder)
 {
-  return GetField(A, offsetof(MICOptions, reorder), reorder, sizeof *reorder);
+  return GetField(A, offsetof(MICMatOptions, reorder), reorder, sizeof *reorder);
 }

@@ -53,7 +53,7 @@ static PetscErrorCode Repack(Mat A, PetscBool transpose, const MICSparse *csr)
 {
   Mat_MICCSR *mic    = MatMICCSRData(A);
   MICCopy    *copy   = &mic->copy[transpose];
-  MICSource   source = {.csr = *csr, .settings = MICOptionsResolve(&mic->options)};
+  MICSource   source = {.csr = *csr, .settings = MICMatOptionsResolve(&mic->options)};
 
   PetscFunctionBegin;
   PetscCheck(!A->structure_only, PETSC_COMM_SELF, PETSC_ERR_ARG_WRONGSTATE, "The matrix has a structure but no values");

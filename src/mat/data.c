@@ -10,7 +10,7 @@
 typedef struct Parked {
   Mat            owner;
   bool           seen;
-  MICOptions     options;
+  MICMatOptions  options;
   struct Parked *next;
 } Parked;
 static Parked *parked;
@@ -53,7 +53,7 @@ Mat_MICCSR *MatMICCSRData(Mat A)
   return MICAttached((PetscObject)A, DATA);
 }
 
-static PetscErrorCode Create(Mat A, const MICOptions *options, Mat_MICCSR **mic)
+static PetscErrorCode Create(Mat A, const MICMatOptions *options, Mat_MICCSR **mic)
 {
   PetscFunctionBegin;
   PetscCall(PetscNew(mic));
@@ -67,24 +67,24 @@ static PetscErrorCode Create(Mat A, const MICOptions *options, Mat_MICCSR **mic)
  */
 static PetscErrorCode FollowPrefix(Mat A, Mat_MICCSR *mic)
 {
-  const char      *prefix = ((PetscObject)A)->prefix;
-  const MICOptions before = mic->options;
-  PetscBool        same;
+  const char         *prefix = ((PetscObject)A)->prefix;
+  const MICMatOptions before = mic->options;
+  PetscBool           same;
 
   PetscFunctionBegin;
   PetscCall(PetscStrcmp(prefix, mic->prefix, &same));
   if (same) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscFree(mic->prefix));
   PetscCall(PetscStrallocpy(prefix, &mic->prefix));
-  PetscCall(MICOptionsLoad(A, &mic->options));
-  if (!MICOptionsEqual(&before, &mic->options)) mic->copy[0].valid = mic->copy[1].valid = PETSC_FALSE;
+  PetscCall(MICMatOptionsLoad(A, &mic->options));
+  if (!MICMatOptionsEqual(&before, &mic->options)) mic->copy[0].valid = mic->copy[1].valid = PETSC_FALSE;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MatMICCSRMakeData(Mat A, const MICOptions *given, Mat_MICCSR **mic, PetscBool *merged)
+PetscErrorCode MatMICCSRMakeData(Mat A, const MICMatOptions *given, Mat_MICCSR **mic, PetscBool *merged)
 {
-  Parked    *entry   = Unpark(A);
-  MICOptions options = given ? *given : MICDefaults;
+  Parked       *entry   = Unpark(A);
+  MICMatOptions options = given ? *given : MICMatDefaults;
 
   PetscFunctionBegin;
   *merged = (PetscBool)(entry != NULL);
@@ -93,7 +93,7 @@ PetscErrorCode MatMICCSRMakeData(Mat A, const MICOptions *given, Mat_MICCSR **mi
   if (*mic && !entry) PetscFunctionReturn(PETSC_SUCCESS);
   if (entry && entry->seen) options = entry->options;
   else if (*mic) options = (*mic)->options;
-  else if (!given) PetscCall(MICOptionsLoad(A, &options));
+  else if (!given) PetscCall(MICMatOptionsLoad(A, &options));
   PetscCall(PetscFree(entry));
   PetscCall(Create(A, &options, mic));
   PetscFunctionReturn(PETSC_SUCCESS);

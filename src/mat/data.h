@@ -16,7 +16,7 @@ typedef struct {
 
 /* A parallel matrix keeps only options here; its blocks have the copies. */
 typedef struct {
-  MICOptions       options;
+  MICMatOptions    options;
   char            *prefix;  /* under which they were last read */
   MICCopy          copy[2]; /* of A, and of its transpose */
   MICColors       *colors;
@@ -33,5 +33,5 @@ Mat_MICCSR *MatMICCSRData(Mat); /* NULL before the first need */
 
 /* Makes the data if there are none, with these options or else those of the database. Says whether the matrix's header
    has been merged with another's since the last call. */
-PetscErrorCode MatMICCSRMakeData(Mat, const MICOptions *, Mat_MICCSR **, PetscBool *merged);
+PetscErrorCode MatMICCSRMakeData(Mat, const MICMatOptions *, Mat_MICCSR **, PetscBool *merged);
 PetscErrorCode MatMICCSRClearData(Mat); /* all but the options */

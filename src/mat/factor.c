@@ -134,14 +134,14 @@ static PetscErrorCode MatSolveTranspose_MIC(Mat F, Vec b, Vec x)
 /* Values that follow others which were used for long, or for which the program vouches, are packed at once */
 static PetscErrorCode TakeValues(Mat F, Mat A)
 {
-  Mat_MIC   *mic = F->spptr;
-  MICOptions options;
-  MatInfo    info;
+  Mat_MIC      *mic = F->spptr;
+  MICMatOptions options;
+  MatInfo       info;
 
   PetscFunctionBegin;
   PetscCall(MatMICCSRGetOptions(A, &options));
   PetscCall(MatGetInfo(F, MAT_LOCAL, &info));
-  MICSettings settings = MICOptionsResolve(&options);
+  MICSettings settings = MICMatOptionsResolve(&options);
 
   settings.single = options.singleFactors;
   for (Copy *copy = mic->copy; copy < mic->copy + 2; copy++) {
@@ -230,7 +230,7 @@ static PetscErrorCode ViewCopy(const Mat_MIC *mic, const Copy *copy, const char 
     return PetscViewerASCIIPrintf(viewer, "%s: PETSc's for the first %" PetscInt_FMT "\n", name, copy->wait);
   return PetscViewerASCIIPrintf(
       viewer, "%s: packed as %s, instruction set: %s, threads: %d, precision: %s, extra bytes: %.0f\n", name,
-      f->sweep->abreast ? "fronts" : "nodes", MatMICCSRISAs[mic->settings.isa],
+      f->sweep->abreast ? "a level schedule" : "nodes", MatMICCSRISAs[mic->settings.isa],
       PetscMax(f->sweep[0].threads, f->sweep[1].threads), mic->settings.single ? "single" : "full", MICFactorsBytes(f));
 }
 

@@ -26,7 +26,7 @@ static PetscErrorCode ApplyParallel(Mat A, Mat blocks[2], MICPair pair)
   pair.scratch = false;
   PetscCall(MatMICCSRApplyPair(blocks[0], &pair));
   PetscCall(MatMICCSRApplyPair(blocks[1], &(MICPair){.w = pair.w, .u = pair.u, .v = values}));
-  PetscCall(MICHaloAdd(ghosts->sf, MPIU_SCALAR, values, pair.v));
+  PetscCall(MICHaloReduce(ghosts->sf, MPIU_SCALAR, MPIU_SUM, values, pair.v));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

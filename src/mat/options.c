@@ -2,7 +2,6 @@
 #include "dist/threads.h"
 #include "kernels/simd/isa.h"
 
-const char *const MatMICCSRISAs[]    = {"auto", "avx512", "avx2", "portable", "MatMICCSRISA", "MAT_MICCSR_ISA_", NULL};
 const char *const MatMICCSRFormats[] = {
     "auto", "rows", "slices", "diagonals", "blocks", "MatMICCSRFormat", "MAT_MICCSR_FORMAT_", NULL};
 static const char *const MatMICCSRLoadings[] = {"auto", "gather", "scalar", "MatMICCSRLoads", "MAT_MICCSR_LOADS_",
@@ -12,14 +11,14 @@ static const char *const MatMICCSRSORs[]     = {"aij", "multicolor", "MatMICCSRS
 static const char *const MatMICCSRReorders[] = {"auto", "always", "never", "MatMICCSRReorder", "MAT_MICCSR_REORDER_",
                                                 NULL};
 
-const MICOptions MICDefaults = {.threads = PETSC_DECIDE, .expectedProducts = PETSC_DECIDE};
+const MICMatOptions MICMatDefaults = {.threads = PETSC_DECIDE, .expectedProducts = PETSC_DECIDE};
 
 /* Packing costs about as much as this many AIJ products, and saves about half of each */
 #define PRODUCTS_TO_PAY 16
 /* A new order costs as much again, and saves less */
 #define PRODUCTS_TO_REORDER 100
 
-PetscErrorCode MICOptionsCheck(Mat A, const MICOptions *o)
+PetscErrorCode MICMatOptionsCheck(Mat A, const MICMatOptions *o)
 {
   MPI_Comm comm = PetscObjectComm((PetscObject)A);
 
@@ -40,7 +39,7 @@ PetscErrorCode MICOptionsCheck(Mat A, const MICOptions *o)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MICOptionsRead(Mat A, MICOptionItems PetscOptionsObject, MICOptions *o)
+PetscErrorCode MICMatOptionsRead(Mat A, MICOptionItems PetscOptionsObject, MICMatOptions *o)
 {
   PetscFunctionBegin;
   PetscOptionsHeadBegin(PetscOptionsObject, "MICCSR options");
@@ -65,22 +64,22 @@ PetscErrorCode MICOptionsRead(Mat A, MICOptionItems PetscOptionsObject, MICOptio
   PetscCall(PetscOptionsBool("-mat_miccsr_single_factors", "Pack ILU and ICC factors in single precision",
                              "MatMICCSRSetSingleFactors", o->singleFactors, &o->singleFactors, NULL));
   PetscOptionsHeadEnd();
-  PetscCall(MICOptionsCheck(A, o));
+  PetscCall(MICMatOptionsCheck(A, o));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode LoadUnder(Mat A, const char prefix[], MICOptions *options)
+static PetscErrorCode LoadUnder(Mat A, const char prefix[], MICMatOptions *options)
 {
   PetscFunctionBegin;
   PetscOptionsBegin(PETSC_COMM_SELF, prefix, "Matrix (Mat) options", "Mat");
   PetscOptionsObject->options = ((PetscObject)A)->options;
-  PetscCall(MICOptionsRead(A, PetscOptionsObject, options));
+  PetscCall(MICMatOptionsRead(A, PetscOptionsObject, options));
   PetscOptionsEnd();
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* bjacobi and asm append sub_ to the prefix of a block, which may be the program's own matrix */
-PetscErrorCode MICOptionsLoad(Mat A, MICOptions *options)
+PetscErrorCode MICMatOptionsLoad(Mat A, MICMatOptions *options)
 {
   static const char sub[]  = "sub_";
   const char       *prefix = ((PetscObject)A)->prefix;
@@ -100,7 +99,7 @@ PetscErrorCode MICOptionsLoad(Mat A, MICOptions *options)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscBool MICOptionsEqual(const MICOptions *a, const MICOptions *b)
+PetscBool MICMatOptionsEqual(const MICMatOptions *a, const MICMatOptions *b)
 {
   return (PetscBool)(a->isa == b->isa && a->loads == b->loads && a->format == b->format && a->tune == b->tune &&
                      a->sor == b->sor && a->threads == b->threads && a->expectedProducts == b->expectedProducts &&
@@ -108,7 +107,7 @@ PetscBool MICOptionsEqual(const MICOptions *a, const MICOptions *b)
                      a->transfer == b->transfer);
 }
 
-MICSettings MICOptionsResolve(const MICOptions *o)
+MICSettings MICMatOptionsResolve(const MICMatOptions *o)
 {
   const PetscInt products =
       o->expectedProducts == PETSC_DECIDE ? (o->transfer ? 0 : PETSC_MAX_INT) : o->expectedProducts;

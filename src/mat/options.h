@@ -1,6 +1,8 @@
 /* The -mat_miccsr_ options */
 #pragma once
 
+#include "dist/info.h"
+
 #include "compat.h"
 #include "kernels/base/settings.h"
 
@@ -14,13 +16,13 @@ typedef struct {
   PetscInt         threads, expectedProducts; /* or PETSC_DECIDE */
   PetscBool        verify, singleFactors;
   PetscBool        transfer; /* it has been the P of a P^T A P, whose copies would not pay */
-} MICOptions;
+} MICMatOptions;
 
-extern const MICOptions  MICDefaults;
-extern const char *const MatMICCSRISAs[], *const MatMICCSRFormats[];
+extern const MICMatOptions MICMatDefaults;
+extern const char *const   MatMICCSRFormats[];
 
-PetscErrorCode MICOptionsCheck(Mat, const MICOptions *);
-PetscErrorCode MICOptionsRead(Mat, MICOptionItems, MICOptions *);
-PetscErrorCode MICOptionsLoad(Mat, MICOptions *); /* overrides them by the database, under the Mat's prefix */
-PetscBool      MICOptionsEqual(const MICOptions *, const MICOptions *);
-MICSettings    MICOptionsResolve(const MICOptions *);
+PetscErrorCode MICMatOptionsCheck(Mat, const MICMatOptions *);
+PetscErrorCode MICMatOptionsRead(Mat, MICOptionItems, MICMatOptions *);
+PetscErrorCode MICMatOptionsLoad(Mat, MICMatOptions *); /* overrides them by the database, under the Mat's prefix */
+PetscBool      MICMatOptionsEqual(const MICMatOptions *, const MICMatOptions *);
+MICSettings    MICMatOptionsResolve(const MICMatOptions *);

@@ -43,8 +43,8 @@ PetscErrorCode MatMICCSRGetEmptyRows(Mat C, MICRows *rows)
   PetscCall(MICMatGetRows(C, rows));
   const size_t entries = (size_t)rows->local.start[rows->local.rows];
 
-  MICAdviseHugePages((void *)rows->local.col, entries * sizeof(PetscInt));
-  MICAdviseHugePages((void *)rows->local.val, entries * sizeof(PetscScalar));
+  MICAdviseHugePages(rows->local.col, entries * sizeof(PetscInt));
+  MICAdviseHugePages(rows->local.val, entries * sizeof(PetscScalar));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -78,13 +78,13 @@ PetscErrorCode MatMICCSRCreateResult(MICLocalProduct *p, Mat C)
   for (PetscInt i = 0; i < p->result.rows; i++) {
     const PetscInt at = rows.local.start[i], own = rows.local.start[i + 1] - at;
 
-    PetscCall(PetscArraycpy((PetscInt *)rows.local.col + at, p->result.row[i].col, own));
-    PetscCall(PetscArraycpy((PetscScalar *)rows.local.val + at, p->result.row[i].val, own));
+    PetscCall(PetscArraycpy(rows.local.col + at, p->result.row[i].col, own));
+    PetscCall(PetscArraycpy(rows.local.val + at, p->result.row[i].val, own));
     PetscCall(SetRest(p, i, own, global, C));
     MICResultRelease(&p->result, i);
   }
   PetscCall(PetscFree(global));
-  PetscCall(MatSeqAIJSetColumnIndices(block, (PetscInt *)rows.local.col));
+  PetscCall(MatSeqAIJSetColumnIndices(block, rows.local.col));
   PetscCall(Finish(p, C));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

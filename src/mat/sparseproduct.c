@@ -147,8 +147,8 @@ static PetscErrorCode SetPatternInPlace(Mat A, Mat B, Plan *plan, Mat C)
   PetscCall(PetscFree(length));
   PetscCall(error);
   PetscCall(MatMICCSRGetEmptyRows(C, &rows));
-  MICCheckMemory(MICProductColumns(&p, rows.local.start, (PetscInt *)rows.local.col));
-  PetscCall(MatSeqAIJSetColumnIndices(C, (PetscInt *)rows.local.col));
+  MICCheckMemory(MICProductColumns(&p, rows.local.start, rows.local.col));
+  PetscCall(MatSeqAIJSetColumnIndices(C, rows.local.col));
   PetscCall(MatAssemblyBegin(C, MAT_FINAL_ASSEMBLY));
   PetscCall(MatAssemblyEnd(C, MAT_FINAL_ASSEMBLY));
   plan->pattern = C->nonzerostate;
@@ -171,7 +171,7 @@ static PetscErrorCode SetInOnePass(Mat A, Mat B, MatProductType type, Mat C)
 /* A prolongator is used twice in each iteration of a multigrid solve, and there are few of those */
 static PetscErrorCode MarkTransfer(Mat M)
 {
-  MICOptions options;
+  MICMatOptions options;
 
   PetscFunctionBegin;
   if (!MatIsMICCSR(M)) PetscFunctionReturn(PETSC_SUCCESS);

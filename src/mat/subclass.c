@@ -59,7 +59,7 @@ static void CopyHooks(const struct _MatOps *from, struct _MatOps *to)
   to->destroy               = from->destroy;
 }
 
-static PetscErrorCode GetData(Mat A, const MICOptions *options, Mat_MICCSR **mic)
+static PetscErrorCode GetData(Mat A, const MICMatOptions *options, Mat_MICCSR **mic)
 {
   PetscBool merged;
 
@@ -93,7 +93,7 @@ static PetscErrorCode Subclass(Mat A)
 }
 
 /* Most ways to get the type never call MatSetFromOptions(), so options are read once the matrix is assembled */
-static PetscErrorCode Adopt(Mat A, const MICOptions *options)
+static PetscErrorCode Adopt(Mat A, const MICMatOptions *options)
 {
   Mat_MICCSR *mic;
 
@@ -101,7 +101,7 @@ static PetscErrorCode Adopt(Mat A, const MICOptions *options)
   if (!MatIsMICCSR(A)) PetscCall(Subclass(A));
   if (!options && !A->assembled) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(GetData(A, options, &mic));
-  if (options && !MICOptionsEqual(options, &mic->options)) {
+  if (options && !MICMatOptionsEqual(options, &mic->options)) {
     mic->options = *options;
     MatMICCSRInvalidate(A);
   }
@@ -117,8 +117,8 @@ PetscErrorCode MatMICCSRGetBlocks(Mat A, Mat blocks[2])
   PetscFunctionBegin;
   PetscCall(MatMICCSRGetData(A, &mic));
   PetscCall(MatMPIAIJGetSeqAIJ(A, &blocks[0], &blocks[1], NULL));
-  MICOptions options = mic->options;
-  options.tune       = MAT_MICCSR_TUNE_MODEL; /* the ranks measure together */
+  MICMatOptions options = mic->options;
+  options.tune          = MAT_MICCSR_TUNE_MODEL; /* the ranks measure together */
   for (int b = 0; b < 2; b++) {
     PetscBool renamed;
 
@@ -130,7 +130,7 @@ PetscErrorCode MatMICCSRGetBlocks(Mat A, Mat blocks[2])
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MatMICCSRAdopt(Mat A, const MICOptions *options)
+PetscErrorCode MatMICCSRAdopt(Mat A, const MICMatOptions *options)
 {
   Mat blocks[2];
 
@@ -147,8 +147,8 @@ PetscErrorCode MatMICCSRInherit(Mat from, Mat to)
   PetscFunctionBegin;
   if (!MatIsMICCSR(from)) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(MatMICCSRGetData(from, &mic));
-  MICOptions options = mic->options;
-  options.transfer   = PETSC_FALSE;
+  MICMatOptions options = mic->options;
+  options.transfer      = PETSC_FALSE;
   PetscCall(MatMICCSRAdopt(to, &options));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -192,23 +192,23 @@ PetscErrorCode MatMICCSRUseAIJName(Mat A)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MatMICCSRGetOptions(Mat A, MICOptions *options)
+PetscErrorCode MatMICCSRGetOptions(Mat A, MICMatOptions *options)
 {
   Mat_MICCSR *mic = NULL;
 
   PetscFunctionBegin;
   if (MatIsMICCSR(A)) PetscCall(MatMICCSRGetData(A, &mic));
-  *options = mic ? mic->options : MICDefaults;
-  if (!mic) PetscCall(MICOptionsLoad(A, options));
+  *options = mic ? mic->options : MICMatDefaults;
+  if (!mic) PetscCall(MICMatOptionsLoad(A, options));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode MatMICCSRGetSettings(Mat A, MICSettings *settings)
 {
-  MICOptions options;
+  MICMatOptions options;
 
   PetscFunctionBegin;
   PetscCall(MatMICCSRGetOptions(A, &options));
-  *settings = MICOptionsResolve(&options);
+  *settings = MICMatOptionsResolve(&options);
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -17,11 +17,11 @@ PetscErrorCode MatMICCSRDisguise(Mat, PetscBool *renamed);
 PetscErrorCode MatMICCSRReveal(Mat, PetscBool renamed);
 PetscErrorCode MatMICCSRUseAIJName(Mat); /* the same for good, and for its blocks */
 
-PetscErrorCode MatMICCSRAdopt(Mat, const MICOptions *); /* makes AIJ ours in place; NULL leaves the options alone */
-PetscErrorCode MatMICCSRInherit(Mat from, Mat to);      /* if from is ours, makes to ours with the same options */
-PetscErrorCode MatMICCSRDisown(Mat);                    /* makes it plain AIJ again, in place */
+PetscErrorCode MatMICCSRAdopt(Mat, const MICMatOptions *); /* makes AIJ ours in place; NULL leaves the options alone */
+PetscErrorCode MatMICCSRInherit(Mat from, Mat to);         /* if from is ours, makes to ours with the same options */
+PetscErrorCode MatMICCSRDisown(Mat);                       /* makes it plain AIJ again, in place */
 PetscErrorCode MatMICCSRGetData(Mat, Mat_MICCSR **);
 PetscErrorCode MatMICCSRGetBlocks(Mat, Mat blocks[2]);
-PetscErrorCode MatMICCSRGetOptions(Mat ofAnyType, MICOptions *);
+PetscErrorCode MatMICCSRGetOptions(Mat ofAnyType, MICMatOptions *);
 PetscErrorCode MatMICCSRGetSettings(Mat ofAnyType, MICSettings *);
 void           MatMICCSRInvalidate(Mat);

@@ -3,6 +3,7 @@
   ICC: the rows of U, over their pivots and negated, each with its inverted pivot last.
 */
 #include "mat/triangles.h"
+#include "dist/rows.h"
 
 static bool IsLU(Mat factor)
 {
@@ -33,21 +34,11 @@ static PetscInt ReadUpperRow(const MICSparse *F, PetscInt entries, PetscInt i, P
 static PetscErrorCode GetArrays(Mat factor, MICSparse *F)
 {
   PetscScalar *val;
-  PetscBool    done;
 
   PetscFunctionBegin;
-  *F = (MICSparse){.rows = factor->rmap->n};
-  if (IsLU(factor)) PetscCall(MatSeqAIJGetCSRAndMemType(factor, &F->start, &F->col, &val, NULL));
-  else {
-    const PetscInt *start, *col;
-    PetscInt        n;
-
-    PetscCall(MatGetRowIJ(factor, 0, PETSC_FALSE, PETSC_FALSE, &n, &start, &col, &done));
-    F->start = start;
-    F->col   = col;
-    PetscCall(MatRestoreRowIJ(factor, 0, PETSC_FALSE, PETSC_FALSE, &n, &start, &col, &done));
-    PetscCall(MatSeqSBAIJGetArray(factor, &val));
-  }
+  PetscCall(MICMatGetPattern(factor, F));
+  PetscCall(IsLU(factor) ? MatSeqAIJGetCSRAndMemType(factor, NULL, NULL, &val, NULL)
+                         : MatSeqSBAIJGetArray(factor, &val));
   F->val = val;
   if (!IsLU(factor)) PetscCall(MatSeqSBAIJRestoreArray(factor, &val));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -2,8 +2,5 @@
 #pragma once
 
 #include "compat.h"
-#include "kernels/packed/pack.h"
 
 PetscErrorCode MatView_MICCSR(Mat, PetscViewer);
-PetscErrorCode MICReportView(MPI_Comm, const MICReport *, PetscViewer); /* collective */
-PetscErrorCode MICOrderView(MICOrderReason, PetscViewer);               /* of a copy that is reordered */

@@ -1,29 +1,31 @@
-/* The automatic choices, as functions of what is known. Where that is too little, they ask for more. */
+/* Which methods to try, as a function of what is known. It reads no clock and no tile, so all ranks choose alike. */
 #pragma once
 
-#include "method/weights.h"
+#include "method/spectrum.h"
+#include "method/survey.h"
+
+#define MIC_MOST_CANDIDATES 4
 
 typedef struct {
-  MCQuestion  question; /* if it has steps, choose again with that estimate of the scaled matrix's spectrum */
-  MCOptions   options;  /* with every choice made, but for the weights */
-  const char *reason;   /* for the type, if that was left open */
-  PetscReal   coupling; /* the best measure of it */
-  PetscReal   rival;    /* the residual of type uniform, if that was estimated before pruned was chosen */
-} MCChoice;
+  MICOptions         options;     /* with every choice made, but for the weights */
+  char               reason[128]; /* empty if the program has named the type */
+  const MICSpectrum *spectrum;    /* an estimate for D^-1 A that it may use, or NULL */
+  PetscReal          rival;       /* the residual that the next candidate's polynomial is known to leave, or 0 */
+  PetscBool          jacobi;      /* the last resort, which takes any matrix and any solver */
+} MICCandidate;
 
 typedef struct {
-  MCQuestion  question; /* likewise, of the core that the choice has led to */
-  PetscBool   onTrial;  /* choose again with the residual that these weights leave */
-  MCWeighting weighting;
-} MCWeightsChoice;
+  int          count;
+  MICCandidate candidate[MIC_MOST_CANDIDATES]; /* the best first */
+  MICQuestion  question;                       /* if it has steps, the list goes on once D^-1 A has had that estimate */
+  PetscReal    coupling;                       /* the best measure of it */
+} MICChoice;
 
-#define MC_UNTRIED (-1)
+MICChoice MICChoose(const MICSurvey *, const MICSpectrum *, const MICOptions *given);
 
-MCChoice        MCChoose(const MCSurvey *, const MCSpectrum *, const MCOptions *given);
-MCWeightsChoice MCChooseWeights(const MCSurvey *, const MCSpectrum *, const MCOptions *given, const MCOptions *chosen,
-                                PetscReal trialResidual);
-MCWeightsChoice MCChooseSmoother(const MCSurvey *, const MCSpectrum *, const MCOptions *given, PetscBool finest);
-PetscBool       MCIsAutomatic(const MCOptions *given); /* nothing that is given names a method */
-PetscBool       MCNeedsExpansion(const MCSurvey *, const MCOptions *given);
-PetscBool       MCMayUseGrids(const MCSurvey *, const MCOptions *given);
-PetscBool       MCIgnoresOptions(const MCOptions *given, PCMonteCarloType);
+/* Why a solver with these needs can trust nothing but Jacobi on this matrix, or NULL */
+const char *MICDistrustMatrix(const MICSurvey *, MICNeeds);
+
+/* Which parts of the survey the choice will read */
+PetscBool MICNeedsExpansion(const MICSurvey *, const MICOptions *given);
+PetscBool MICMayUseGrids(const MICSurvey *, const MICOptions *given);

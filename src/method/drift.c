@@ -5,12 +5,11 @@
 */
 #include "method/drift.h"
 #include "dist/parts.h"
+#include "method/constants.h"
 
-#define FAINT 0x1p-7 /* a share of the diagonal below which changes count by their size, not their ratio */
-#define STEPS 8      /* of the code for a factor of 2: the first three bits of the mantissa */
-#define SLACK 4      /* steps by which a link may move, which is a factor of about 1.4 */
+#define STEPS 8 /* of the code for a factor of 2: the first three bits of the mantissa */
 
-/* Of an entry over its diagonal and over FAINT */
+/* Of an entry over its diagonal and over FAINT_LINK */
 static inline int Code(PetscScalar share)
 {
   const double size = PetscMin(1 + (double)PetscAbsScalar(share), 0x1p15);
@@ -21,9 +20,9 @@ static inline int Code(PetscScalar share)
 }
 
 typedef struct {
-  const MCSystem *system;
-  int8_t         *code;
-  int            *drifted; /* for each part; NULL to write the codes */
+  const MICSystem *system;
+  int8_t          *code;
+  int             *drifted; /* for each part; NULL to write the codes */
 } Pass;
 
 static void RunPart(const void *context, int part, PetscInt first, PetscInt end)
@@ -38,7 +37,7 @@ static void RunPart(const void *context, int part, PetscInt first, PetscInt end)
     int8_t *restrict code = pass->code + (remote ? rows->local.start[rows->local.rows] : 0);
 
     for (PetscInt i = first; i < end; i++) {
-      const PetscScalar unit = MCInverseDiagonal(pass->system, i) / FAINT;
+      const PetscScalar unit = MICInverseDiagonal(pass->system, i) / FAINT_LINK;
 
       for (PetscInt k = A.start[i], stop = A.start[i + 1]; k < stop; k++) {
         const int now = Code(unit * A.val[k]);
@@ -48,30 +47,30 @@ static void RunPart(const void *context, int part, PetscInt first, PetscInt end)
       }
     }
   }
-  if (compares) pass->drifted[part] = most > SLACK;
+  if (compares) pass->drifted[part] = most > DRIFT_SLACK;
 }
 
 static int Run(const Pass *pass)
 {
-  const MCSystem *system = pass->system;
+  const MICSystem *system = pass->system;
 
   return MICRunParts(&system->settings, system->layout->n,
                      3 * system->survey.entries / PetscMax(1, system->survey.rows), RunPart, pass);
 }
 
-PetscErrorCode MCImprintSet(MCImprint *imprint, const MCSystem *system)
+PetscErrorCode MICImprintSet(MICImprint *imprint, const MICSystem *system)
 {
   const PetscInt entries = MICRowsCount(&system->rows, 0, system->layout->n);
 
   PetscFunctionBegin;
-  MCImprintFree(imprint);
-  *imprint = (MCImprint){system->survey.pattern, entries, MICAllocate((size_t)entries, sizeof *imprint->code)};
+  MICImprintFree(imprint);
+  *imprint = (MICImprint){system->survey.pattern, entries, MICAllocate((size_t)entries, sizeof *imprint->code)};
   MICCheckMemory(imprint->code);
   Run(&(Pass){system, imprint->code, NULL});
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MCHasDrifted(const MCImprint *imprint, const MCSystem *system, PetscBool *drifted)
+PetscErrorCode MICHasDrifted(const MICImprint *imprint, const MICSystem *system, PetscBool *drifted)
 {
   int part[MIC_PARTS] = {0};
   int any             = !imprint->code || imprint->pattern != system->survey.pattern ||
@@ -85,8 +84,8 @@ PetscErrorCode MCHasDrifted(const MCImprint *imprint, const MCSystem *system, Pe
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-void MCImprintFree(MCImprint *imprint)
+void MICImprintFree(MICImprint *imprint)
 {
   MICFree(imprint->code);
-  *imprint = (MCImprint){0};
+  *imprint = (MICImprint){0};
 }

@@ -8,8 +8,8 @@ typedef struct {
   uint64_t pattern;
   PetscInt entries; /* on this rank */
   int8_t  *code;    /* a rough logarithm of each, over its diagonal */
-} MCImprint;
+} MICImprint;
 
-PetscErrorCode MCImprintSet(MCImprint *, const MCSystem *);
-PetscErrorCode MCHasDrifted(const MCImprint *, const MCSystem *, PetscBool *);
-void           MCImprintFree(MCImprint *);
+PetscErrorCode MICImprintSet(MICImprint *, const MICSystem *);
+PetscErrorCode MICHasDrifted(const MICImprint *, const MICSystem *, PetscBool *);
+void           MICImprintFree(MICImprint *);

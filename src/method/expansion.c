@@ -6,16 +6,13 @@
 #include <petsc/private/hashseti.h>
 #include "method/expansion.h"
 #include "kernels/base/hash.h"
+#include "method/constants.h"
 
 #define SEEDS     8   /* at most; a search from a fixed unknown says nothing */
 #define WITNESSES 2   /* searches that must agree */
 #define ROUNDS    12  /* in which a graph of degree 3 reaches that many edges */
 #define EDGES     400 /* of the round that is judged, at least */
 #define HUB       20  /* times the mean row, from which a row is only sampled */
-#define TREE_LIKE 0.7 /* new vertices over those that random edges would find; a honeycomb has 2/3 */
-#define GROWTH    1.7 /* of the front in a round; on a mesh it has fallen below that by then */
-#define CYCLIC    3.8 /* entries of a mean row. A tree has 3, and does coarsen. */
-#define STRONG    0.1 /* of a row's largest link: weak links across a mesh do not make it an expander */
 
 typedef enum { UNKNOWN, MESH, EXPANDER } Verdict;
 
@@ -115,7 +112,7 @@ static PetscErrorCode Search(const Graph *graph, PetscInt seed, Verdict *verdict
     PetscCall(Absorb(ball, edges, front, &leaving, &size));
     if (!size) *verdict = UNKNOWN;
     else if (!round || (double)edges < PetscMin(EDGES, rows / 16)) continue;
-    else if ((double)size >= PetscMax(GROWTH * before, TREE_LIKE * rows * -expm1(-(double)leaving / rows)))
+    else if ((double)size >= PetscMax(FRONT_GROWTH * before, TREE_LIKE * rows * -expm1(-(double)leaving / rows)))
       *verdict = EXPANDER;
     break;
   }
@@ -138,7 +135,7 @@ static PetscErrorCode Expands(const Graph *graph, PetscBool *expands)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MCIsExpander(const MCSystem *system, PetscBool *expands)
+PetscErrorCode MICIsExpander(const MICSystem *system, PetscBool *expands)
 {
   const PetscReal length = system->survey.entries / PetscMax(1, system->survey.rows);
   Graph           graph  = {&system->rows, 0, (PetscInt)(HUB * length)};
@@ -146,7 +143,7 @@ PetscErrorCode MCIsExpander(const MCSystem *system, PetscBool *expands)
   PetscFunctionBegin;
   *expands = PETSC_FALSE;
   if (length >= CYCLIC) PetscCall(Expands(&graph, expands));
-  graph.weakest = STRONG;
+  graph.weakest = STRONG_LINK;
   if (*expands) PetscCall(Expands(&graph, expands));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

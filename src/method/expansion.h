@@ -4,4 +4,4 @@
 
 #include "method/survey.h"
 
-PetscErrorCode MCIsExpander(const MCSystem *, PetscBool *); /* collective */
+PetscErrorCode MICIsExpander(const MICSystem *, PetscBool *); /* collective */

@@ -5,12 +5,12 @@
 
 typedef struct {
   char text[512]; /* empty unless it failed */
-} MCFailure;
+} MICFailure;
 
-static inline PetscBool MCFailed(const MCFailure *failure)
+static inline PetscBool MICFailed(const MICFailure *failure)
 {
   return (PetscBool)(failure->text[0] != 0);
 }
 
 /* Records a failure, which all ranks must have found, and returns from the calling function */
-#define MCFail(failure, ...) PetscFunctionReturn(PetscSNPrintf((failure)->text, sizeof(failure)->text, __VA_ARGS__))
+#define MICFail(failure, ...) PetscFunctionReturn(PetscSNPrintf((failure)->text, sizeof(failure)->text, __VA_ARGS__))

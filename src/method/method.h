@@ -1,49 +1,47 @@
-/* The preconditioner of one matrix, by whichever type. docs/method.md has the mathematics. */
+/* The interface of a method: one way to precondition a matrix. types.c lists them. All its functions are collective. */
 #pragma once
 
-#include "method/cycle.h"
-#include "method/onelevel.h"
-#include "method/random.h"
-#include "method/scaling.h"
+#include "method/choice.h"
+#include "method/ordering.h"
 
-/* Grids that auto has built and given up. It tries again once the matrix has drifted. */
+/* What a method is to build. Nothing here outlives the set-up, but for the ordering. */
 typedef struct {
-  const char *why; /* NULL if it has not */
-  MCImprint   imprint;
-} MCSetback;
+  MICSystem               *system;   /* it may symmetrize the rows, or mend the scale */
+  MICModes                *modes;    /* it may overwrite them */
+  MICOrdering             *ordering; /* for MICReorder() */
+  const MICOptions        *given;
+  const MICCandidate      *candidate;
+  const struct MICBaseOps *base; /* of the candidate's type */
+  MICFailure              *failure;
+} MICTask;
+
+/* What it has built. This starts as the survey's form, with all else harmless. */
+typedef struct {
+  PetscBool   hermitian; /* and sign M is positive, if the matrix is definite */
+  PetscReal   sign;
+  PetscBool   reordered;  /* it takes its vectors in the ordering's order */
+  PetscBool   diagonal;   /* M is */
+  PetscBool   restrained; /* the solver's needs have ruled out a better one */
+  int         columns;    /* vectors that are best applied at once. The bits depend on it, so no clock has a say. */
+  PetscReal   slowest;    /* the least eigenvalue of D^-1 A that it is known to invert */
+  const char *declined;   /* why the next candidate should take over, or NULL */
+  PetscBool   lasting;    /* that holds until the matrix has drifted */
+} MICOutcome;
 
 typedef struct {
-  PetscLayout layout;
-  MICSettings settings;
-  MCNeeds     needs;
-  PetscBool   restrained; /* they have had a say */
-  PetscBool   delicate;   /* single precision would spoil the slow modes */
-  MCSurvey    survey;
-  MCOutcome   outcome;
-  MCFailure   failure;
-  MCScaling   scaling;
-  MCOrdering  ordering;
-  MCSetback   setback;
-  MCMemo      memo;                           /* of the spectrum that the choice has asked for */
-  MCSmoother  smoother, transpose;            /* types uniform and pruned; the second is made at the first need */
-  MCHierarchy hierarchy, transposedHierarchy; /* type multilevel, likewise */
-  MCRandom    random;
-  MICWork     work, ends; /* for the scaling, and for the order */
-} MCMethod;
-
-/* Takes a method that is zero or was set before, whose packed patterns may serve again */
-PetscErrorCode MCMethodSet(MCMethod *, Mat, const MCCoordinates *, const MCOptions *, const MICSettings *);
-/* Takes on the options' needs, if it is fit for them as it stands. If not, it must be set again. */
-PetscErrorCode MCMethodMeets(MCMethod *, const MCOptions *, PetscBool *);
-PetscErrorCode MCMethodDestroy(MCMethod *);
-
-static inline PCMonteCarloType MCMethodType(const MCMethod *method)
-{
-  return method->outcome.choice.options.type;
-}
-
-/* The order of the snapshots; NULL if they have the program's, or there are none */
-static inline const MICOrder *MCMethodOrder(const MCMethod *method)
-{
-  return method->hierarchy.grids || method->smoother.core.name ? method->ordering.order : NULL;
-}
+  size_t size; /* of its state, which starts as zeros */
+  PetscErrorCode (*setUp)(void *state, const MICTask *, MICOutcome *);
+  /* Optional: the same for a state that was set before, of which it keeps what fits the new matrix */
+  PetscErrorCode (*refresh)(void *state, const MICTask *, MICOutcome *);
+  /* y = M b or y += M b, for up to MIC_COLUMNS vectors */
+  PetscErrorCode (*apply)(void *state, int count, const PetscScalar *const b[], PetscScalar *const y[], PetscBool add);
+  /* The same with M^T, which is asked only of an M that is not Hermitian. A method that is not linear has none. */
+  PetscErrorCode (*applyTranspose)(void *state, int count, const PetscScalar *const b[], PetscScalar *const y[],
+                                   PetscBool add);
+  /* Optional: why a solver with these needs cannot trust it, or NULL */
+  PetscErrorCode (*distrust)(void *state, MICNeeds, const char **why);
+  PetscErrorCode (*view)(const void *state, PetscViewer);
+  /* Of one application, in products with the matrix */
+  PetscReal (*cost)(const void *state);
+  PetscErrorCode (*destroy)(void *state); /* what it holds; also after a failure */
+} MICMethod;

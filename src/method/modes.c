@@ -1,13 +1,10 @@
 #include "method/modes.h"
 #include "kernels/base/hash.h"
-#include "kernels/base/schedule.h"
+#include "kernels/aggregates/weights.h"
+#include "method/constants.h"
 
-#define LARGEST_NODE 6                             /* that is looked for in a pattern */
-#define SAMPLES      256                           /* rows that vote on it */
-#define LONGEST_ROW  1024                          /* that votes */
-#define DEPENDENT    (1e6 * PETSC_MACHINE_EPSILON) /* what is left of a mode that the earlier ones span */
-
-#define ROUGHEST_NULL 1e-5 /* above this the inverse of an eigenvalue does no harm, and slow modes begin */
+#define LARGEST_NODE 6    /* that is looked for in a pattern */
+#define LONGEST_ROW  1024 /* that votes */
 
 static bool HasWholeNodes(PetscInt length, const PetscInt col[], PetscInt size)
 {
@@ -17,13 +14,13 @@ static bool HasWholeNodes(PetscInt length, const PetscInt col[], PetscInt size)
 }
 
 /* The largest size for which nearly all rows hold whole nodes. A row's own pattern is the same on any partition. */
-static PetscErrorCode FindNodeSize(const MCSystem *system, PetscInt *size)
+static PetscErrorCode FindNodeSize(const MICSystem *system, PetscInt *size)
 {
   const PetscLayout layout                  = system->layout;
   int               votes[LARGEST_NODE + 1] = {0};
 
   PetscFunctionBegin;
-  for (int s = 0; s < SAMPLES && layout->N; s++) {
+  for (int s = 0; s < VOTERS && layout->N; s++) {
     const PetscInt i = (PetscInt)(MICMix((uint64_t)s + 1) % (uint64_t)layout->N) - layout->rstart;
     PetscInt       col[LONGEST_ROW];
 
@@ -38,7 +35,7 @@ static PetscErrorCode FindNodeSize(const MCSystem *system, PetscInt *size)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Allocate(PetscInt rows, PetscInt count, MCModes *modes)
+static PetscErrorCode Allocate(PetscInt rows, PetscInt count, MICModes *modes)
 {
   PetscFunctionBegin;
   modes->count = (int)count;
@@ -48,8 +45,8 @@ static PetscErrorCode Allocate(PetscInt rows, PetscInt count, MCModes *modes)
 }
 
 /* A null space serves too, if it has a vector for each unknown of a node. Without nodes it is made of
-   constants on pieces, which lumps carry anyway. */
-static PetscErrorCode CopyNullSpace(Mat A, PetscInt n, MCModes *modes)
+   constants on pieces, which aggregates carry anyway. */
+static PetscErrorCode CopyNullSpace(Mat A, PetscInt n, MICModes *modes)
 {
   MatNullSpace space = A->nearnullsp ? A->nearnullsp : A->nullsp;
   PetscBool    constant;
@@ -74,7 +71,7 @@ static PetscErrorCode CopyNullSpace(Mat A, PetscInt n, MCModes *modes)
 }
 
 /* How many rows share a point, or 0 if the points do not match the rows */
-static PetscErrorCode MatchCoordinates(const MCCoordinates *c, PetscLayout layout, PetscInt *each)
+static PetscErrorCode MatchCoordinates(const MICCoordinates *c, PetscLayout layout, PetscInt *each)
 {
   PetscInt points;
 
@@ -88,7 +85,7 @@ static PetscErrorCode MatchCoordinates(const MCCoordinates *c, PetscLayout layou
 }
 
 /* A translation for each unknown of a node and, if the first are displacements, a rotation in each plane */
-static PetscErrorCode CreateRigid(const MCCoordinates *c, PetscInt each, PetscLayout layout, MCModes *modes)
+static PetscErrorCode CreateRigid(const MICCoordinates *c, PetscInt each, PetscLayout layout, MICModes *modes)
 {
   const PetscInt size = modes->size, planes = !each || size < c->dimension ? 0 : c->dimension * (c->dimension - 1) / 2;
 
@@ -111,12 +108,12 @@ static PetscErrorCode CreateRigid(const MCCoordinates *c, PetscInt each, PetscLa
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MCModesCreate(Mat A, const MCCoordinates *coordinates, const MCSystem *system, MCModes *modes)
+PetscErrorCode MICModesCreate(Mat A, const MICCoordinates *coordinates, const MICSystem *system, MICModes *modes)
 {
   PetscInt each = 0;
 
   PetscFunctionBegin;
-  *modes = (MCModes){.count = 1};
+  *modes = (MICModes){.count = 1};
   PetscCall(MatGetBlockSize(A, &modes->size));
   if (coordinates->dimension) PetscCall(MatchCoordinates(coordinates, system->layout, &each));
   if (each > 1) modes->size = each;
@@ -128,7 +125,7 @@ PetscErrorCode MCModesCreate(Mat A, const MCCoordinates *coordinates, const MCSy
 }
 
 /* |D^-1 A v| / |v| */
-static PetscErrorCode Defect(const MCSystem *system, Vec v, PetscReal *defect)
+static PetscErrorCode Defect(const MICSystem *system, Vec v, PetscReal *defect)
 {
   Vec          image;
   PetscScalar *y;
@@ -138,7 +135,7 @@ static PetscErrorCode Defect(const MCSystem *system, Vec v, PetscReal *defect)
   PetscCall(MatCreateVecs(system->mat, NULL, &image));
   PetscCall(MatMult(system->mat, v, image));
   PetscCall(VecGetArray(image, &y));
-  for (PetscInt i = 0; i < system->layout->n; i++) y[i] *= MCInverseDiagonal(system, i);
+  for (PetscInt i = 0; i < system->layout->n; i++) y[i] *= MICInverseDiagonal(system, i);
   PetscCall(VecRestoreArray(image, &y));
   PetscCall(VecNorm(image, NORM_2, defect));
   PetscCall(VecNorm(v, NORM_2, &size));
@@ -147,7 +144,7 @@ static PetscErrorCode Defect(const MCSystem *system, Vec v, PetscReal *defect)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MCAdmitNullSpace(MatNullSpace space, MCSystem *system)
+PetscErrorCode MICAdmitNullSpace(MatNullSpace space, MICSystem *system)
 {
   PetscBool  constant;
   PetscInt   count;
@@ -165,62 +162,5 @@ PetscErrorCode MCAdmitNullSpace(MatNullSpace space, MCSystem *system)
     system->null = PetscMax(system->null, PetscMin(defect, ROUGHEST_NULL));
   }
   PetscCall(VecDestroy(&ones));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* The products of mode k with each mode, over the local rows of a slot */
-static void Multiply(const MCModes *modes, const MICSparse *members, PetscInt slot, int k, const PetscScalar mass[],
-                     PetscScalar dot[])
-{
-  for (int c = 0; c < modes->count; c++) dot[c] = 0;
-  for (PetscInt m = members->start[slot]; m < members->start[slot + 1]; m++) {
-    const PetscScalar *row = modes->value + (size_t)members->col[m] * modes->count,
-                      left = mass[members->col[m]] * PetscConj(row[k]);
-
-    for (int c = k; c < modes->count; c++) dot[c] += left * row[c];
-  }
-}
-
-/* Fills row k of the slot's triangle R from those products, normalises mode k, and takes it out of the later ones */
-static void Eliminate(const MCModes *modes, const MICSparse *members, PetscInt slot, int k, const PetscScalar dot[],
-                      PetscScalar R[])
-{
-  const int count = modes->count;
-  PetscReal whole = PetscRealPart(dot[k]);
-
-  for (int r = 0; r < k; r++) whole += PetscSqr(PetscAbsScalar(R[r * count + k]));
-  const PetscReal inverse =
-      PetscRealPart(dot[k]) > PetscSqr(DEPENDENT) * whole ? 1 / PetscSqrtReal(PetscRealPart(dot[k])) : 0;
-  for (int c = k; c < count; c++) R[k * count + c] = inverse * dot[c];
-  for (PetscInt m = members->start[slot]; m < members->start[slot + 1]; m++) {
-    PetscScalar *row = modes->value + (size_t)members->col[m] * count;
-
-    row[k] *= inverse;
-    for (int c = k + 1; c < count; c++) row[c] -= row[k] * R[k * count + c];
-  }
-}
-
-/* Modified Gram-Schmidt, on all lumps at once */
-PetscErrorCode MCModesSplit(MCModes *modes, const MICLumps *lumps, const PetscScalar mass[], int threads,
-                            MCModes *coarse)
-{
-  const MICSparse *members = &lumps->members;
-  const size_t     count   = (size_t)modes->count;
-  PetscScalar     *dot;
-
-  PetscFunctionBegin;
-  *coarse = (MCModes){.size = modes->count, .count = modes->count};
-  if (!modes->value) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(Allocate(members->rows * modes->count, modes->count, coarse));
-  PetscCall(PetscMalloc1((members->rows + 1) * count, &dot));
-  for (int k = 0; k < modes->count; k++) {
-#pragma omp parallel for schedule(static) num_threads(MICThreadsFor(threads, (double)members->cols))
-    for (PetscInt s = 0; s < members->rows; s++) Multiply(modes, members, s, k, mass, dot + s * count);
-    PetscCall(MICLumpsReduce(lumps, modes->count, dot));
-#pragma omp parallel for schedule(static) num_threads(MICThreadsFor(threads, (double)members->cols))
-    for (PetscInt s = 0; s < members->rows; s++)
-      Eliminate(modes, members, s, k, dot + s * count, coarse->value + s * count * count);
-  }
-  PetscCall(PetscFree(dot));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -1,7 +1,5 @@
 #include "method/options.h"
 
-const char *const PCMonteCarloTypes[]      = {"auto",       "uniform",          "pruned",         "random",
-                                              "multilevel", "PCMonteCarloType", "PC_MONTECARLO_", NULL};
 const char *const PCMonteCarloWeightings[] = {
     "auto", "neumann", "chebyshev", "gmres", "smoother", "PCMonteCarloWeights", "PC_MONTECARLO_WEIGHTS_", NULL};
 const char *const PCMonteCarloPrecisions[] = {"single", "full", "PCMonteCarloPrecision", "PC_MONTECARLO_PRECISION_",
@@ -10,10 +8,27 @@ const char *const PCMonteCarloSums[]       = {"closed", "series", "PCMonteCarloS
 const char *const PCMonteCarloSamplings[]  = {"optimal", "uniform", "PCMonteCarloSampling", "PC_MONTECARLO_SAMPLING_",
                                               NULL};
 
-const MCOptions MCDefaults = {.grids     = PETSC_DECIDE,
-                              .levels    = PETSC_DECIDE,
-                              .depth     = PETSC_DECIDE,
-                              .fill      = PETSC_DECIDE,
-                              .walks     = PETSC_DECIDE,
-                              .threshold = PETSC_DECIDE,
-                              .needs     = MC_NEEDS_FAIR_NORM};
+const MICOptions MICDefaults = {.grids     = PETSC_DECIDE,
+                                .degree    = PETSC_DECIDE,
+                                .depth     = PETSC_DECIDE,
+                                .fill      = PETSC_DECIDE,
+                                .walks     = PETSC_DECIDE,
+                                .threshold = PETSC_DECIDE,
+                                .needs     = MIC_NEEDS_FAIR_NORM};
+
+unsigned MICGivenOptions(const MICOptions *o)
+{
+  unsigned given = 0;
+
+  if (o->degree != PETSC_DECIDE) given |= MIC_OPTIONS_DEGREE;
+  if (o->weights != PC_MONTECARLO_WEIGHTS_AUTO) given |= MIC_OPTIONS_WEIGHTS;
+  if (o->threshold != PETSC_DECIDE || o->depth != PETSC_DECIDE) given |= MIC_OPTIONS_STOPS;
+  if (o->fill != PETSC_DECIDE || o->sum != PC_MONTECARLO_SUM_CLOSED) given |= MIC_OPTIONS_SUM;
+  if (o->walks != PETSC_DECIDE || o->seed || o->sampling != PC_MONTECARLO_SAMPLING_OPTIMAL) given |= MIC_OPTIONS_WALKS;
+  return given;
+}
+
+PetscBool MICIsAutomatic(const MICOptions *o)
+{
+  return (PetscBool)(o->type == PC_MONTECARLO_AUTO && !(MICGivenOptions(o) & ~(unsigned)MIC_OPTIONS_WALKS));
+}

@@ -1,19 +1,20 @@
 /*
-  Each rank renumbers its own rows, which keep their old indices as their names. All that is hashed reads the names, so
+  Each rank renumbers its own rows, which keep their old indices as their global indices. All that is hashed reads the global indices, so
   the method is the same operator in any order.
 */
 #include "method/ordering.h"
 #include "dist/operator.h"
 #include "dist/permute.h"
 
-static PetscErrorCode SetOrder(MCOrdering *o, const MCSystem *system, PetscInt node)
+static PetscErrorCode SetOrder(MICOrdering *o, const MICSystem *system, PetscInt node)
 {
   const PetscLayout layout = system->layout;
   int               reason = MICOrderJudge(&system->rows.local, system->settings.reorder, true);
 
   PetscFunctionBegin;
-  if (reason == MIC_ORDER_KEPT || layout->rstart % node || layout->n % node) { /* a node may lie across two ranks */
-    if (reason != MIC_ORDER_FORCED) reason = MIC_ORDER_KEPT;
+  if (reason == MAT_MICCSR_ORDER_KEPT || layout->rstart % node ||
+      layout->n % node) { /* a node may lie across two ranks */
+    if (reason != MAT_MICCSR_ORDER_FORCED) reason = MAT_MICCSR_ORDER_KEPT;
     node = 0;
   }
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &reason, 1, MPI_INT, MPI_MAX, layout->comm));
@@ -21,13 +22,13 @@ static PetscErrorCode SetOrder(MCOrdering *o, const MCSystem *system, PetscInt n
       o->node == node)
     PetscFunctionReturn(PETSC_SUCCESS);
   MICOrderDestroy(o->order);
-  *o = (MCOrdering){(MICOrderReason)reason, NULL, system->survey.pattern, node};
-  if (reason) o->order = MICOrderCreate(&system->rows.local, node, reason != MIC_ORDER_FOR_NODES);
+  *o = (MICOrdering){(MatMICCSROrder)reason, NULL, system->survey.pattern, node};
+  if (reason) o->order = MICOrderCreate(&system->rows.local, node, reason != MAT_MICCSR_ORDER_FOR_NODES);
   MICCheckMemory(o->order || !reason);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode PermuteModes(const MICOrder *order, MCModes *modes)
+static PetscErrorCode PermuteModes(const MICOrder *order, MICModes *modes)
 {
   const size_t count = (size_t)modes->count;
   PetscScalar *value = MICAllocate((size_t)order->n * count, sizeof *value);
@@ -41,30 +42,30 @@ static PetscErrorCode PermuteModes(const MICOrder *order, MCModes *modes)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MCReorder(MCOrdering *o, const MCSystem *system, MCModes *modes, MCSystem *copy)
+PetscErrorCode MICReorder(MICOrdering *o, const MICSystem *system, MICModes *modes, MICSystem *copy)
 {
   const size_t n = (size_t)system->layout->n;
 
   PetscFunctionBegin;
-  *copy = (MCSystem){0};
+  *copy = (MICSystem){0};
   PetscCall(SetOrder(o, system, modes ? modes->size : 1));
   if (!o->order) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscLogEventBegin(MIC_Pack, 0, 0, 0, 0));
-  *copy = (MCSystem){.layout    = system->layout,
-                     .settings  = system->settings,
-                     .rounded   = system->rounded,
-                     .settled   = MICAllocate(n, sizeof *copy->settled),
-                     .scale     = MICAllocate(n, sizeof *copy->scale),
-                     .name      = MICAllocate(n, sizeof *copy->name),
-                     .reordered = PETSC_TRUE,
-                     .null      = system->null,
-                     .survey    = system->survey};
-  MICCheckMemory(copy->settled && copy->scale && copy->name);
+  *copy = (MICSystem){.layout    = system->layout,
+                      .settings  = system->settings,
+                      .rounded   = system->rounded,
+                      .settled   = MICAllocate(n, sizeof *copy->settled),
+                      .scale     = MICAllocate(n, sizeof *copy->scale),
+                      .index     = MICAllocate(n, sizeof *copy->index),
+                      .reordered = PETSC_TRUE,
+                      .null      = system->null,
+                      .survey    = system->survey};
+  MICCheckMemory(copy->settled && copy->scale && copy->index);
   PetscCall(MICRowsPermute(&system->rows, o->order, system->settings.threads, &copy->rows));
   MICOrderEnter(o->order, system->settings.threads, system->scale, copy->scale);
   for (size_t i = 0; i < n; i++) {
     copy->settled[i] = system->settled[o->order->old[i]];
-    copy->name[i]    = system->layout->rstart + o->order->old[i];
+    copy->index[i]   = system->layout->rstart + o->order->old[i];
   }
   if (modes && modes->value) PetscCall(PermuteModes(o->order, modes));
   PetscCall(PetscLogEventEnd(MIC_Pack, 0, 0, 0, 0));

@@ -6,12 +6,12 @@
 #include "method/modes.h"
 
 typedef struct {
-  MICOrderReason reason; /* the last that any rank has */
-  MICOrder      *order;  /* on every rank, unless that is MIC_ORDER_KEPT */
+  MatMICCSROrder reason; /* the last that any rank has */
+  MICOrder      *order;  /* on every rank, unless that is MAT_MICCSR_ORDER_KEPT */
   uint64_t       pattern;
   PetscInt       node; /* these two tell whether the order can stay */
-} MCOrdering;
+} MICOrdering;
 
 /* Takes an ordering that is zero or was set before. If it has an order, makes a copy of the system in that, and
    permutes the modes, which may be NULL. Else it leaves the copy zero. */
-PetscErrorCode MCReorder(MCOrdering *, const MCSystem *, MCModes *, MCSystem *copy);
+PetscErrorCode MICReorder(MICOrdering *, const MICSystem *, MICModes *, MICSystem *copy);

@@ -6,10 +6,7 @@
 #include "dist/exchange.h"
 #include "kernels/base/hash.h"
 #include "method/units.h"
-
-#define SAMPLES     256
-#define WILD_RADIUS 99.9   /* from which a similarity may be what misleads the estimates */
-#define BETTER      0.2499 /* of the sums as they are, which a scaling must reach */
+#include "method/constants.h"
 
 /* The side that was scaled */
 typedef enum { NEITHER, BOTH, COLUMNS, ROWS } Side;
@@ -20,10 +17,10 @@ static PetscScalar Right(Side side, PetscScalar inverseDiagonal)
 }
 
 /* Over the local columns, and then the ghosts */
-static PetscErrorCode InvertDiagonal(const MCSystem *system, PetscSF halo, PetscScalar inverse[])
+static PetscErrorCode InvertDiagonal(const MICSystem *system, PetscSF halo, PetscScalar inverse[])
 {
   PetscFunctionBegin;
-  for (PetscInt i = 0; i < system->layout->n; i++) inverse[i] = MCInverseDiagonal(system, i);
+  for (PetscInt i = 0; i < system->layout->n; i++) inverse[i] = MICInverseDiagonal(system, i);
   PetscCall(MICHaloFetch(halo, MPIU_SCALAR, inverse, inverse + system->layout->n));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -32,7 +29,7 @@ typedef struct {
   PetscReal defect, breadth; /* as in the survey, but summed */
 } Sums;
 
-static void AddRow(const MCSystem *system, const PetscScalar inverse[], Side side, PetscInt i, Sums *sums)
+static void AddRow(const MICSystem *system, const PetscScalar inverse[], Side side, PetscInt i, Sums *sums)
 {
   const PetscScalar unit  = inverse[i] / Right(side, inverse[i]);
   PetscScalar       total = 0;
@@ -49,16 +46,16 @@ static void AddRow(const MCSystem *system, const PetscScalar inverse[], Side sid
     }
   }
   sums->defect += PetscMin(1, PetscAbsScalar(total));
-  sums->breadth += PetscMin(MC_WILD, size - 1);
+  sums->breadth += PetscMin(WILD_BREADTH, size - 1);
 }
 
-static PetscErrorCode JudgeRowSums(const MCSystem *system, const PetscScalar inverse[], PetscBool forGrids, Side *best)
+static PetscErrorCode JudgeRowSums(const MICSystem *system, const PetscScalar inverse[], PetscBool forGrids, Side *best)
 {
   const PetscLayout layout     = system->layout;
   Sums              sums[ROWS] = {{0}};
 
   PetscFunctionBegin;
-  for (int s = 0; s < SAMPLES; s++) {
+  for (int s = 0; s < VOTERS; s++) {
     const PetscInt i = (PetscInt)(MICMix((uint64_t)s + 1) % (uint64_t)layout->N) - layout->rstart;
 
     if (i < 0 || i >= layout->n || MICRowsCount(&system->rows, i, i + 1) < 2) continue;
@@ -68,13 +65,14 @@ static PetscErrorCode JudgeRowSums(const MCSystem *system, const PetscScalar inv
   const bool general   = !system->survey.hermitian;
   const Side flattest  = general && sums[COLUMNS].defect < sums[BOTH].defect ? COLUMNS : BOTH;
   const Side narrowest = sums[COLUMNS].breadth < sums[BOTH].breadth ? COLUMNS : BOTH;
-  if (forGrids && sums[flattest].defect < BETTER * sums[NEITHER].defect) *best = flattest;
-  else if (general && system->survey.radius > WILD_RADIUS && sums[narrowest].breadth < BETTER * sums[NEITHER].breadth)
+  if (forGrids && sums[flattest].defect < MICUnder(BETTER_SUMS) * sums[NEITHER].defect) *best = flattest;
+  else if (general && system->survey.radius > MICUnder(WILD_RADIUS) &&
+           sums[narrowest].breadth < MICUnder(BETTER_SUMS) * sums[NEITHER].breadth)
     *best = narrowest;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode JudgeColumnSums(const MCSystem *system, PetscSF halo, const PetscScalar inverse[], Side *best)
+static PetscErrorCode JudgeColumnSums(const MICSystem *system, PetscSF halo, const PetscScalar inverse[], Side *best)
 {
   const PetscInt n = system->layout->n, all = n + system->rows.remote.cols;
   PetscScalar   *plain = MICAllocateZeros(2 * (size_t)all + 1, sizeof *plain), *scaled = plain + all;
@@ -91,8 +89,8 @@ static PetscErrorCode JudgeColumnSums(const MCSystem *system, PetscSF halo, cons
         scaled[remote * n + A->col[k]] += inverse[i] * A->val[k];
       }
   }
-  PetscCall(MICHaloAdd(halo, MPIU_SCALAR, plain + n, plain));
-  PetscCall(MICHaloAdd(halo, MPIU_SCALAR, scaled + n, scaled));
+  PetscCall(MICHaloReduce(halo, MPIU_SCALAR, MPIU_SUM, plain + n, plain));
+  PetscCall(MICHaloReduce(halo, MPIU_SCALAR, MPIU_SUM, scaled + n, scaled));
   for (PetscInt j = 0; j < n; j++) {
     if (system->settled[j]) continue;
     defect[0] += PetscMin(1, PetscAbsScalar(plain[j] * inverse[j]));
@@ -100,11 +98,11 @@ static PetscErrorCode JudgeColumnSums(const MCSystem *system, PetscSF halo, cons
   }
   MICFree(plain);
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, defect, 2, MPIU_REAL, MPIU_SUM, system->layout->comm));
-  *best = defect[1] < BETTER * defect[0] ? ROWS : NEITHER;
+  *best = defect[1] < MICUnder(BETTER_SUMS) * defect[0] ? ROWS : NEITHER;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode CreateScaled(Mat A, const MCScaling *scaling, Mat *scaled)
+static PetscErrorCode CreateScaled(Mat A, const MICScaling *scaling, Mat *scaled)
 {
   const PetscScalar *array[] = {scaling->left, scaling->right};
   Vec                side[2];
@@ -121,15 +119,15 @@ static PetscErrorCode CreateScaled(Mat A, const MCScaling *scaling, Mat *scaled)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Allocate(PetscInt n, MCScaling *scaling)
+static PetscErrorCode Allocate(PetscInt n, MICScaling *scaling)
 {
   PetscFunctionBegin;
-  *scaling = (MCScaling){MICAllocate((size_t)n, sizeof(PetscScalar)), MICAllocate((size_t)n, sizeof(PetscScalar))};
+  *scaling = (MICScaling){MICAllocate((size_t)n, sizeof(PetscScalar)), MICAllocate((size_t)n, sizeof(PetscScalar))};
   MICCheckMemory(scaling->left && scaling->right);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode ScaleSide(const MCSystem *system, Side side, const PetscScalar inverse[], MCScaling *scaling)
+static PetscErrorCode ScaleSide(const MICSystem *system, Side side, const PetscScalar inverse[], MICScaling *scaling)
 {
   PetscFunctionBegin;
   PetscCall(Allocate(system->layout->n, scaling));
@@ -140,13 +138,14 @@ static PetscErrorCode ScaleSide(const MCSystem *system, Side side, const PetscSc
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode ScaleByDiagonal(const MCSystem *system, PetscBool forGrids, MCScaling *scaling)
+static PetscErrorCode ScaleByDiagonal(const MICSystem *system, PetscBool forGrids, MICScaling *scaling)
 {
-  const MICRows  *A       = &system->rows;
-  const MCSurvey *s       = &system->survey;
-  const bool      suspect = (forGrids && s->defect > MC_NEARLY_NULL) || (!s->hermitian && s->radius > WILD_RADIUS);
-  Side            side    = NEITHER;
-  PetscSF         halo;
+  const MICRows   *A = &system->rows;
+  const MICSurvey *s = &system->survey;
+  const bool       suspect =
+      (forGrids && s->defect > MICUnder(NEARLY_NULL)) || (!s->hermitian && s->radius > MICUnder(WILD_RADIUS));
+  Side    side = NEITHER;
+  PetscSF halo;
 
   PetscFunctionBegin;
   if (!system->layout->N || !(suspect || (forGrids && !s->hermitian))) PetscFunctionReturn(PETSC_SUCCESS);
@@ -162,13 +161,13 @@ static PetscErrorCode ScaleByDiagonal(const MCSystem *system, PetscBool forGrids
 }
 
 /* The modes change their units too. Constants stay constants, but for a factor. */
-static PetscErrorCode ScaleByFields(const MCSystem *system, MCModes *modes, MCScaling *scaling)
+static PetscErrorCode ScaleByFields(const MICSystem *system, MICModes *modes, MICScaling *scaling)
 {
-  PetscReal left[MC_MOST_FIELDS], right[MC_MOST_FIELDS];
+  PetscReal left[MIC_MOST_FIELDS], right[MIC_MOST_FIELDS];
   PetscBool differ;
 
   PetscFunctionBegin;
-  PetscCall(MCFindUnits(system, modes->size, left, right, &differ));
+  PetscCall(MICFindUnits(system, modes->size, left, right, &differ));
   if (!differ) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(Allocate(system->layout->n, scaling));
   for (PetscInt i = 0; i < system->layout->n; i++) {
@@ -182,7 +181,7 @@ static PetscErrorCode ScaleByFields(const MCSystem *system, MCModes *modes, MCSc
 }
 
 /* Replaces the system by that with one more scaling, if there is one, which joins the whole */
-static PetscErrorCode Rescale(MCSystem *system, MCScaling *step, MCScaling *whole, MCFailure *failure)
+static PetscErrorCode Rescale(MICSystem *system, MICScaling *step, MICScaling *whole, MICFailure *failure)
 {
   const MICSettings settings = system->settings;
   const PetscReal   null     = system->null;
@@ -191,35 +190,36 @@ static PetscErrorCode Rescale(MCSystem *system, MCScaling *step, MCScaling *whol
   PetscFunctionBegin;
   if (!step->left) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(CreateScaled(system->mat, step, &scaled));
-  PetscCall(MCSystemDestroy(system));
-  PetscCall(MCSystemCreate(scaled, &settings, system, failure));
+  PetscCall(MICSystemDestroy(system));
+  PetscCall(MICSystemCreate(scaled, &settings, system, failure));
   PetscCall(MatDestroy(&scaled));
   system->null = null;
   for (PetscInt i = 0; whole->left && i < system->layout->n; i++) {
     step->left[i] *= whole->left[i];
     step->right[i] *= whole->right[i];
   }
-  MCScalingFree(whole);
+  MICScalingFree(whole);
   *whole = *step;
-  *step  = (MCScaling){0};
+  *step  = (MICScaling){0};
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MCRescale(MCSystem *system, PetscBool forGrids, MCModes *modes, MCScaling *scaling, MCFailure *failure)
+PetscErrorCode MICRescale(MICSystem *system, PetscBool forGrids, MICModes *modes, MICScaling *scaling,
+                          MICFailure *failure)
 {
-  MCScaling step = {0};
+  MICScaling step = {0};
 
   PetscFunctionBegin;
   if (forGrids || !system->survey.hermitian) PetscCall(ScaleByFields(system, modes, &step));
   PetscCall(Rescale(system, &step, scaling, failure));
-  if (!modes->given && !MCFailed(failure)) PetscCall(ScaleByDiagonal(system, forGrids, &step));
+  if (!modes->given && !MICFailed(failure)) PetscCall(ScaleByDiagonal(system, forGrids, &step));
   PetscCall(Rescale(system, &step, scaling, failure));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-void MCScalingFree(MCScaling *scaling)
+void MICScalingFree(MICScaling *scaling)
 {
   MICFree(scaling->left);
   MICFree(scaling->right);
-  *scaling = (MCScaling){0};
+  *scaling = (MICScaling){0};
 }

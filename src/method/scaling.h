@@ -6,9 +6,9 @@
 /* M = right M(left A right) left */
 typedef struct {
   PetscScalar *left, *right; /* NULL if A is best as it is */
-} MCScaling;
+} MICScaling;
 
 /* If a scaling helps, replaces the system by that of left A right. Only grids care for a symmetric one, or for one of
-   the rows, since lumps carry the constant vector. Collective. */
-PetscErrorCode MCRescale(MCSystem *, PetscBool forGrids, MCModes *, MCScaling *, MCFailure *);
-void           MCScalingFree(MCScaling *);
+   the rows, since aggregates carry the constant vector. Collective. */
+PetscErrorCode MICRescale(MICSystem *, PetscBool forGrids, MICModes *, MICScaling *, MICFailure *);
+void           MICScalingFree(MICScaling *);

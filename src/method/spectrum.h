@@ -1,35 +1,28 @@
-/* A short estimate of a core's spectrum */
+/* What a few products tell of the spectrum of a preconditioned operator */
 #pragma once
 
-#include "method/core.h"
 #include "method/options.h"
-
-extern PetscLogEvent MIC_Spectrum;
 
 typedef struct {
   PetscInt  steps;     /* 0 asks for nothing */
   PetscBool roots;     /* of the GMRES polynomial, as well as the bounds */
   PetscBool mayShrink; /* stop once that polynomial leaves a small residual */
-} MCQuestion;
+} MICQuestion;
 
-/* For a nonsymmetric core, least is a real part, and most has the imaginary added. */
+/* For a nonsymmetric operator, least is a real part, and most has the imaginary added. */
 typedef struct {
-  MCQuestion asked;
-  PetscInt   steps; /* 0 if there is no estimate */
-  PetscReal  least, most;
-  PetscReal  coupling; /* as the survey's, but of the core */
-  PetscInt   roots;
-  PetscReal  residual; /* that the GMRES polynomial leaves of the start vector */
-  PetscReal  real[MC_MOST_GMRES_LEVELS + 1], imaginary[MC_MOST_GMRES_LEVELS + 1]; /* of the GMRES polynomial */
-} MCSpectrum;
+  MICQuestion asked;
+  PetscInt    steps; /* 0 if there is no estimate */
+  PetscReal   least, most;
+  PetscReal   coupling; /* as the survey's, but of this operator */
+  PetscInt    roots;
+  PetscReal   residual; /* that the GMRES polynomial leaves of the start vector */
+  PetscReal   real[MIC_MOST_GMRES_DEGREE + 1], imaginary[MIC_MOST_GMRES_DEGREE + 1]; /* its roots */
+} MICSpectrum;
 
-/* The last estimate, and the first product that led to it. That product shows whether new values need another. */
-typedef struct {
-  MCSpectrum  spectrum;
-  PetscLayout layout;
-  PetscBool   hermitian;
-  float      *image;
-} MCMemo;
+/* Asks for the GMRES polynomial of this degree, or of a lower one that is enough if the program gave none */
+MICQuestion MICAskForRoots(PetscInt degree, const MICOptions *given);
 
-PetscErrorCode MCEstimate(MCCore *, MCQuestion, MCMemo *, MCSpectrum *, MCFailure *);
-PetscErrorCode MCMemoClear(MCMemo *);
+/* Both are false without an estimate. An easy operator needs a few dozen products. */
+PetscBool MICSpectrumIsEasy(const MICSpectrum *);
+PetscBool MICSpectrumIsIndefinite(const MICSpectrum *);

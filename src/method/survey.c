@@ -1,15 +1,9 @@
 #include "method/survey.h"
 #include "dist/transpose.h"
 #include "kernels/base/hash.h"
-#include "kernels/base/schedule.h"
+#include "dist/parts.h"
 #include "method/symmetry.h"
-
-#define PARTS   64    /* of the rows, whatever the team, so that sums keep their order */
-#define SETTLED 4.999 /* times the rest of its row, from which a diagonal leaves a coarse grid nothing to do */
-
-/* The share of stored zeros from which a copy without them pays; and the same where they fill up the blocks of nodes */
-#define FEW_ZEROS       0.125
-#define ZEROS_IN_BLOCKS 0.5
+#include "method/constants.h"
 
 #define IN_RANGE (PetscSqrtReal(PETSC_MAX_REAL) * PETSC_MACHINE_EPSILON) /* whose squares can be summed */
 
@@ -135,7 +129,7 @@ static bool OneSign(const Tally *t)
 }
 
 /* Reduces over the ranks, and fails on what no method can scale */
-static PetscErrorCode Conclude(PetscLayout layout, Tally *t, MCSurvey *s, MCFailure *failure)
+static PetscErrorCode Conclude(PetscLayout layout, Tally *t, MICSurvey *s, MICFailure *failure)
 {
   MPI_Comm comm = layout->comm;
 
@@ -145,8 +139,8 @@ static PetscErrorCode Conclude(PetscLayout layout, Tally *t, MCSurvey *s, MCFail
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &t->asymmetry, 1, MPI_UINT64_T, MPI_SUM, comm));
   PetscCallMPI(MPI_Allreduce(&t->pattern, &s->pattern, 1, MPI_UINT64_T, MPI_SUM, comm));
   if (t->most[LAST_NOT_FINITE] > 0)
-    MCFail(failure, "row %.0f of the matrix holds a NaN or an Inf. Check its assembly, with -fp_trap for example",
-           t->most[LAST_NOT_FINITE] - 1);
+    MICFail(failure, "row %.0f of the matrix holds a NaN or an Inf. Check its assembly, with -fp_trap for example",
+            t->most[LAST_NOT_FINITE] - 1);
   s->lastZero      = (PetscInt)t->most[LAST_ZERO] - 1;
   s->rows          = (PetscReal)layout->N;
   s->entries       = t->sum[ENTRIES];
@@ -167,27 +161,38 @@ static PetscErrorCode Conclude(PetscLayout layout, Tally *t, MCSurvey *s, MCFail
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Turns the diagonal into the scale, once symmetry is known */
-static void SetScale(MCSystem *system, PetscScalar ofZero)
-{
-  const PetscBool hermitian = system->survey.hermitian;
-  const PetscInt  n         = system->layout->n;
-  PetscScalar    *d         = system->scale;
+typedef struct {
+  const MICSystem *system;
+  PetscScalar      ofZero; /* the scale of a row without a diagonal */
+  Tally           *tally;  /* of each part */
+} Pass;
 
-  if (!hermitian) system->survey.sign = 1;
-#pragma omp parallel for num_threads(MICTeam(MICThreadsFor(system->settings.threads, 10.0 * (double)n)))
-  for (PetscInt i = 0; i < n; i++)
-    d[i] = PetscAbsScalar(d[i]) <= 8 / PETSC_MAX_REAL ? ofZero
-           : hermitian                                ? 1 / PetscSqrtReal(PetscAbsScalar(d[i]))
-                                                      : 1 / d[i];
+static void ScalePart(const void *context, PETSC_UNUSED int part, PetscInt first, PetscInt end)
+{
+  const Pass  *pass      = context;
+  const bool   hermitian = pass->system->survey.hermitian;
+  PetscScalar *d         = pass->system->scale;
+
+  for (PetscInt i = first; i < end; i++) {
+    if (PetscAbsScalar(d[i]) <= 8 / PETSC_MAX_REAL) d[i] = pass->ofZero;
+    else d[i] = hermitian ? 1 / PetscSqrtReal(PetscAbsScalar(d[i])) : 1 / d[i];
+  }
+}
+
+/* Turns the diagonal into the scale, once symmetry is known */
+static void SetScale(MICSystem *system, PetscScalar ofZero)
+{
+  if (!system->survey.hermitian) system->survey.sign = 1;
+  MICRunParts(&system->settings, system->layout->n, 10, ScalePart, &(Pass){.system = system, .ofZero = ofZero});
 }
 
 /* Leaves the diagonal in the scale */
-static Tally TallyRows(const MCSystem *system, PetscInt begin, PetscInt end)
+static void TallyPart(const void *context, int part, PetscInt begin, PetscInt end)
 {
-  const MICRows *rows  = &system->rows;
-  const PetscInt first = rows->rowLayout->rstart;
-  Tally          t     = EmptyTally();
+  const MICSystem *system = ((const Pass *)context)->system;
+  const MICRows   *rows   = &system->rows;
+  const PetscInt   first  = rows->rowLayout->rstart;
+  Tally            t      = EmptyTally();
 
   for (PetscInt i = begin; i < end; i++) {
     const Row row = ReadRow(rows, first, i);
@@ -197,7 +202,7 @@ static Tally TallyRows(const MCSystem *system, PetscInt begin, PetscInt end)
     t.sum[ZEROS] += (double)row.zeros;
     t.asymmetry += row.asymmetry;
     system->scale[i]   = row.diagonal;
-    system->settled[i] = (1 + SETTLED) * PetscAbsScalar(row.diagonal) >= SETTLED * row.size;
+    system->settled[i] = (1 + MICUnder(SETTLED)) * PetscAbsScalar(row.diagonal) >= MICUnder(SETTLED) * row.size;
     t.pattern += MICMix(row.pattern + ((uint64_t)(first + i) << 33) + system->settled[i]);
     /* Fixed unknowns and inactive cells are solved at once, and would make the rest look easy */
     if (row.size == PetscAbsScalar(row.diagonal)) continue;
@@ -207,26 +212,24 @@ static Tally TallyRows(const MCSystem *system, PetscInt begin, PetscInt end)
     t.sum[TOTAL] += PetscMin(1, PetscRealPart(total));
     if (system->settled[i] || row.diagonal == 0) continue;
     const PetscReal mass = PetscAbsScalar(row.diagonal), defect = PetscMin(1, PetscAbsScalar(total));
-    t.sum[BREADTH] += PetscMin(MC_WILD, row.size / mass - 1);
+    t.sum[BREADTH] += PetscMin(WILD_BREADTH, row.size / mass - 1);
     t.sum[DEFECT] += defect;
     t.sum[ROOT_DEFECT] += PetscSqrtReal(defect);
     t.sum[ENERGY] += defect * mass;
     t.sum[MASS] += mass;
     t.sum[UNSETTLED]++;
   }
-  return t;
+  ((const Pass *)context)->tally[part] = t;
 }
 
-static Tally TallyAll(const MCSystem *system)
+static Tally TallyAll(const MICSystem *system)
 {
-  const MICRows *rows = &system->rows;
-  const PetscInt n = rows->local.rows, each = n / PARTS + 1;
-  Tally          part[PARTS], all           = EmptyTally();
+  const PetscInt n      = system->layout->n;
+  const double   length = (double)MICRowsCount(&system->rows, 0, n) / (double)PetscMax(1, n);
+  Tally          part[MIC_PARTS], all = EmptyTally();
+  const int parts = MICRunParts(&system->settings, n, 5 * length, TallyPart, &(Pass){.system = system, .tally = part});
 
-#pragma omp parallel for schedule(dynamic)                                                                             \
-    num_threads(MICTeam(MICThreadsFor(system->settings.threads, 5.0 * (double)rows->local.start[n])))
-  for (int p = 0; p < PARTS; p++) part[p] = TallyRows(system, p * each, PetscMin((p + 1) * each, n));
-  for (int p = 0; p < PARTS; p++) {
+  for (int p = 0; p < parts; p++) {
     for (int k = 0; k < SUMS; k++) all.sum[k] += part[p].sum[k];
     for (int k = 0; k < MAXIMA; k++) all.most[k] = PetscMax(all.most[k], part[p].most[k]);
     all.asymmetry += part[p].asymmetry;
@@ -235,30 +238,29 @@ static Tally TallyAll(const MCSystem *system)
   return all;
 }
 
-static PetscErrorCode SurveyEntries(MCSystem *system, MCFailure *failure)
+static PetscErrorCode SurveyEntries(MICSystem *system, MICFailure *failure)
 {
-  MCSurvey *s = &system->survey;
+  MICSurvey *s = &system->survey;
 
   PetscFunctionBegin;
   PetscCall(MICMatGetRows(system->mat, &system->rows));
   PetscCall(MICCheckSorted(&system->rows.local, system->settings.threads));
   Tally all = TallyAll(system);
   PetscCall(Conclude(system->layout, &all, s, failure));
-  if (MCFailed(failure) || !OneSign(&all) || s->lastZero >= 0) PetscFunctionReturn(PETSC_SUCCESS);
+  if (MICFailed(failure) || !OneSign(&all) || s->lastZero >= 0) PetscFunctionReturn(PETSC_SUCCESS);
   s->hermitian = (PetscBool)(all.sum[COMPLEX] == 0 && !all.asymmetry);
   if (s->hermitian) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(MCIsHermitianToRounding(system->scale, &system->rows, &s->hermitian));
+  PetscCall(MICIsHermitianToRounding(system->scale, &system->rows, &s->hermitian));
   system->rounded = s->hermitian;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* A matrix that only multiplies, and perhaps gives its diagonal; else that is taken as 1 */
-static PetscErrorCode SurveyShell(MCSystem *system, MCFailure *failure)
+static PetscErrorCode SurveyShell(MICSystem *system, MICFailure *failure)
 {
-  /* The inner solves of a Schur complement blur its symmetry; here that decides no more than the weights */
-  const PetscReal    tolerance = 1e-4;
-  PetscReal          skew      = 1;
-  Tally              all       = EmptyTally();
+
+  PetscReal          skew = 1;
+  Tally              all  = EmptyTally();
   PetscBool          hasDiagonal;
   Vec                diagonal;
   const PetscScalar *d;
@@ -279,23 +281,23 @@ static PetscErrorCode SurveyShell(MCSystem *system, MCFailure *failure)
   PetscCall(VecDestroy(&diagonal));
   PetscCall(Conclude(system->layout, &all, &system->survey, failure));
   system->survey.radius = HUGE_VAL;
-  if (!MCFailed(failure) && OneSign(&all)) PetscCall(MCProbeSkew(system->mat, system->scale, &skew));
-  system->survey.hermitian = (PetscBool)(skew <= tolerance);
+  if (!MICFailed(failure) && OneSign(&all)) PetscCall(MICProbeSkew(system->mat, system->scale, &skew));
+  system->survey.hermitian = (PetscBool)(skew <= SHELL_SKEW);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Allocate(PetscInt n, const MICSettings *settings, MCSystem *system)
+static PetscErrorCode Allocate(PetscInt n, const MICSettings *settings, MICSystem *system)
 {
   PetscFunctionBegin;
-  *system = (MCSystem){.settings = *settings,
-                       .null     = MC_NULL,
-                       .settled  = MICAllocate((size_t)n, sizeof(bool)),
-                       .scale    = MICAllocate((size_t)n, sizeof(PetscScalar))};
+  *system = (MICSystem){.settings = *settings,
+                        .null     = NULL_ENERGY,
+                        .settled  = MICAllocate((size_t)n, sizeof(bool)),
+                        .scale    = MICAllocate((size_t)n, sizeof(PetscScalar))};
   MICCheckMemory(system->settled && system->scale);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MCSystemCreate(Mat A, const MICSettings *settings, MCSystem *system, MCFailure *failure)
+PetscErrorCode MICSystemCreate(Mat A, const MICSettings *settings, MICSystem *system, MICFailure *failure)
 {
   PetscBool aij, stored;
 
@@ -314,20 +316,20 @@ PetscErrorCode MCSystemCreate(Mat A, const MICSettings *settings, MCSystem *syst
   system->layout            = system->mat->rmap;
   system->survey.hasEntries = (PetscBool)(aij || stored);
   PetscCall(system->survey.hasEntries ? SurveyEntries(system, failure) : SurveyShell(system, failure));
-  if (!MCFailed(failure)) SetScale(system, 1);
+  if (!MICFailed(failure)) SetScale(system, 1);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static void ZeroRow(const MICSparse *A, PetscInt i)
 {
-  if (A->rows) memset((PetscScalar *)A->val + A->start[i], 0, (size_t)(A->start[i + 1] - A->start[i]) * sizeof *A->val);
+  if (A->rows) memset(A->val + A->start[i], 0, (size_t)(A->start[i + 1] - A->start[i]) * sizeof *A->val);
 }
 
-PetscErrorCode MCSystemCreateLike(const MCSystem *fine, MICRows *rows, const PetscScalar mass[], MCSystem *system,
-                                  PetscBool *sound)
+PetscErrorCode MICSystemCreateLike(const MICSystem *fine, MICRows *rows, const PetscScalar mass[], MICSystem *system,
+                                   PetscBool *sound)
 {
-  MCSurvey *s       = &system->survey;
-  MCFailure failure = {{0}};
+  MICSurvey *s       = &system->survey;
+  MICFailure failure = {{0}};
 
   PetscFunctionBegin;
   PetscCall(Allocate(rows->local.rows, &fine->settings, system));
@@ -345,13 +347,13 @@ PetscErrorCode MCSystemCreateLike(const MCSystem *fine, MICRows *rows, const Pet
   s->hasEntries = PETSC_TRUE;
   s->hermitian  = fine->survey.hermitian;
   s->sign       = fine->survey.sign;
-  *sound        = (PetscBool)(!MCFailed(&failure) && s->lastZero < 0 &&
+  *sound        = (PetscBool)(!MICFailed(&failure) && s->lastZero < 0 &&
                        !(s->hermitian && all.sum[s->sign > 0 ? NEGATIVE : POSITIVE] > 0));
   SetScale(system, mass ? 0 : 1);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MCSystemSymmetrize(MCSystem *system)
+PetscErrorCode MICSystemSymmetrize(MICSystem *system)
 {
   MICRows rounded = system->rows;
 
@@ -363,11 +365,11 @@ PetscErrorCode MCSystemSymmetrize(MCSystem *system)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MCSystemDropZeros(MCSystem *system, PetscInt node)
+PetscErrorCode MICSystemDropZeros(MICSystem *system, PetscInt node)
 {
-  MCSurvey *s    = &system->survey;
-  MICRows   with = system->rows;
-  uint64_t  hash = 0;
+  MICSurvey *s    = &system->survey;
+  MICRows    with = system->rows;
+  uint64_t   hash = 0;
 
   PetscFunctionBegin;
   if (s->zeros <= (node > 1 ? ZEROS_IN_BLOCKS : FEW_ZEROS) * (s->zeros + s->entries))
@@ -383,13 +385,13 @@ PetscErrorCode MCSystemDropZeros(MCSystem *system, PetscInt node)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MCSystemDestroy(MCSystem *system)
+PetscErrorCode MICSystemDestroy(MICSystem *system)
 {
   PetscFunctionBegin;
   MICRowsDestroy(&system->rows);
   MICFree(system->scale);
   MICFree(system->settled);
-  MICFree(system->name);
+  MICFree(system->index);
   PetscCall(MatDestroy(&system->mat));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -5,14 +5,6 @@
 #include "kernels/base/settings.h"
 #include "method/failure.h"
 
-/* What rounding leaves of a null vector's energy, over its mass */
-#define MC_NULL (100 * PETSC_MACHINE_EPSILON)
-
-/* The defect up to which the constants nearly solve A x = 0. Boundary rows make up that much on a cube of 10^3. */
-#define MC_NEARLY_NULL 0.0999
-
-#define MC_WILD 20 /* the most that one row adds to the breadth */
-
 /* Nothing here depends on the partition, but for rounding in sums.
    Means are over the rows that hold more than their diagonal. */
 typedef struct {
@@ -30,7 +22,7 @@ typedef struct {
   PetscReal coupling;              /* the mean row sum of |C|^2: 1/6 on a plain 3-D grid, 1/2 along a line */
   PetscReal leastDiagonal, mostDiagonal; /* in modulus */
   uint64_t  pattern;                     /* a hash of it, and of which rows are settled */
-} MCSurvey;
+} MICSurvey;
 
 /* A matrix as the methods see it during a set-up */
 typedef struct {
@@ -41,23 +33,24 @@ typedef struct {
   PetscBool    rounded;   /* they are Hermitian only to rounding */
   bool        *settled;   /* the rows whose diagonal outweighs the rest by so much that a walk all but ends there */
   PetscScalar *scale;     /* |D|^-1/2 for a Hermitian matrix, else D^-1 */
-  PetscInt    *name;      /* as MICName() takes them */
+  PetscInt    *index;     /* as MICGlobalIndex() takes them */
   PetscBool    reordered; /* so its indices say nothing of the program's, and it has no mat */
   PetscReal    null;      /* the energy over the mass up to which a vector counts as a null vector */
-  MCSurvey     survey;
-} MCSystem;
+  MICSurvey    survey;
+} MICSystem;
 
 /* Of a square matrix of any type. Destroy the system after a failure too. */
-PetscErrorCode MCSystemCreate(Mat, const MICSettings *, MCSystem *, MCFailure *);
+PetscErrorCode MICSystemCreate(Mat, const MICSettings *, MICSystem *, MICFailure *);
 /* Takes over rows that have the form of another system's. A row whose diagonal is null beside its mass, if it has one,
    gets a scale of zero. They are sound if the rest can be scaled, and have not changed their sign. */
-PetscErrorCode MCSystemCreateLike(const MCSystem *, MICRows *, const PetscScalar mass[], MCSystem *, PetscBool *sound);
-PetscErrorCode MCSystemSymmetrize(MCSystem *);               /* replaces rounded rows by their Hermitian part */
-PetscErrorCode MCSystemDropZeros(MCSystem *, PetscInt node); /* if there are many */
-PetscErrorCode MCSystemDestroy(MCSystem *);
+PetscErrorCode MICSystemCreateLike(const MICSystem *, MICRows *, const PetscScalar mass[], MICSystem *,
+                                   PetscBool *sound);
+PetscErrorCode MICSystemSymmetrize(MICSystem *);               /* replaces rounded rows by their Hermitian part */
+PetscErrorCode MICSystemDropZeros(MICSystem *, PetscInt node); /* if there are many */
+PetscErrorCode MICSystemDestroy(MICSystem *);
 
 /* Entry i of D^-1 */
-static inline PetscScalar MCInverseDiagonal(const MCSystem *s, PetscInt i)
+static inline PetscScalar MICInverseDiagonal(const MICSystem *s, PetscInt i)
 {
   return s->survey.hermitian ? s->survey.sign * s->scale[i] * s->scale[i] : s->scale[i];
 }

@@ -2,11 +2,9 @@
 #include "dist/exchange.h"
 #include "dist/transpose.h"
 #include "kernels/base/hash.h"
+#include "method/constants.h"
 
-/* Of S = |D|^-1/2 A |D|^-1/2, whose entries are at most about 1 */
-#define ROUNDING   PetscMax(1e-12, 100 * PETSC_MACHINE_EPSILON)
-#define PLAIN_SKEW 1e-3 /* in one entry: far more than rounding, on a matrix of any size */
-#define SAMPLES    32   /* entries */
+#define SAMPLES 32 /* entries */
 
 static PetscReal InverseRoot(PetscScalar diagonal)
 {
@@ -40,7 +38,7 @@ static inline void AddProducts(const MICSparse *A, PetscInt i, const PetscScalar
     for (int side = 0; side < 2; side++) y[side] += A->val[k] * x[2 * (size_t)A->col[k] + side];
 }
 
-PetscErrorCode MCProbeSkew(Mat A, const PetscScalar diagonal[], PetscReal *relative)
+PetscErrorCode MICProbeSkew(Mat A, const PetscScalar diagonal[], PetscReal *relative)
 {
   PetscScalar sum[3] = {0};
   Vec         in, out;
@@ -71,17 +69,14 @@ static PetscErrorCode ProbeRows(const MICRows *A, const PetscScalar diagonal[], 
   const PetscInt n = A->local.rows, first = A->rowLayout->rstart;
   PetscScalar(*x)[2] = MICAllocate((size_t)n + (size_t)A->remote.cols, sizeof *x), sum[3] = {0};
   MPI_Datatype unit;
-  PetscSF      halo;
 
   PetscFunctionBegin;
   MICCheckMemory(x);
   for (PetscInt i = 0; i < n; i++)
     for (int side = 0; side < 2; side++) x[i][side] = Probe(diagonal[i], first + i, side);
-  PetscCall(MICHaloCreate(A->colLayout, A->remote.cols, A->ghost, &halo));
   PetscCall(MICUnitCreate(2, &unit));
-  PetscCall(MICHaloFetch(halo, unit, x, x + n));
+  PetscCall(MICRowsFetch(A, unit, x, x + n));
   PetscCall(MICUnitDestroy(&unit));
-  PetscCall(PetscSFDestroy(&halo));
   for (PetscInt i = 0; i < n; i++) {
     PetscScalar y[2] = {0};
 
@@ -98,12 +93,10 @@ static PetscErrorCode ProbeRows(const MICRows *A, const PetscScalar diagonal[], 
 static PetscErrorCode LargestSkew(const MICRows *A, const MICRows *H, const PetscScalar diagonal[], PetscReal *largest)
 {
   PetscScalar *ghostDiagonal;
-  PetscSF      halo;
 
   PetscFunctionBegin;
   PetscCall(PetscMalloc1(A->remote.cols + 1, &ghostDiagonal));
-  PetscCall(MICHaloCreate(A->colLayout, A->remote.cols, A->ghost, &halo));
-  PetscCall(MICHaloFetch(halo, MPIU_SCALAR, diagonal, ghostDiagonal));
+  PetscCall(MICRowsFetch(A, MPIU_SCALAR, diagonal, ghostDiagonal));
   *largest = 0;
   for (int remote = 0; remote < 2; remote++) {
     const MICSparse   *a = remote ? &A->remote : &A->local, *h = remote ? &H->remote : &H->local;
@@ -117,7 +110,6 @@ static PetscErrorCode LargestSkew(const MICRows *A, const MICRows *H, const Pets
       }
   }
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, largest, 1, MPIU_REAL, MPIU_MAX, A->rowLayout->comm));
-  PetscCall(PetscSFDestroy(&halo));
   PetscCall(PetscFree(ghostDiagonal));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -138,7 +130,7 @@ static bool SampleIsSkew(const MICSparse *A, const PetscScalar diagonal[])
 }
 
 /* A few entries tell most matrices, and two products nearly all the rest, which are then spared the transposition */
-PetscErrorCode MCIsHermitianToRounding(const PetscScalar diagonal[], const MICRows *rows, PetscBool *hermitian)
+PetscErrorCode MICIsHermitianToRounding(const PetscScalar diagonal[], const MICRows *rows, PetscBool *hermitian)
 {
   MICRows   part;
   PetscReal skew  = 1;
@@ -147,11 +139,11 @@ PetscErrorCode MCIsHermitianToRounding(const PetscScalar diagonal[], const MICRo
   PetscFunctionBegin;
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &plain, 1, MPI_INT, MPI_LOR, rows->rowLayout->comm));
   if (!plain) PetscCall(ProbeRows(rows, diagonal, &skew));
-  if (skew > ROUNDING && skew <= PetscSqrtReal(ROUNDING)) {
+  if (skew > ROUNDING_SKEW && skew <= PetscSqrtReal(ROUNDING_SKEW)) {
     PetscCall(MICRowsHermitianPart(rows, &part));
     PetscCall(LargestSkew(rows, &part, diagonal, &skew));
     MICRowsDestroy(&part);
   }
-  *hermitian = (PetscBool)(skew <= ROUNDING);
+  *hermitian = (PetscBool)(skew <= ROUNDING_SKEW);
   PetscFunctionReturn(PETSC_SUCCESS);
 }

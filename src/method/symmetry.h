@@ -4,6 +4,6 @@
 #include "dist/rows.h"
 
 /* With S = |D|^-1/2 A |D|^-1/2, compares u^H S v with (v^H S u)^* for two vectors hashed from the global indices */
-PetscErrorCode MCProbeSkew(Mat A, const PetscScalar diagonal[], PetscReal *relative);
+PetscErrorCode MICProbeSkew(Mat A, const PetscScalar diagonal[], PetscReal *relative);
 /* Whether S is Hermitian to rounding */
-PetscErrorCode MCIsHermitianToRounding(const PetscScalar diagonal[], const MICRows *, PetscBool *);
+PetscErrorCode MICIsHermitianToRounding(const PetscScalar diagonal[], const MICRows *, PetscBool *);

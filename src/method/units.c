@@ -8,18 +8,17 @@
 */
 #include "method/units.h"
 #include "kernels/base/hash.h"
+#include "method/constants.h"
 
-#define SAMPLES  1024 /* rows of each field whose diagonal counts */
-#define UNEVEN   4.0  /* the ratio of two fields' diagonals that is worth a copy of the matrix */
-#define LOPSIDED 1.1  /* likewise, of N_ab to N_ba */
+#define SAMPLES 1024 /* rows of each field whose diagonal counts */
 
-typedef double Table[MC_MOST_FIELDS][MC_MOST_FIELDS];
+typedef double Table[MIC_MOST_FIELDS][MIC_MOST_FIELDS];
 
 /* Rows with a penalty or a fixed value say nothing of the units */
-static PetscErrorCode AverageDiagonals(const MCSystem *system, PetscInt fields, double diagonal[])
+static PetscErrorCode AverageDiagonals(const MICSystem *system, PetscInt fields, double diagonal[])
 {
-  const PetscLayout layout                 = system->layout;
-  double            sum[MC_MOST_FIELDS][2] = {{0}};
+  const PetscLayout layout                  = system->layout;
+  double            sum[MIC_MOST_FIELDS][2] = {{0}};
 
   PetscFunctionBegin;
   for (uint64_t s = 1; s <= SAMPLES; s++)
@@ -27,24 +26,24 @@ static PetscErrorCode AverageDiagonals(const MCSystem *system, PetscInt fields, 
       const PetscInt i = (PetscInt)(MICMix(s) % (uint64_t)(layout->N / fields)) * fields + a - layout->rstart;
 
       if (i < 0 || i >= layout->n || system->settled[i]) continue;
-      sum[a][0] -= log(PetscAbsScalar(MCInverseDiagonal(system, i)));
+      sum[a][0] -= log(PetscAbsScalar(MICInverseDiagonal(system, i)));
       sum[a][1]++;
     }
-  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, sum, 2 * MC_MOST_FIELDS, MPI_DOUBLE, MPI_SUM, layout->comm));
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, sum, 2 * MIC_MOST_FIELDS, MPI_DOUBLE, MPI_SUM, layout->comm));
   for (PetscInt a = 0; a < fields; a++) diagonal[a] = sum[a][1] > 0 ? exp(sum[a][0] / sum[a][1]) : 0;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* The ratios must come out right to rounding, hence the wider sums */
-static PetscErrorCode SumTies(const MCSystem *system, PetscInt fields, Table ties)
+static PetscErrorCode SumTies(const MICSystem *system, PetscInt fields, Table ties)
 {
-  const MICRows *rows                                = &system->rows;
-  const PetscInt first                               = system->layout->rstart;
-  long double    sum[MC_MOST_FIELDS][MC_MOST_FIELDS] = {{0}};
+  const MICRows *rows                                  = &system->rows;
+  const PetscInt first                                 = system->layout->rstart;
+  long double    sum[MIC_MOST_FIELDS][MIC_MOST_FIELDS] = {{0}};
 
   PetscFunctionBegin;
   for (PetscInt i = 0; i < system->layout->n; i++) {
-    double row[MC_MOST_FIELDS] = {0};
+    double row[MIC_MOST_FIELDS] = {0};
 
     for (int remote = 0; remote < (rows->remote.rows ? 2 : 1); remote++) {
       const MICSparse *A = remote ? &rows->remote : &rows->local;
@@ -54,10 +53,10 @@ static PetscErrorCode SumTies(const MCSystem *system, PetscInt fields, Table tie
     }
     for (PetscInt b = 0; b < fields; b++) sum[(first + i) % fields][b] += row[b];
   }
-  for (int a = 0; a < MC_MOST_FIELDS; a++)
-    for (int b = 0; b < MC_MOST_FIELDS; b++) ties[a][b] = (double)sum[a][b];
+  for (int a = 0; a < MIC_MOST_FIELDS; a++)
+    for (int b = 0; b < MIC_MOST_FIELDS; b++) ties[a][b] = (double)sum[a][b];
   PetscCallMPI(
-      MPI_Allreduce(MPI_IN_PLACE, ties, MC_MOST_FIELDS * MC_MOST_FIELDS, MPI_DOUBLE, MPI_SUM, system->layout->comm));
+      MPI_Allreduce(MPI_IN_PLACE, ties, MIC_MOST_FIELDS * MIC_MOST_FIELDS, MPI_DOUBLE, MPI_SUM, system->layout->comm));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -88,15 +87,15 @@ static double Spread(PetscInt fields, const double value[])
   return least > 0 ? most / least : 0;
 }
 
-PetscErrorCode MCFindUnits(const MCSystem *system, PetscInt fields, PetscReal left[], PetscReal right[],
-                           PetscBool *differ)
+PetscErrorCode MICFindUnits(const MICSystem *system, PetscInt fields, PetscReal left[], PetscReal right[],
+                            PetscBool *differ)
 {
-  double diagonal[MC_MOST_FIELDS] = {0}, ratio[MC_MOST_FIELDS] = {0};
+  double diagonal[MIC_MOST_FIELDS] = {0}, ratio[MIC_MOST_FIELDS] = {0};
   Table  ties;
 
   PetscFunctionBegin;
   *differ = PETSC_FALSE;
-  if (fields < 2 || fields > MC_MOST_FIELDS || system->layout->N < fields) PetscFunctionReturn(PETSC_SUCCESS);
+  if (fields < 2 || fields > MIC_MOST_FIELDS || system->layout->N < fields) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(AverageDiagonals(system, fields, diagonal));
   if (Spread(fields, diagonal) == 0) PetscFunctionReturn(PETSC_SUCCESS);
   for (PetscInt a = 0; a < fields; a++) ratio[a] = 1;
@@ -108,6 +107,6 @@ PetscErrorCode MCFindUnits(const MCSystem *system, PetscInt fields, PetscReal le
     left[a]  = sqrt(ratio[a]) / sqrt(diagonal[a]);
     right[a] = left[a] / ratio[a];
   }
-  *differ = (PetscBool)(Spread(fields, diagonal) > UNEVEN || Spread(fields, ratio) > LOPSIDED);
+  *differ = (PetscBool)(Spread(fields, diagonal) > UNEVEN_FIELDS || Spread(fields, ratio) > LOPSIDED_FIELDS);
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -3,8 +3,8 @@
 
 #include "method/survey.h"
 
-#define MC_MOST_FIELDS 12
+#define MIC_MOST_FIELDS 12
 
 /* Factors for the rows and the columns of each field, which bring all to one unit. Says whether they are far enough
    from 1 to matter. Collective. */
-PetscErrorCode MCFindUnits(const MCSystem *, PetscInt fields, PetscReal left[], PetscReal right[], PetscBool *differ);
+PetscErrorCode MICFindUnits(const MICSystem *, PetscInt fields, PetscReal left[], PetscReal right[], PetscBool *differ);

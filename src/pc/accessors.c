@@ -7,12 +7,14 @@ static PetscBool IsMonteCarlo(PC pc)
   return (PetscBool)(pc->ops->setfromoptions == PCSetFromOptions_MonteCarlo);
 }
 
-static PetscErrorCode SetField(PC pc, size_t offset, const void *value, size_t size)
+/* The value comes once more as a number, which all ranks must agree on */
+static PetscErrorCode SetField(PC pc, size_t offset, const void *value, size_t size, PETSC_UNUSED PetscReal number)
 {
   PetscFunctionBegin;
   PetscValidHeaderSpecific(pc, PC_CLASSID, 1);
+  PetscValidLogicalCollectiveReal(pc, number, 2);
   if (!IsMonteCarlo(pc)) PetscFunctionReturn(PETSC_SUCCESS);
-  MCOptions options = ((PC_MonteCarlo *)pc->data)->options;
+  MICOptions options = ((PC_MonteCarlo *)pc->data)->options;
   memcpy((char *)&options + offset, value, size);
   PetscCall(PCMonteCarloSetOptions(pc, &options));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -51,7 +53,7 @@ static PetscErrorCode GetField(PC pc, size_t offset, void *value, size_t size)
 @*/
 PetscErrorCode PCMonteCarloSetType(PC pc, PCMonteCarloType type)
 {
-  return SetField(pc, offsetof(MCOptions, type), &type, sizeof type);
+  return SetField(pc, offsetof(MICOptions, type), &type, sizeof type, (PetscReal)type);
 }
 
 /*@
@@ -71,7 +73,7 @@ PetscErrorCode PCMonteCarloSetType(PC pc, PCMonteCarloType type)
 @*/
 PetscErrorCode PCMonteCarloGetType(PC pc, PCMonteCarloType *type)
 {
-  return GetField(pc, offsetof(MCOptions, type), type, sizeof *type);
+  return GetField(pc, offsetof(MICOptions, type), type, sizeof *type);
 }
 
 /*@
@@ -95,7 +97,7 @@ PetscErrorCode PCMonteCarloGetType(PC pc, PCMonteCarloType *type)
 @*/
 PetscErrorCode PCMonteCarloSetGrids(PC pc, PetscInt grids)
 {
-  return SetField(pc, offsetof(MCOptions, grids), &grids, sizeof grids);
+  return SetField(pc, offsetof(MICOptions, grids), &grids, sizeof grids, (PetscReal)grids);
 }
 
 /*@
@@ -115,11 +117,11 @@ PetscErrorCode PCMonteCarloSetGrids(PC pc, PetscInt grids)
 @*/
 PetscErrorCode PCMonteCarloGetGrids(PC pc, PetscInt *grids)
 {
-  return GetField(pc, offsetof(MCOptions, grids), grids, sizeof *grids);
+  return GetField(pc, offsetof(MICOptions, grids), grids, sizeof *grids);
 }
 
 /*@
-  PCMonteCarloSetLevels - Sets the number of products with the matrix in an application
+  PCMonteCarloSetLevels - Sets the degree of the polynomial, or of each smoother
 
   Logically Collective
 
@@ -140,7 +142,7 @@ PetscErrorCode PCMonteCarloGetGrids(PC pc, PetscInt *grids)
 @*/
 PetscErrorCode PCMonteCarloSetLevels(PC pc, PetscInt levels)
 {
-  return SetField(pc, offsetof(MCOptions, levels), &levels, sizeof levels);
+  return SetField(pc, offsetof(MICOptions, degree), &levels, sizeof levels, (PetscReal)levels);
 }
 
 /*@
@@ -152,7 +154,7 @@ PetscErrorCode PCMonteCarloSetLevels(PC pc, PetscInt levels)
 . pc - the preconditioner
 
   Output Parameter:
-. levels - the number of products with the matrix in an application
+. levels - the degree of the polynomial, or of each smoother
 
   Level: intermediate
 
@@ -160,11 +162,11 @@ PetscErrorCode PCMonteCarloSetLevels(PC pc, PetscInt levels)
 @*/
 PetscErrorCode PCMonteCarloGetLevels(PC pc, PetscInt *levels)
 {
-  return GetField(pc, offsetof(MCOptions, levels), levels, sizeof *levels);
+  return GetField(pc, offsetof(MICOptions, degree), levels, sizeof *levels);
 }
 
 /*@
-  PCMonteCarloSetWeights - Sets the polynomial that combines the levels
+  PCMonteCarloSetWeights - Sets the kind of polynomial
 
   Logically Collective
 
@@ -184,7 +186,7 @@ PetscErrorCode PCMonteCarloGetLevels(PC pc, PetscInt *levels)
 @*/
 PetscErrorCode PCMonteCarloSetWeights(PC pc, PCMonteCarloWeights weights)
 {
-  return SetField(pc, offsetof(MCOptions, weights), &weights, sizeof weights);
+  return SetField(pc, offsetof(MICOptions, weights), &weights, sizeof weights, (PetscReal)weights);
 }
 
 /*@
@@ -196,7 +198,7 @@ PetscErrorCode PCMonteCarloSetWeights(PC pc, PCMonteCarloWeights weights)
 . pc - the preconditioner
 
   Output Parameter:
-. weights - the polynomial that combines the levels
+. weights - the kind of polynomial
 
   Level: intermediate
 
@@ -204,7 +206,7 @@ PetscErrorCode PCMonteCarloSetWeights(PC pc, PCMonteCarloWeights weights)
 @*/
 PetscErrorCode PCMonteCarloGetWeights(PC pc, PCMonteCarloWeights *weights)
 {
-  return GetField(pc, offsetof(MCOptions, weights), weights, sizeof *weights);
+  return GetField(pc, offsetof(MICOptions, weights), weights, sizeof *weights);
 }
 
 /*@
@@ -228,7 +230,7 @@ PetscErrorCode PCMonteCarloGetWeights(PC pc, PCMonteCarloWeights *weights)
 @*/
 PetscErrorCode PCMonteCarloSetPrecision(PC pc, PCMonteCarloPrecision precision)
 {
-  return SetField(pc, offsetof(MCOptions, precision), &precision, sizeof precision);
+  return SetField(pc, offsetof(MICOptions, precision), &precision, sizeof precision, (PetscReal)precision);
 }
 
 /*@
@@ -248,7 +250,7 @@ PetscErrorCode PCMonteCarloSetPrecision(PC pc, PCMonteCarloPrecision precision)
 @*/
 PetscErrorCode PCMonteCarloGetPrecision(PC pc, PCMonteCarloPrecision *precision)
 {
-  return GetField(pc, offsetof(MCOptions, precision), precision, sizeof *precision);
+  return GetField(pc, offsetof(MICOptions, precision), precision, sizeof *precision);
 }
 
 /*@
@@ -272,7 +274,7 @@ PetscErrorCode PCMonteCarloGetPrecision(PC pc, PCMonteCarloPrecision *precision)
 @*/
 PetscErrorCode PCMonteCarloSetThreshold(PC pc, PetscReal threshold)
 {
-  return SetField(pc, offsetof(MCOptions, threshold), &threshold, sizeof threshold);
+  return SetField(pc, offsetof(MICOptions, threshold), &threshold, sizeof threshold, (PetscReal)threshold);
 }
 
 /*@
@@ -292,7 +294,7 @@ PetscErrorCode PCMonteCarloSetThreshold(PC pc, PetscReal threshold)
 @*/
 PetscErrorCode PCMonteCarloGetThreshold(PC pc, PetscReal *threshold)
 {
-  return GetField(pc, offsetof(MCOptions, threshold), threshold, sizeof *threshold);
+  return GetField(pc, offsetof(MICOptions, threshold), threshold, sizeof *threshold);
 }
 
 /*@
@@ -316,7 +318,7 @@ PetscErrorCode PCMonteCarloGetThreshold(PC pc, PetscReal *threshold)
 @*/
 PetscErrorCode PCMonteCarloSetDepth(PC pc, PetscInt depth)
 {
-  return SetField(pc, offsetof(MCOptions, depth), &depth, sizeof depth);
+  return SetField(pc, offsetof(MICOptions, depth), &depth, sizeof depth, (PetscReal)depth);
 }
 
 /*@
@@ -336,7 +338,7 @@ PetscErrorCode PCMonteCarloSetDepth(PC pc, PetscInt depth)
 @*/
 PetscErrorCode PCMonteCarloGetDepth(PC pc, PetscInt *depth)
 {
-  return GetField(pc, offsetof(MCOptions, depth), depth, sizeof *depth);
+  return GetField(pc, offsetof(MICOptions, depth), depth, sizeof *depth);
 }
 
 /*@
@@ -360,7 +362,7 @@ PetscErrorCode PCMonteCarloGetDepth(PC pc, PetscInt *depth)
 @*/
 PetscErrorCode PCMonteCarloSetFill(PC pc, PetscInt fill)
 {
-  return SetField(pc, offsetof(MCOptions, fill), &fill, sizeof fill);
+  return SetField(pc, offsetof(MICOptions, fill), &fill, sizeof fill, (PetscReal)fill);
 }
 
 /*@
@@ -380,7 +382,7 @@ PetscErrorCode PCMonteCarloSetFill(PC pc, PetscInt fill)
 @*/
 PetscErrorCode PCMonteCarloGetFill(PC pc, PetscInt *fill)
 {
-  return GetField(pc, offsetof(MCOptions, fill), fill, sizeof *fill);
+  return GetField(pc, offsetof(MICOptions, fill), fill, sizeof *fill);
 }
 
 /*@
@@ -404,7 +406,7 @@ PetscErrorCode PCMonteCarloGetFill(PC pc, PetscInt *fill)
 @*/
 PetscErrorCode PCMonteCarloSetSum(PC pc, PCMonteCarloSum sum)
 {
-  return SetField(pc, offsetof(MCOptions, sum), &sum, sizeof sum);
+  return SetField(pc, offsetof(MICOptions, sum), &sum, sizeof sum, (PetscReal)sum);
 }
 
 /*@
@@ -424,7 +426,7 @@ PetscErrorCode PCMonteCarloSetSum(PC pc, PCMonteCarloSum sum)
 @*/
 PetscErrorCode PCMonteCarloGetSum(PC pc, PCMonteCarloSum *sum)
 {
-  return GetField(pc, offsetof(MCOptions, sum), sum, sizeof *sum);
+  return GetField(pc, offsetof(MICOptions, sum), sum, sizeof *sum);
 }
 
 /*@
@@ -448,7 +450,7 @@ PetscErrorCode PCMonteCarloGetSum(PC pc, PCMonteCarloSum *sum)
 @*/
 PetscErrorCode PCMonteCarloSetWalks(PC pc, PetscInt walks)
 {
-  return SetField(pc, offsetof(MCOptions, walks), &walks, sizeof walks);
+  return SetField(pc, offsetof(MICOptions, walks), &walks, sizeof walks, (PetscReal)walks);
 }
 
 /*@
@@ -468,7 +470,7 @@ PetscErrorCode PCMonteCarloSetWalks(PC pc, PetscInt walks)
 @*/
 PetscErrorCode PCMonteCarloGetWalks(PC pc, PetscInt *walks)
 {
-  return GetField(pc, offsetof(MCOptions, walks), walks, sizeof *walks);
+  return GetField(pc, offsetof(MICOptions, walks), walks, sizeof *walks);
 }
 
 /*@
@@ -489,7 +491,7 @@ PetscErrorCode PCMonteCarloGetWalks(PC pc, PetscInt *walks)
 @*/
 PetscErrorCode PCMonteCarloSetSeed(PC pc, PetscInt seed)
 {
-  return SetField(pc, offsetof(MCOptions, seed), &seed, sizeof seed);
+  return SetField(pc, offsetof(MICOptions, seed), &seed, sizeof seed, (PetscReal)seed);
 }
 
 /*@
@@ -509,7 +511,7 @@ PetscErrorCode PCMonteCarloSetSeed(PC pc, PetscInt seed)
 @*/
 PetscErrorCode PCMonteCarloGetSeed(PC pc, PetscInt *seed)
 {
-  return GetField(pc, offsetof(MCOptions, seed), seed, sizeof *seed);
+  return GetField(pc, offsetof(MICOptions, seed), seed, sizeof *seed);
 }
 
 /*@
@@ -530,7 +532,7 @@ PetscErrorCode PCMonteCarloGetSeed(PC pc, PetscInt *seed)
 @*/
 PetscErrorCode PCMonteCarloSetSampling(PC pc, PCMonteCarloSampling sampling)
 {
-  return SetField(pc, offsetof(MCOptions, sampling), &sampling, sizeof sampling);
+  return SetField(pc, offsetof(MICOptions, sampling), &sampling, sizeof sampling, (PetscReal)sampling);
 }
 
 /*@
@@ -550,5 +552,5 @@ PetscErrorCode PCMonteCarloSetSampling(PC pc, PCMonteCarloSampling sampling)
 @*/
 PetscErrorCode PCMonteCarloGetSampling(PC pc, PCMonteCarloSampling *sampling)
 {
-  return GetField(pc, offsetof(MCOptions, sampling), sampling, sizeof *sampling);
+  return GetField(pc, offsetof(MICOptions, sampling), sampling, sizeof *sampling);
 }

@@ -11,21 +11,21 @@ static PetscErrorCode PCReset_MonteCarlo(PC pc)
   PC_MonteCarlo *mc = pc->data;
 
   PetscFunctionBegin;
-  PetscCall(MCMethodDestroy(&mc->method));
+  PetscCall(MICPreconditionerDestroy(&mc->M));
   PetscCall(MICStoppingDestroy(&mc->stopping));
   PetscCall(PetscFree(mc->coordinates.xyz));
-  mc->coordinates = (MCCoordinates){0};
+  mc->coordinates = (MICCoordinates){0};
   mc->isSet       = PETSC_FALSE;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode PCSetCoordinates_MonteCarlo(PC pc, PetscInt dimension, PetscInt points, PetscReal xyz[])
 {
-  MCCoordinates *c = &((PC_MonteCarlo *)pc->data)->coordinates;
+  MICCoordinates *c = &((PC_MonteCarlo *)pc->data)->coordinates;
 
   PetscFunctionBegin;
   PetscCall(PetscFree(c->xyz));
-  *c = (MCCoordinates){.dimension = dimension, .points = points};
+  *c = (MICCoordinates){.dimension = dimension, .points = points};
   PetscCall(PetscMalloc1(dimension * points, &c->xyz));
   PetscCall(PetscArraycpy(c->xyz, xyz, dimension * points));
   pc->setupcalled = PETSC_FALSE;
@@ -34,11 +34,11 @@ static PetscErrorCode PCSetCoordinates_MonteCarlo(PC pc, PetscInt dimension, Pet
 
 static PetscErrorCode PCSetUp_MonteCarlo(PC pc)
 {
-  PC_MonteCarlo  *mc     = pc->data;
-  const MCChoice *choice = &mc->method.outcome.choice;
-  MPI_Comm        comm   = PetscObjectComm((PetscObject)pc);
-  Mat             P      = pc->pmat;
-  int             alike  = P->rmap->n == P->cmap->n;
+  PC_MonteCarlo *mc = pc->data;
+
+  MPI_Comm comm  = PetscObjectComm((PetscObject)pc);
+  Mat      P     = pc->pmat;
+  int      alike = P->rmap->n == P->cmap->n;
 
   PetscFunctionBegin;
   PetscCheck(P->rmap->N == P->cmap->N, comm, PETSC_ERR_ARG_SIZ,
@@ -48,24 +48,21 @@ static PetscErrorCode PCSetUp_MonteCarlo(PC pc)
              PCMONTECARLO " needs rows and columns that are shared among the ranks alike");
   PetscCall(MICBLASReserve());
   pc->failedreason = PC_NOERROR;
-  if (!pc->setupcalled) MCImprintFree(&mc->method.setback.imprint); /* the options or the coordinates are new */
+  if (!pc->setupcalled) MICImprintFree(&mc->M.imprint); /* the options or the coordinates are new */
   mc->coordinates.null = P->nullsp ? P->nullsp : pc->mat->nullsp;
   PetscCall(MatMICCSRGetSettings(P, &mc->settings));
-  PetscCall(MCMethodSet(&mc->method, P, &mc->coordinates, &mc->options, &mc->settings));
+  PetscCall(MICPreconditionerSet(&mc->M, P, &mc->coordinates, &mc->options, &mc->settings));
   mc->isSet   = PETSC_TRUE;
   mc->applied = PETSC_FALSE;
   mc->id      = ((PetscObject)P)->id;
   mc->state   = ((PetscObject)P)->state;
-  if (MCFailed(&mc->method.failure)) {
+  if (MICFailed(&mc->M.failure)) {
     pc->failedreason = PC_SETUP_ERROR;
-    PetscCheck(!pc->erroriffailure, comm, PETSC_ERR_NOT_CONVERGED, PCMONTECARLO " failed: %s", mc->method.failure.text);
-    PetscCall(PetscFPrintf(comm, PETSC_STDERR, PCMONTECARLO " failed: %s\n", mc->method.failure.text));
+    PetscCheck(!pc->erroriffailure, comm, PETSC_ERR_NOT_CONVERGED, PCMONTECARLO " failed: %s", mc->M.failure.text);
+    PetscCall(PetscFPrintf(comm, PETSC_STDERR, PCMONTECARLO " failed: %s\n", mc->M.failure.text));
     PetscFunctionReturn(PETSC_SUCCESS);
   }
-  if (mc->method.setback.why) PetscCall(PetscInfo(pc, MC_NO_GRIDS, mc->method.setback.why));
-  if (choice->reason)
-    PetscCall(PetscInfo(pc, "Type %s, because %s\n", PCMonteCarloTypes[choice->options.type], choice->reason));
-  if (MCIgnoresOptions(&mc->options, choice->options.type)) PetscCall(PetscInfo(pc, MC_IGNORED));
+  PetscCall(PCMonteCarloInform(pc));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -82,16 +79,16 @@ static PetscErrorCode PCSetUpOnBlocks_MonteCarlo(PC pc)
 /* Up to MIC_COLUMNS vectors, or one for the transpose. A failed set-up does not stop a KSP, so infinities tell it. */
 static PetscErrorCode Apply(PC pc, PetscBool transpose, int count, const PetscScalar *const b[], PetscScalar *const y[])
 {
-  MCMethod *method = &((PC_MonteCarlo *)pc->data)->method;
+  MICPreconditioner *M = &((PC_MonteCarlo *)pc->data)->M;
 
   PetscFunctionBegin;
   ((PC_MonteCarlo *)pc->data)->applied = PETSC_TRUE;
-  if (MCFailed(&method->failure)) {
+  if (MICFailed(&M->failure)) {
     pc->failedreason = PC_SETUP_ERROR;
     for (int c = 0; c < count; c++)
       for (PetscInt i = 0; i < pc->pmat->rmap->n; i++) y[c][i] = INFINITY;
-  } else if (transpose) PetscCall(MCMethodApplyTranspose(method, b[0], y[0]));
-  else PetscCall(MCMethodApply(method, count, b, y, PETSC_FALSE));
+  } else if (transpose) PetscCall(MICPreconditionerApplyTranspose(M, b[0], y[0]));
+  else PetscCall(MICPreconditionerApply(M, count, b, y, PETSC_FALSE));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -117,8 +114,8 @@ static PetscErrorCode PCApply_MonteCarlo(PC pc, Vec b, Vec y)
 static PetscErrorCode PCApplyTranspose_MonteCarlo(PC pc, Vec b, Vec y)
 {
   PetscFunctionBegin;
-  PetscCheck(((PC_MonteCarlo *)pc->data)->options.type != PC_MONTECARLO_RANDOM, PetscObjectComm((PetscObject)pc),
-             PETSC_ERR_SUP, "Type random is not linear, so it has no transpose. Use -pc_montecarlo_type auto");
+  PetscCheck(PCMonteCarloIsLinear(pc), PetscObjectComm((PetscObject)pc), PETSC_ERR_SUP,
+             "Type random is not linear, so it has no transpose. Use -pc_montecarlo_type auto");
   PetscCall(ApplyToVec(pc, PETSC_TRUE, b, y));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -129,7 +126,7 @@ static PetscErrorCode PCMatApply_MonteCarlo(PC pc, Mat B, Mat Y)
   const PetscScalar *b;
   PetscScalar       *y;
   PetscInt           ldb, ldy;
-  int                width = MCMethodColumns(&mc->method);
+  int                width = PetscMax(1, mc->M.outcome.columns);
 
   PetscFunctionBegin;
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &width, 1, MPI_INT, MPI_MIN, PetscObjectComm((PetscObject)pc)));
@@ -168,10 +165,10 @@ static PetscErrorCode Serve(PC pc, KSP ksp)
              PCMONTECARLO " does not split into two halves, as -ksp_pc_side symmetric needs. Use left or right");
   PetscCall(KSPGetNormType(ksp, &norm));
   PetscCall(PetscObjectTypeCompareAny((PetscObject)ksp, &definite, KSPMINRES, KSPSYMMLQ, ""));
-  mc->options.needs = definite                            ? MC_NEEDS_DEFINITE
-                      : norm == KSP_NORM_UNPRECONDITIONED ? MC_NEEDS_NOTHING
-                                                          : MC_NEEDS_FAIR_NORM;
-  PetscCall(MCMethodMeets(&mc->method, &mc->options, &meets));
+  mc->options.needs = definite                            ? MIC_NEEDS_DEFINITE
+                      : norm == KSP_NORM_UNPRECONDITIONED ? MIC_NEEDS_NOTHING
+                                                          : MIC_NEEDS_FAIR_NORM;
+  PetscCall(MICPreconditionerMeets(&mc->M, &mc->options, &meets));
   /* One that is to be reused may change only before its first use, and with the matrix that it was made from */
   const bool frozen = pc->reusepreconditioner && (mc->applied || mc->state != ((PetscObject)pc->pmat)->state ||
                                                   mc->id != ((PetscObject)pc->pmat)->id);
@@ -225,10 +222,9 @@ static PetscErrorCode PCPreSolve_MonteCarlo(PC pc, KSP ksp, PETSC_UNUSED Vec b, 
   pc->ops->applyrichardson = mc->fixedSweeps ? PCApplyRichardson_MonteCarlo : NULL;
   PetscCall(PetscObjectTypeCompareAny((PetscObject)ksp, &flexible, KSPPREONLY, KSPRICHARDSON, KSPFGMRES, KSPFCG, KSPGCR,
                                       KSPFBCGS, KSPPIPEFGMRES, KSPPIPEFCG, KSPPIPEGCR, ""));
-  PetscCall(PetscStrncpy(mc->unfit,
-                         mc->options.type == PC_MONTECARLO_RANDOM && !flexible ? ((PetscObject)ksp)->type_name : "",
+  PetscCall(PetscStrncpy(mc->unfit, !PCMonteCarloIsLinear(pc) && !flexible ? ((PetscObject)ksp)->type_name : "",
                          sizeof mc->unfit));
-  if (mc->unfit[0]) PetscCall(PetscInfo(pc, MC_UNFIT, mc->unfit));
+  if (mc->unfit[0]) PetscCall(PetscInfo(pc, MIC_UNFIT, mc->unfit));
   if (mc->settings.threads > 1) {
     PetscCall(MICBLASSerialize(PETSC_TRUE));
     mc->blasHolds++;
@@ -261,26 +257,24 @@ static PetscErrorCode PCDestroy_MonteCarlo(PC pc)
 PetscBool PCMonteCarloIsDiagonal(PC pc)
 {
   if (pc->ops->apply != PCApply_MonteCarlo) return PETSC_FALSE;
-  const MCSmoother *smoother = &((PC_MonteCarlo *)pc->data)->method.smoother;
-
-  return (PetscBool)(smoother->polynomial.count == 1 && !smoother->core.pre);
+  return ((PC_MonteCarlo *)pc->data)->M.outcome.diagonal;
 }
 
 PetscBool PCMonteCarloIsHermitian(PC pc)
 {
-  const MCMethod *method = &((PC_MonteCarlo *)pc->data)->method;
+  const MICOutcome *outcome = &((PC_MonteCarlo *)pc->data)->M.outcome;
 
-  return (PetscBool)(method->survey.hermitian && !method->restrained);
+  return (PetscBool)(outcome->hermitian && !outcome->restrained);
 }
 
 /*MC
   PCMONTECARLO - "montecarlo", a fixed preconditioner from the deterministic, task-based Monte Carlo method
 
   Options Database Keys:
-+ -pc_montecarlo_type <auto,uniform,pruned,random,multilevel>     - how walks are taken
++ -pc_montecarlo_type <auto,uniform,pruned,random,multilevel>     - the method
 . -pc_montecarlo_grids <g>                                        - the most grids; 1 holds auto to one level
-. -pc_montecarlo_levels <m>                                       - products with the matrix in an application
-. -pc_montecarlo_weights <auto,neumann,chebyshev,gmres,smoother>  - the polynomial that combines the levels
+. -pc_montecarlo_levels <m>                                       - the degree of the polynomial, or of the smoothers
+. -pc_montecarlo_weights <auto,neumann,chebyshev,gmres,smoother>  - the kind of polynomial
 . -pc_montecarlo_precision <single,full>                          - of the stored values
 . -pc_montecarlo_threshold <t>, _depth <d>                        - where walks stop, for types pruned and random
 . -pc_montecarlo_fill <f>, _sum <closed,series>                   - for type pruned
@@ -303,7 +297,7 @@ PetscErrorCode PCCreate_MonteCarlo(PC pc)
 
   PetscFunctionBegin;
   PetscCall(PetscNew(&mc));
-  mc->options = MCDefaults;
+  mc->options = MICDefaults;
   pc->data    = mc;
 
   pc->ops->setup           = PCSetUp_MonteCarlo;

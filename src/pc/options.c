@@ -10,28 +10,28 @@ static PetscErrorCode CheckCount(PC pc, const char name[], PetscInt value, Petsc
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode PCMonteCarloSetOptions(PC pc, const MCOptions *o)
+PetscErrorCode PCMonteCarloSetOptions(PC pc, const MICOptions *o)
 {
-  MCOptions *old  = &((PC_MonteCarlo *)pc->data)->options;
-  MPI_Comm   comm = PetscObjectComm((PetscObject)pc);
+  MICOptions *old  = &((PC_MonteCarlo *)pc->data)->options;
+  MPI_Comm    comm = PetscObjectComm((PetscObject)pc);
 
   PetscFunctionBegin;
-  PetscCheck((unsigned)o->type <= PC_MONTECARLO_MULTILEVEL && (unsigned)o->weights <= PC_MONTECARLO_WEIGHTS_SMOOTHER &&
+  PetscCheck((unsigned)o->type < (unsigned)MICTypeCount() && (unsigned)o->weights <= PC_MONTECARLO_WEIGHTS_SMOOTHER &&
                  (unsigned)o->precision <= PC_MONTECARLO_PRECISION_FULL &&
                  (unsigned)o->sum <= PC_MONTECARLO_SUM_SERIES &&
                  (unsigned)o->sampling <= PC_MONTECARLO_SAMPLING_UNIFORM,
              comm, PETSC_ERR_ARG_OUTOFRANGE, "Not a value of the option's enum");
   PetscCall(CheckCount(pc, "grids", o->grids, 1, PETSC_TRUE));
-  PetscCall(CheckCount(pc, "levels", o->levels, 0, PETSC_TRUE));
+  PetscCall(CheckCount(pc, "levels", o->degree, 0, PETSC_TRUE));
   PetscCall(CheckCount(pc, "depth", o->depth, 0, PETSC_TRUE));
   PetscCall(CheckCount(pc, "fill", o->fill, 1, PETSC_TRUE));
   PetscCall(CheckCount(pc, "walks", o->walks, 1, PETSC_TRUE));
-  PetscCheck(o->levels <= MC_MOST_LEVELS, comm, PETSC_ERR_ARG_OUTOFRANGE, "-pc_montecarlo_levels must be at most %d",
-             MC_MOST_LEVELS);
+  PetscCheck(o->degree <= MIC_MOST_DEGREE, comm, PETSC_ERR_ARG_OUTOFRANGE, "-pc_montecarlo_levels must be at most %d",
+             MIC_MOST_DEGREE);
   PetscCheck((o->threshold >= 0 && o->threshold <= 1) || o->threshold == PETSC_DECIDE, comm, PETSC_ERR_ARG_OUTOFRANGE,
              "-pc_montecarlo_threshold must be between 0 and 1, not %g", (double)o->threshold);
   if (o->type != old->type || o->weights != old->weights || o->precision != old->precision || o->sum != old->sum ||
-      o->sampling != old->sampling || o->grids != old->grids || o->levels != old->levels || o->depth != old->depth ||
+      o->sampling != old->sampling || o->grids != old->grids || o->degree != old->degree || o->depth != old->depth ||
       o->fill != old->fill || o->walks != old->walks || o->seed != old->seed || o->threshold != old->threshold)
     pc->setupcalled = PETSC_FALSE;
   *old = *o;
@@ -52,18 +52,22 @@ static PetscErrorCode ReadCount(PC pc, MICOptionItems PetscOptionsObject, const 
 
 PetscErrorCode PCSetFromOptions_MonteCarlo(PC pc, MICOptionItems PetscOptionsObject)
 {
-  MCOptions o = ((PC_MonteCarlo *)pc->data)->options;
-  PetscBool given;
+  MICOptions  o = ((PC_MonteCarlo *)pc->data)->options;
+  PetscBool   given;
+  PetscInt    type = o.type;
+  const char *types[MIC_MOST_TYPES];
 
   PetscFunctionBegin;
+  for (int t = 0; t < MICTypeCount(); t++) types[t] = MICTypeGet((PCMonteCarloType)t)->option;
   PetscOptionsHeadBegin(PetscOptionsObject, "Monte Carlo options");
-  PetscCall(PetscOptionsEnum("-pc_montecarlo_type", "How walks are taken", "PCMonteCarloSetType", PCMonteCarloTypes,
-                             (PetscEnum)o.type, (PetscEnum *)&o.type, NULL));
+  PetscCall(PetscOptionsEList("-pc_montecarlo_type", "Method", "PCMonteCarloSetType", types, MICTypeCount(),
+                              types[type], &type, NULL));
+  o.type = (PCMonteCarloType)type;
   PetscCall(ReadCount(pc, PetscOptionsObject, "-pc_montecarlo_grids", "Most grids; 1 holds auto to one level",
                       "PCMonteCarloSetGrids", &o.grids));
-  PetscCall(ReadCount(pc, PetscOptionsObject, "-pc_montecarlo_levels", "Products with the matrix in an application",
-                      "PCMonteCarloSetLevels", &o.levels));
-  PetscCall(PetscOptionsEnum("-pc_montecarlo_weights", "Polynomial that combines the levels", "PCMonteCarloSetWeights",
+  PetscCall(ReadCount(pc, PetscOptionsObject, "-pc_montecarlo_levels", "Degree of the polynomial or the smoothers",
+                      "PCMonteCarloSetLevels", &o.degree));
+  PetscCall(PetscOptionsEnum("-pc_montecarlo_weights", "Kind of polynomial", "PCMonteCarloSetWeights",
                              PCMonteCarloWeightings, (PetscEnum)o.weights, (PetscEnum *)&o.weights, NULL));
   PetscCall(PetscOptionsEnum("-pc_montecarlo_precision", "Precision of the stored values", "PCMonteCarloSetPrecision",
                              PCMonteCarloPrecisions, (PetscEnum)o.precision, (PetscEnum *)&o.precision, NULL));

@@ -6,4 +6,4 @@
 #include "method/options.h"
 
 PetscErrorCode PCSetFromOptions_MonteCarlo(PC, MICOptionItems);
-PetscErrorCode PCMonteCarloSetOptions(PC, const MCOptions *); /* checks them first */
+PetscErrorCode PCMonteCarloSetOptions(PC, const MICOptions *); /* checks them first */

@@ -1,7 +1,7 @@
 #include "pc/richardson.h"
 #include "pc/data.h"
 
-/* Adds M r to x in the last level's pass, or sets x */
+/* Adds M r to x in the last step's pass, or sets x */
 static PetscErrorCode Correct(PC pc, Vec R, Vec X, PetscBool add)
 {
   PC_MonteCarlo     *mc = pc->data;
@@ -12,7 +12,7 @@ static PetscErrorCode Correct(PC pc, Vec R, Vec X, PetscBool add)
   PetscCall(VecGetArrayRead(R, &r));
   PetscCall(VecGetArray(X, &x));
   mc->applied = PETSC_TRUE;
-  PetscCall(MCMethodApply(&mc->method, 1, &r, &x, add));
+  PetscCall(MICPreconditionerApply(&mc->M, 1, &r, &x, add));
   PetscCall(VecRestoreArray(X, &x));
   PetscCall(VecRestoreArrayRead(R, &r));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -60,10 +60,10 @@ PetscErrorCode PCApplyRichardson_MonteCarlo(PC pc, Vec b, Vec x, Vec r, PetscRea
 
   PetscFunctionBegin;
   *done = 0;
-  if (MCFailed(&mc->method.failure)) {
+  if (MICFailed(&mc->M.failure)) {
     PetscUseTypeMethod(pc, apply, b, x);
     reason = KSP_DIVERGED_PC_FAILED;
-  } else if (!mc->fixedSweeps || MCMethodType(&mc->method) == PC_MONTECARLO_RANDOM)
+  } else if (!mc->fixedSweeps || !PCMonteCarloIsLinear(pc))
     PetscCall(Iterate(pc, b, x, r, rtol, atol, dtol, its, fromZero, done, &reason));
   else
     for (; *done < its; ++*done) {

@@ -47,10 +47,18 @@ void *MICAllocateZeros(size_t count, size_t size)
   return Count(calloc(count, size));
 }
 
-void MICFree(const void *p)
+void *MICDuplicate(const void *array, size_t count, size_t size)
+{
+  void *copy = MICAllocate(count, size);
+
+  if (copy && count) memcpy(copy, array, count * size);
+  return copy;
+}
+
+void MICFree(void *p)
 {
   if (p) __atomic_sub_fetch(&inUse, 1, __ATOMIC_RELAXED);
-  free((void *)p);
+  free(p);
 }
 
 long MICArraysInUse(void)

@@ -14,7 +14,8 @@
 void *MICAllocate(size_t count, size_t size);
 /* Pages that are never touched cost nothing */
 void *MICAllocateZeros(size_t count, size_t size);
-void  MICFree(const void *);
+void *MICDuplicate(const void *, size_t count, size_t size);
+void  MICFree(void *);
 void  MICAdviseHugePages(void *, size_t bytes);
 void  MICReleaseFreePages(void); /* which the allocator would else keep for the program's life */
 long  MICArraysInUse(void);

@@ -1,27 +1,59 @@
 #include "kernels/base/sparse.h"
 
+/* Makes room for a counting sort, given the length of row j in start[j + 2]. Then start[j + 1] is row j's cursor, and
+   ends as the start of row j + 1. */
+static bool SetCursors(MICSparse *T, bool values)
+{
+  for (PetscInt j = 0; j < T->rows; j++) T->start[j + 2] += T->start[j + 1];
+  T->col = MICAllocate((size_t)T->start[T->rows + 1], sizeof *T->col);
+  T->val = values ? MICAllocate((size_t)T->start[T->rows + 1], sizeof *T->val) : NULL;
+  if (T->col && (T->val || !values)) return true;
+  MICSparseFree(T);
+  return false;
+}
+
+bool MICSparseTransposeRanges(PetscInt rows, PetscInt cols, const PetscInt begin[], const PetscInt end[],
+                              const PetscInt col[], const PetscScalar val[], MICSparse *T)
+{
+  PetscInt *start = MICAllocateZeros((size_t)cols + 2, sizeof *start);
+
+  *T = (MICSparse){cols, rows, start, NULL, NULL};
+  if (!start) return false;
+  for (PetscInt i = 0; i < rows; i++)
+    for (PetscInt k = begin[i], stop = end[i]; k < stop; k++) start[col[k] + 2]++;
+  if (!SetCursors(T, val)) return false;
+  for (PetscInt i = 0; i < rows; i++)
+    for (PetscInt k = begin[i], stop = end[i]; k < stop; k++) {
+      const PetscInt to = start[col[k] + 1]++;
+
+      T->col[to] = i;
+      if (val) T->val[to] = val[k];
+    }
+  return true;
+}
+
 bool MICSparseTranspose(const MICSparse *A, MICSparse *T)
 {
-  const PetscInt entries = A->start[A->rows];
-  PetscInt      *start   = MICAllocateZeros((size_t)A->cols + 2, sizeof *start);
-  PetscInt      *col     = MICAllocate((size_t)entries, sizeof *col);
-  PetscScalar   *val     = A->val ? MICAllocate((size_t)entries, sizeof *val) : NULL;
+  return MICSparseTransposeRanges(A->rows, A->cols, A->start, A->start + 1, A->col, A->val, T);
+}
 
-  *T = (MICSparse){A->cols, A->rows, start, col, val};
-  if (!start || !col || (A->val && !val)) {
-    MICSparseFree(T);
-    return false;
+bool MICSparseFromTriplets(PetscInt rows, PetscInt cols, PetscInt entries, const PetscInt row[], const PetscInt col[],
+                           const PetscScalar val[], MICSparse *A)
+{
+  PetscInt *start = MICAllocateZeros((size_t)rows + 2, sizeof *start);
+
+  *A = (MICSparse){rows, cols, start, NULL, NULL};
+  if (!start) return false;
+  for (PetscInt k = 0; k < entries; k++)
+    if (row[k] >= 0) start[row[k] + 2]++;
+  if (!SetCursors(A, val)) return false;
+  for (PetscInt k = 0; k < entries; k++) {
+    if (row[k] < 0) continue;
+    const PetscInt to = start[row[k] + 1]++;
+
+    A->col[to] = col ? col[k] : k;
+    if (val) A->val[to] = val[k];
   }
-  /* start[j + 1] is row j's cursor, and ends as the start of row j + 1 */
-  for (PetscInt k = 0; k < entries; k++) start[A->col[k] + 2]++;
-  for (PetscInt j = 0; j < A->cols; j++) start[j + 2] += start[j + 1];
-  for (PetscInt i = 0; i < A->rows; i++)
-    for (PetscInt k = A->start[i]; k < A->start[i + 1]; k++) {
-      const PetscInt to = start[A->col[k] + 1]++;
-
-      col[to] = i;
-      if (val) val[to] = A->val[k];
-    }
   return true;
 }
 
@@ -34,8 +66,8 @@ static PetscInt MergeRow(const MICSparse *A, const MICSparse *B, PetscInt i, Pet
     const bool     inA = nextA <= nextB, inB = nextB <= nextA;
 
     if (C->col) {
-      ((PetscInt *)C->col)[n]    = PetscMin(nextA, nextB);
-      ((PetscScalar *)C->val)[n] = 0.5 * ((inA ? A->val[a] : 0) + (inB ? B->val[b] : 0));
+      C->col[n] = PetscMin(nextA, nextB);
+      C->val[n] = 0.5 * ((inA ? A->val[a] : 0) + (inB ? B->val[b] : 0));
     }
     a += inA;
     b += inB;
@@ -68,9 +100,9 @@ bool MICSparseMirrorMean(const MICSparse *A, MICSparse *H)
     for (PetscInt k = A->start[i]; ok && k < A->start[i + 1]; k++) {
       const PetscInt j = A->col[k], mirror = start[j]++;
 
-      ok                      = mirror < A->start[j + 1] && A->col[mirror] == i;
-      ((PetscInt *)H->col)[k] = j;
-      if (ok) ((PetscScalar *)H->val)[k] = 0.5 * (A->val[k] + PetscConj(A->val[mirror]));
+      ok        = mirror < A->start[j + 1] && A->col[mirror] == i;
+      H->col[k] = j;
+      if (ok) H->val[k] = 0.5 * (A->val[k] + PetscConj(A->val[mirror]));
     }
   if (ok) memcpy(start, A->start, starts);
   else MICSparseFree(H);

@@ -5,13 +5,19 @@
 
 /* The columns of each row ascend */
 typedef struct {
-  PetscInt           rows, cols;
-  const PetscInt    *start, *col;
-  const PetscScalar *val;
+  PetscInt     rows, cols;
+  PetscInt    *start, *col;
+  PetscScalar *val;
 } MICSparse;
 
 bool MICSparseAllocateEntries(MICSparse *);              /* as many as its starts say */
 bool MICSparseTranspose(const MICSparse *, MICSparse *); /* of the pattern alone, if there are no values */
+/* The same of rows that need not adjoin: row i has the entries begin[i] to end[i] - 1 */
+bool MICSparseTransposeRanges(PetscInt rows, PetscInt cols, const PetscInt begin[], const PetscInt end[],
+                              const PetscInt col[], const PetscScalar val[], MICSparse *);
+/* Each row keeps its entries in the order given, and a negative one is dropped. Without columns, entry k is in k. */
+bool MICSparseFromTriplets(PetscInt rows, PetscInt cols, PetscInt entries, const PetscInt row[], const PetscInt col[],
+                           const PetscScalar val[], MICSparse *);
 bool MICSparseMean(const MICSparse *A, const MICSparse *B, MICSparse *); /* (A + B) / 2 */
 /* (A + A^H) / 2 with no transposition. Returns false, and makes nothing, unless the pattern is symmetric. */
 bool MICSparseMirrorMean(const MICSparse *, MICSparse *);

@@ -1,6 +1,5 @@
 #define _GNU_SOURCE
 #include "kernels/base/traps.h"
-#include "kernels/base/schedule.h"
 
 static bool AreSet(void)
 {
@@ -20,13 +19,11 @@ void MICTrapsSpare(MICTraps *traps, PetscInt n, const PetscScalar x[])
   if (i == n) return;
   traps->held = true;
   feholdexcept(&traps->before);
-  MICTeamsForbid(true);
 }
 
 void MICTrapsRestore(MICTraps *traps)
 {
   if (!traps->held) return;
   traps->held = false;
-  MICTeamsForbid(false);
   fesetenv(&traps->before);
 }

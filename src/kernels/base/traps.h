@@ -10,7 +10,6 @@ typedef struct {
   fenv_t before;
 } MICTraps;
 
-/* If traps are set and x is not finite, passes run without them until the second call. They then run on this thread
-   alone, as each has traps of its own. */
+/* If traps are set and x is not finite, passes run without them until the second call.  */
 void MICTrapsSpare(MICTraps *, PetscInt n, const PetscScalar x[]);
 void MICTrapsRestore(MICTraps *);

@@ -68,14 +68,14 @@ static bool Plan(const MICTriangles *T, const Analysis *a, MICFactors *f)
       2 * (double)n / MIC_LANES * MICUnitCost(true, MIC_LANES, (PetscInt)(entries / 2 / (double)n + 1));
 
   f->sweep[0].units = f->sweep[1].units = 0;
-  const double fronts                   = ideal < nodes ? MICFrontsPlan(T, &f->fronts, f->sweep) : HUGE_VAL;
-  const bool   abreast                  = fronts < nodes;
+  const double levels                   = ideal < nodes ? MICLevelsPlan(T, &f->levels, f->sweep) : HUGE_VAL;
+  const bool   abreast                  = levels < nodes;
 
   for (int s = 0; s < 2; s++) {
     f->sweep[s].abreast = abreast;
-    f->sweep[s].far     = n > MIC_REACH && a->band + (abreast ? 2 * f->fronts.widest : MIC_LANES) >= MIC_REACH;
+    f->sweep[s].far     = n > MIC_REACH && a->band + (abreast ? 2 * f->levels.widest : MIC_LANES) >= MIC_REACH;
   }
-  return abreast ? fronts < scalar : PlanNodes(a, 1, n, f->sweep) < scalar;
+  return abreast ? levels < scalar : PlanNodes(a, 1, n, f->sweep) < scalar;
 }
 
 /* Nodes in the natural order work on x itself */
@@ -91,7 +91,7 @@ static bool MapVectors(const MICTriangles *T, MICFactors *f)
 
     if (!outer) return false;
     for (int32_t p = 0; p < f->rows; p++) {
-      const int32_t i = abreast ? f->fronts.row[p] : p;
+      const int32_t i = abreast ? f->levels.row[p] : p;
 
       outer[p] = map ? (int32_t)map[i] : i;
     }
@@ -144,35 +144,45 @@ MICFactors *MICFactorsCreate(const MICTriangles *T, const MICSettings *settings)
   for (int s = 0; s < 2; s++) MICFree(a.list[s]);
   ok = ok && MICFactorsFill(f, T);
   for (int s = 0; s < 2; s++) ok = ok && MICSweepSchedule(n, f->threads, &f->sweep[s]);
-  MICFree(f->fronts.place);
-  f->fronts.place = NULL;
+  MICFree(f->levels.place);
+  f->levels.place = NULL;
   if (ok) return f;
   MICFactorsDestroy(f);
   return NULL;
 }
 
+typedef struct {
+  const MICFactors  *factors;
+  const MICSweep    *sweep;
+  const MICTriangle *T;
+  const PetscScalar *diagonal;
+  size_t             widest; /* unit, in values */
+} Filling;
+
+static bool FillTasks(void *context, PETSC_UNUSED int thread, PetscInt first, PetscInt end)
+{
+  const Filling  *f     = context;
+  const MICSweep *sweep = f->sweep;
+  int32_t        *slot  = MICAllocate(sweep->abreast ? 0 : (size_t)f->factors->rows, sizeof *slot);
+  PetscScalar    *dense = MICAllocate(f->widest, sizeof *dense);
+  const bool      ok    = slot && dense;
+
+  for (PetscInt t = first; ok && t < end; t++) {
+    if (sweep->abreast) MICLevelsFill(f->T, f->diagonal, &f->factors->levels, sweep, &sweep->task[t]);
+    else MICNodesFill(f->T, f->diagonal, sweep, &sweep->task[t], slot, dense);
+  }
+  MICFree(slot);
+  MICFree(dense);
+  return ok;
+}
+
 static bool FillSweep(const MICFactors *f, const MICSweep *sweep, const MICTriangle *T, const PetscScalar diagonal[])
 {
   size_t widest = 0;
-  bool   ok     = true;
 
   for (int u = 0; u < sweep->units && !sweep->abreast; u++)
     widest = PetscMax(widest, MICUnitValues(sweep, sweep->unit[u]));
-#pragma omp parallel reduction(&& : ok) num_threads(f->threads)
-  {
-    int32_t     *slot  = MICAllocate(sweep->abreast ? 0 : (size_t)f->rows, sizeof *slot);
-    PetscScalar *dense = MICAllocate(widest, sizeof *dense);
-
-    ok = slot && dense;
-#pragma omp for schedule(static)
-    for (int t = 0; t < sweep->tasks; t++) {
-      if (sweep->abreast) MICFrontsFill(T, diagonal, &f->fronts, sweep, &sweep->task[t]);
-      else if (ok) MICNodesFill(T, diagonal, sweep, &sweep->task[t], slot, dense);
-    }
-    MICFree(slot);
-    MICFree(dense);
-  }
-  return ok;
+  return MICDeal(f->threads, sweep->tasks, MIC_EVEN_SHARES, FillTasks, &(Filling){f, sweep, T, diagonal, widest});
 }
 
 bool MICFactorsFill(MICFactors *f, const MICTriangles *T)
@@ -208,7 +218,7 @@ void MICFactorsDestroy(MICFactors *f)
 
     for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(arrays); k++) MICFree(arrays[k]);
   }
-  MICFree(f->fronts.row);
+  MICFree(f->levels.row);
   MICFree(f->work);
   MICFree(f);
 }

@@ -2,12 +2,12 @@
 #pragma once
 
 #include "kernels/base/settings.h"
-#include "kernels/factors/fronts.h"
+#include "kernels/factors/levels.h"
 
 typedef struct {
   PetscInt        rows;
   MICSweep        sweep[2]; /* forward, and backward */
-  MICFronts       fronts;
+  MICLevels       levels;
   MICSweepKernel *kernel;
   int             threads; /* that pack */
   PetscScalar    *work;    /* NULL if x itself serves */

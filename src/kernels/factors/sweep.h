@@ -17,7 +17,7 @@ typedef struct {
 } MICTask;
 
 typedef struct {
-  bool      backward, abreast; /* its units are the slices of fronts.c, or else those of nodes.c */
+  bool      backward, abreast; /* its units are the slices of levels.c, or else those of nodes.c */
   bool      far, narrow;       /* as a tile's */
   int       units, tasks, threads;
   MICUnit  *unit; /* in the order of the solve */

@@ -1,20 +1,18 @@
 /*
   Each task in turn goes to the thread on which the cost model lets it start first. That makes a pipeline of the planes
-  of a grid, and splits the wide fronts of a mesh. A unit's sums do not depend on who makes them, so neither do the
+  of a grid, and splits the wide levels of a mesh. A unit's sums do not depend on who makes them, so neither do the
   bits.
 */
 #define _GNU_SOURCE
 #include <omp.h>
-#include <sched.h>
 #include "kernels/factors/tasks.h"
-#include "kernels/base/schedule.h"
+#include "kernels/base/team.h"
 
-#define TASK_CYCLES        8000.0 /* shorter tasks overlap better, and signal more often */
-#define HANDOVER           2500.0 /* cycles before another thread has a task's results */
-#define WORTHWHILE         0.8    /* of one thread's time, which a team must promise */
-#define TRIALS             6      /* runs, by turns alone and as a team */
-#define APART              (MIC_LINE / sizeof(int))
-#define SPINS_BEFORE_YIELD 2000
+#define TASK_CYCLES 8000.0 /* shorter tasks overlap better, and signal more often */
+#define HANDOVER    2500.0 /* cycles before another thread has a task's results */
+#define WORTHWHILE  0.8    /* of one thread's time, which a team must promise */
+#define TRIALS      6      /* runs, by turns alone and as a team */
+#define APART       (MIC_LINE / sizeof(int))
 
 static double Cost(const MICSweep *sweep, int u)
 {
@@ -124,46 +122,44 @@ bool MICSweepSchedule(PetscInt rows, int threads, MICSweep *sweep)
   return ok;
 }
 
-static void WaitFor(const MICSweep *sweep, int t)
-{
-  for (int other = 0; other < sweep->threads; other++) {
-    const int need = other == sweep->task[t].thread ? 0 : sweep->need[(size_t)t * sweep->threads + other];
-
-    for (int spins = 0; need && __atomic_load_n(&sweep->done[other * APART], __ATOMIC_ACQUIRE) < need; spins++)
-      if (spins >= SPINS_BEFORE_YIELD) sched_yield();
-  }
-}
+typedef struct {
+  const MICSweep    *sweep;
+  MICSweepKernel    *kernel;
+  const PetscScalar *b;
+  PetscScalar       *t, *x;
+} Solve;
 
 /* In a smaller team than was planned for, the first thread does all */
+static bool RunTasks(void *context, MICWorker *me)
+{
+  const Solve    *solve = context;
+  const MICSweep *sweep = solve->sweep;
+  const bool      whole = me->threads == sweep->threads;
+
+  for (int k = 0; k < sweep->tasks; k++) {
+    if ((whole ? sweep->task[k].thread : 0) != me->thread) continue;
+    for (int other = 0; whole && other < sweep->threads; other++) {
+      const int need = other == me->thread ? 0 : sweep->need[(size_t)k * sweep->threads + other];
+
+      if (need) MICWaitFor(me, &sweep->done[other * APART], need);
+    }
+    solve->kernel(sweep, k, k + 1, solve->b, solve->t, solve->x);
+    __atomic_store_n(&sweep->done[me->thread * APART], k + 1, __ATOMIC_RELEASE);
+  }
+  return true;
+}
+
 static void RunTeam(const MICSweep *sweep, MICSweepKernel *kernel, const PetscScalar b[], PetscScalar t[],
                     PetscScalar x[])
 {
-  const double begin = omp_get_wtime();
-  double       work  = 0;
-
   memset(sweep->done, 0, (size_t)sweep->threads * APART * sizeof *sweep->done);
-#pragma omp parallel num_threads(sweep->threads)
-  {
-    const int  me    = omp_get_thread_num();
-    const bool whole = omp_get_num_threads() == sweep->threads;
-
-    for (int k = 0; k < sweep->tasks; k++) {
-      if ((whole ? sweep->task[k].thread : 0) != me) continue;
-      if (whole) WaitFor(sweep, k);
-      const double start = me ? 0 : omp_get_wtime();
-
-      kernel(sweep, k, k + 1, b, t, x);
-      __atomic_store_n(&sweep->done[me * APART], k + 1, __ATOMIC_RELEASE);
-      if (!me) work += omp_get_wtime() - start;
-    }
-  }
-  MICTeamReport(begin, work);
+  MICTeamRun(sweep->threads, RunTasks, &(Solve){sweep, kernel, b, t, x});
 }
 
 /* What a handover costs depends on where the cores lie, so the first runs time both ways */
 void MICSweepRun(MICSweep *sweep, MICSweepKernel *kernel, const PetscScalar b[], PetscScalar t[], PetscScalar x[])
 {
-  const bool   able = MICTeam(sweep->threads) > 1, trial = able && sweep->trials < TRIALS;
+  const bool   able = MICTeamSize(sweep->threads) > 1, trial = able && sweep->trials < TRIALS;
   const bool   team  = trial ? sweep->trials % 2 : able && sweep->seconds[true] < sweep->seconds[false];
   const double begin = trial ? omp_get_wtime() : 0;
 

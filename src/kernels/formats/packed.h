@@ -35,7 +35,7 @@ typedef struct {
   char                    *value;
   PetscScalar             *panel; /* made at the first product with several vectors */
   PetscScalar             *apart; /* made at the first transposed product that needs it */
-  MICOrderReason           reason;
+  MatMICCSROrder           reason;
   MICOrder                *order; /* in which the tiles hold the rows and columns, unless NULL */
   PetscScalar             *work;  /* with an order, two vectors for each of MIC_COLUMNS */
   size_t                   indexBytes, valueBytes, panelRows;

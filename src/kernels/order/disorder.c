@@ -104,12 +104,12 @@ static double Saving(const MICSparse *A, bool series)
   return series ? fmax(strays, Misses(A, 0) - STREAMED * length) : strays;
 }
 
-MICOrderReason MICOrderJudge(const MICSparse *A, MatMICCSRReorder option, bool series)
+MatMICCSROrder MICOrderJudge(const MICSparse *A, MatMICCSRReorder option, bool series)
 {
-  if (A->rows != A->cols || option == MAT_MICCSR_REORDER_NEVER) return MIC_ORDER_KEPT;
-  if (option == MAT_MICCSR_REORDER_ALWAYS) return MIC_ORDER_FORCED;
+  if (A->rows != A->cols || option == MAT_MICCSR_REORDER_NEVER) return MAT_MICCSR_ORDER_KEPT;
+  if (option == MAT_MICCSR_REORDER_ALWAYS) return MAT_MICCSR_ORDER_FORCED;
   const double saved = Saving(A, series);
 
-  if (saved > 0 && saved > StraysLeft(A)) return MIC_ORDER_FOR_LOCALITY;
-  return HidesNodes(A) ? MIC_ORDER_FOR_NODES : MIC_ORDER_KEPT;
+  if (saved > 0 && saved > StraysLeft(A)) return MAT_MICCSR_ORDER_FOR_LOCALITY;
+  return HidesNodes(A) ? MAT_MICCSR_ORDER_FOR_NODES : MAT_MICCSR_ORDER_KEPT;
 }

@@ -2,7 +2,7 @@
 #include "kernels/order/order.h"
 #include "kernels/base/hash.h"
 #include "kernels/base/rank.h"
-#include "kernels/base/schedule.h"
+#include "kernels/base/team.h"
 
 #define AHEAD         8   /* rows between asking for one and needing it */
 #define BATCH         128 /* rows are copied, and then sorted in cache, so that neither loop waits for the other */
@@ -127,13 +127,26 @@ void MICOrderDestroy(MICOrder *order)
   MICFree(order);
 }
 
+typedef struct {
+  const PetscInt    *from;
+  const PetscScalar *x;
+  PetscScalar       *y;
+} Gathering;
+
+static bool GatherShare(void *context, PETSC_UNUSED int thread, PetscInt first, PetscInt end)
+{
+  const Gathering g = *(Gathering *)context;
+
+  for (PetscInt i = first; i < end; i++) {
+    if (i < end - GATHER_AHEAD) __builtin_prefetch(g.x + g.from[i + GATHER_AHEAD]);
+    g.y[i] = g.x[g.from[i]];
+  }
+  return true;
+}
+
 static void Gather(PetscInt n, const PetscInt from[], int threads, const PetscScalar x[], PetscScalar y[])
 {
-#pragma omp parallel for schedule(static) num_threads(MICTeam(MICThreadsFor(threads, GATHER_CYCLES *(double)n)))
-  for (PetscInt i = 0; i < n; i++) {
-    if (i < n - GATHER_AHEAD) __builtin_prefetch(x + from[i + GATHER_AHEAD]);
-    y[i] = x[from[i]];
-  }
+  MICDeal(MICThreadsFor(threads, GATHER_CYCLES * (double)n), n, MIC_EVEN_SHARES, GatherShare, &(Gathering){from, x, y});
 }
 
 PetscScalar *MICOrderEnter(const MICOrder *order, int threads, const PetscScalar x[], PetscScalar ordered[])
@@ -169,8 +182,8 @@ static void SortRow(PetscInt length, PetscInt col[], PetscScalar val[], Sorting 
 static void PermuteRows(const MICSparse *A, const PetscInt old[], const PetscInt place[], PetscInt first, PetscInt end,
                         const MICSparse *B)
 {
-  PetscInt    *col = (PetscInt *)B->col;
-  PetscScalar *val = (PetscScalar *)B->val;
+  PetscInt    *col = B->col;
+  PetscScalar *val = B->val;
   Sorting      s   = {0};
 
   for (PetscInt r = first; r < end; r++) {
@@ -196,6 +209,20 @@ static void PermuteRows(const MICSparse *A, const PetscInt old[], const PetscInt
   }
 }
 
+typedef struct {
+  const MICSparse *A;
+  const PetscInt  *old, *place;
+  MICSparse       *B;
+} Permutation;
+
+static bool PermuteShare(void *context, PETSC_UNUSED int thread, PetscInt first, PetscInt end)
+{
+  const Permutation *p = context;
+
+  for (PetscInt r = first; r < end; r += BATCH) PermuteRows(p->A, p->old, p->place, r, PetscMin(end, r + BATCH), p->B);
+  return true;
+}
+
 bool MICSparsePermute(const MICSparse *A, const PetscInt old[], const PetscInt place[], int threads, MICSparse *B)
 {
   const PetscInt n     = A->rows;
@@ -206,7 +233,6 @@ bool MICSparsePermute(const MICSparse *A, const PetscInt old[], const PetscInt p
   start[0] = 0;
   for (PetscInt r = 0; r < n; r++) start[r + 1] = start[r] + A->start[old[r] + 1] - A->start[old[r]];
   if (!MICSparseAllocateEntries(B)) return false;
-#pragma omp parallel for schedule(static) num_threads(MICTeam(MICThreadsFor(threads, 4 * GATHER_CYCLES * start[n])))
-  for (PetscInt first = 0; first < n; first += BATCH) PermuteRows(A, old, place, first, PetscMin(n, first + BATCH), B);
-  return true;
+  return MICDeal(MICThreadsFor(threads, 4 * GATHER_CYCLES * (double)start[n]), n, MIC_EVEN_SHARES, PermuteShare,
+                 &(Permutation){A, old, place, B});
 }

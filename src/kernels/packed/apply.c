@@ -136,7 +136,7 @@ static void ApplyAsPacked(MICPacked *packed, int count, const MICUpdate u[])
 }
 
 /* Takes the products out of the copy's order, into the updates. The tiles only mark out runs of rows. */
-static bool LeaveOrder(void *context, PETSC_UNUSED int thread, int first, int end)
+static bool LeaveOrder(void *context, PETSC_UNUSED int thread, PetscInt first, PetscInt end)
 {
   const Pass      *pass   = context;
   const MICPacked *packed = pass->packed;
@@ -211,7 +211,7 @@ static Share ShareOf(const MICPacked *packed, int first, int end)
   return share;
 }
 
-static bool UpdateBorders(void *context, PETSC_UNUSED int thread, int first, int end)
+static bool UpdateBorders(void *context, PETSC_UNUSED int thread, PetscInt first, PetscInt end)
 {
   const Fusion *f     = context;
   const Share   share = ShareOf(f->packed, first, end);
@@ -221,7 +221,7 @@ static bool UpdateBorders(void *context, PETSC_UNUSED int thread, int first, int
   return true;
 }
 
-static bool UpdateShare(void *context, PETSC_UNUSED int thread, int first, int end)
+static bool UpdateShare(void *context, PETSC_UNUSED int thread, PetscInt first, PetscInt end)
 {
   const Fusion *f     = context;
   const Share   share = ShareOf(f->packed, first, end);
@@ -230,7 +230,7 @@ static bool UpdateShare(void *context, PETSC_UNUSED int thread, int first, int e
   return true;
 }
 
-static bool ApplyBehindUpdate(void *context, PETSC_UNUSED int thread, int first, int end)
+static bool ApplyBehindUpdate(void *context, PETSC_UNUSED int thread, PetscInt first, PetscInt end)
 {
   const Fusion *f     = context;
   Share         share = ShareOf(f->packed, first, end);

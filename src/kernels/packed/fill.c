@@ -91,7 +91,7 @@ typedef struct {
 } Pass;
 
 /* Each thread fills the tiles that it will multiply, and so touches their pages first */
-static bool FillTiles(void *context, int thread, int first, int end)
+static bool FillTiles(void *context, int thread, PetscInt first, PetscInt end)
 {
   const Pass *pass   = context;
   MICPacked  *packed = pass->packed;

@@ -134,40 +134,70 @@ static void ApplyRun(const MICPacked *packed, const MICTile *tile, const MICTile
   }
 }
 
+typedef struct {
+  MICPacked     *packed;
+  const MICPair *pair;
+  Runs           runs;
+  int            copies, color; /* of v, where the first is v itself; of the runs whose turn it is */
+  PetscInt       chunks;
+  size_t         stride;
+  bool          *zeroed; /* each chunk of each copy */
+} Pass;
+
+static void RunOne(const Pass *p, int r)
+{
+  const int copy = r % p->copies;
+
+  ApplyRun(p->packed, FirstTile(p->packed, r, p->runs.count), FirstTile(p->packed, r + 1, p->runs.count), p->pair,
+           p->zeroed + p->chunks * copy, copy ? p->packed->apart + p->stride * (copy - 1) : p->pair->v);
+}
+
+static bool RunColor(void *context, PETSC_UNUSED int thread, PetscInt first, PetscInt end)
+{
+  const Pass *p = context;
+
+  for (PetscInt r = first; r < end; r++)
+    if (p->runs.color[r] == p->color) RunOne(p, (int)r);
+  return true;
+}
+
+static bool AddCopies(void *context, PETSC_UNUSED int thread, PetscInt first, PetscInt end)
+{
+  const Pass  *p = context;
+  PetscScalar *v = p->pair->v;
+
+  for (PetscInt c = first; c < end; c++)
+    for (int copy = 1; copy < p->copies; copy++) {
+      const PetscScalar *apart = p->packed->apart + p->stride * (copy - 1);
+      const PetscInt stop = p->zeroed[p->chunks * copy + c] ? PetscMin(p->packed->source.csr.cols, (c + 1) * CHUNK) : 0;
+
+      for (PetscInt j = c * CHUNK; j < stop; j++) v[j] += apart[j];
+    }
+  return true;
+}
+
 static bool ApplyTiles(MICPacked *packed, const MICPair *pair)
 {
-  const Runs     runs = Plan(packed);
-  const PetscInt cols = packed->source.csr.cols, chunks = (cols + CHUNK - 1) / CHUNK;
-  const int      copies = runs.apart ? runs.count : 1; /* the first is v itself */
-  const size_t   stride = MICRoundUp((size_t)cols, MIC_LANES);
+  const PetscInt cols = packed->source.csr.cols;
+  Pass           p    = {.packed = packed, .pair = pair, .runs = Plan(packed)};
+  uint64_t       done = 0;
 
-  if (copies > 1 && !packed->apart) packed->apart = MICAllocate(stride * (size_t)(copies - 1), sizeof *packed->apart);
-  bool *zeroed = copies == 1 || packed->apart ? MICAllocateZeros((size_t)chunks * copies + 1, sizeof *zeroed) : NULL;
+  p.copies = p.runs.apart ? p.runs.count : 1;
+  p.chunks = (cols + CHUNK - 1) / CHUNK;
+  p.stride = MICRoundUp((size_t)cols, MIC_LANES);
+  if (p.copies > 1 && !packed->apart)
+    packed->apart = MICAllocate(p.stride * (size_t)(p.copies - 1), sizeof *packed->apart);
+  if (p.copies == 1 || packed->apart) p.zeroed = MICAllocateZeros((size_t)p.chunks * p.copies + 1, sizeof *p.zeroed);
+  if (!p.zeroed) return false;
 
-  if (!zeroed) return false;
-  const int team = MICTeam(PetscMin(packed->schedule.threads, runs.count));
-  uint64_t  done = 0;
-
-#pragma omp parallel num_threads(team)
-  for (int color = 0; color < (team > 1 ? runs.colors : 1); color++) {
-#pragma omp for schedule(dynamic)
-    for (int turn = 0; turn < runs.count; turn++) {
-      const int r = team > 1 ? turn : NextRun(&runs, &done), copy = r % copies;
-
-      if (team > 1 && runs.color[r] != color) continue;
-      ApplyRun(packed, FirstTile(packed, r, runs.count), FirstTile(packed, r + 1, runs.count), pair,
-               zeroed + chunks * copy, copy ? packed->apart + stride * (copy - 1) : pair->v);
-    }
-  }
-  Zero(packed, 0, chunks, zeroed, pair->v);
-#pragma omp parallel for schedule(static) num_threads(MICTeam(PetscMin(packed->schedule.threads, copies)))
-  for (PetscInt c = 0; c < chunks; c++)
-    for (int copy = 1; copy < copies; copy++) {
-      const PetscInt end = zeroed[chunks * copy + c] ? PetscMin(cols, (c + 1) * CHUNK) : 0;
-
-      for (PetscInt j = c * CHUNK; j < end; j++) pair->v[j] += packed->apart[stride * (copy - 1) + j];
-    }
-  MICFree(zeroed);
+  const int team = MICTeamSize(PetscMin(packed->schedule.threads, p.runs.count));
+  if (team == 1)
+    for (int turn = 0; turn < p.runs.count; turn++) RunOne(&p, NextRun(&p.runs, &done));
+  else
+    for (p.color = 0; p.color < p.runs.colors; p.color++) MICDeal(team, p.runs.count, 1, RunColor, &p);
+  Zero(packed, 0, p.chunks, p.zeroed, pair->v);
+  MICDeal(PetscMin(packed->schedule.threads, p.copies), p.chunks, MIC_EVEN_SHARES, AddCopies, &p);
+  MICFree(p.zeroed);
   return true;
 }
 

@@ -125,7 +125,7 @@ static size_t IndexRoom(const MICTile *tile)
 }
 
 /* Plans each tile, and stores its pattern while that is in cache */
-static bool IndexTiles(void *context, int thread, int first, int end)
+static bool IndexTiles(void *context, int thread, PetscInt first, PetscInt end)
 {
   MICPacked  *packed = context;
   MICTileRows in;
@@ -176,8 +176,8 @@ static bool Analyse(MICPacked *packed, const MICSparse *csr)
 static bool ChooseOrder(MICPacked *packed, const MICSource *source)
 {
   if (source->mayReorder) packed->reason = MICOrderJudge(&source->csr, source->settings.reorder, false);
-  if (packed->reason == MIC_ORDER_KEPT) return true;
-  packed->order = MICOrderCreate(&source->csr, 1, packed->reason != MIC_ORDER_FOR_NODES);
+  if (packed->reason == MAT_MICCSR_ORDER_KEPT) return true;
+  packed->order = MICOrderCreate(&source->csr, 1, packed->reason != MAT_MICCSR_ORDER_FOR_NODES);
   packed->work  = MICAllocate(MICRoundUp((size_t)packed->rows, MIC_LANES) * 2 * MIC_COLUMNS, sizeof *packed->work);
   return packed->order && packed->work;
 }
@@ -212,7 +212,7 @@ MICPacked *MICPackedCreate(const MICSource *source)
   return NULL;
 }
 
-static bool SameTiles(void *context, PETSC_UNUSED int thread, int first, int end)
+static bool SameTiles(void *context, PETSC_UNUSED int thread, PetscInt first, PetscInt end)
 {
   const MICPacked *packed = context;
   MICTileRows      in;
@@ -274,10 +274,10 @@ void MICPackedDestroy(MICPacked *packed)
   MICFree(packed);
 }
 
-void MICPackedAddReport(const MICPacked *packed, MICReport *report)
+void MICPackedAddInfo(const MICPacked *packed, MatMICCSRInfo *info)
 {
-  MatMICCSRInfo *info  = &report->info;
-  double         total = 0, busiest = 0;
+
+  double total = 0, busiest = 0;
 
   if (!packed) return;
   const size_t ends = packed->order ? 2 * (size_t)packed->rows * (sizeof(PetscInt) + sizeof(PetscScalar)) : 0;
@@ -286,8 +286,8 @@ void MICPackedAddReport(const MICPacked *packed, MICReport *report)
   const double used = (double)packed->source.csr.rows;
 
   info->isa = packed->source.settings.isa;
-  report->gathers |= packed->gathers;
-  report->order = PetscMax(report->order, packed->reason);
+  if (packed->gathers) info->gathers = PETSC_TRUE;
+  info->order   = PetscMax(info->order, packed->reason);
   info->threads = PetscMax(info->threads, packed->schedule.threads);
   info->memory += bytes + (double)(packed->panelRows * MIC_LANES * sizeof *packed->panel) +
                   (packed->rowMap ? 2 * used * sizeof(PetscInt) : 0);

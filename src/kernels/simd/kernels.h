@@ -4,7 +4,7 @@
 #include "kernels/base/update.h"
 #include "kernels/factors/sweep.h"
 #include "kernels/formats/packed.h"
-#include "kernels/lumps/weights.h"
+#include "kernels/aggregates/weights.h"
 #include "kernels/spgemm/chain.h"
 
 /* The vector kernels are written for real double precision on x86-64 */
@@ -44,7 +44,7 @@ typedef void MICStepKernel(const MICStep *, PetscInt first, PetscInt end, PetscS
 /* On n rows, a multiple of MIC_LANES: c[i ld + k] += q_k^H w_i; and w_i = keep w_i + sum_k c[i ld + k] q_k */
 typedef void MICBlockDotKernel(int n, MICBlock q, MICBlock w, PetscScalar c[], int ld);
 typedef void MICBlockUpdater(int n, MICBlock q, const PetscScalar c[], int ld, PetscScalar keep, MICBlock w);
-/* y = alpha P^T x for some lumps, or y += alpha P x for some rows */
+/* y = alpha P^T x for some aggregates, or y += alpha P x for some rows */
 typedef void MICTransferKernel(const MICWeights *, PetscInt first, PetscInt end, PetscScalar alpha,
                                const PetscScalar x[], PetscScalar y[]);
 

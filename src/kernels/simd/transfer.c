@@ -4,7 +4,7 @@
 
 #define AHEAD 255 /* members */
 
-/* Lumps are short and of many lengths, so each is summed alone. The memory sets the pace. */
+/* Aggregates are short and of many lengths, so each is summed alone. The memory sets the pace. */
 MIC_INLINE void Restrict(const MICWeights *P, PetscInt first, PetscInt end, PetscScalar alpha,
                          const PetscScalar *restrict x, PetscScalar *restrict y, int width, bool narrow)
 {

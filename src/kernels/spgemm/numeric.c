@@ -72,22 +72,29 @@ static void Run(const MICProduct *p, const MICSparse *C, PetscInt i, PetscInt en
   }
 }
 
+typedef struct {
+  const MICProduct *product;
+  const MICSparse  *C;
+  PetscScalar      *val;
+  double           *flops;
+} Pass;
+
+static bool RunRows(void *context, MICWorker *me)
+{
+  const Pass *pass = context;
+  Work        w    = {MICAllocateZeros(((size_t)pass->product->B.cols + 1) * WIDE, sizeof *w.sum), 0};
+
+  if (!w.sum) return false;
+  for (PetscInt first, end; MICTake(me, pass->C->rows, MIC_PRODUCT_RUN, &first, &end);)
+    Run(pass->product, pass->C, first, end, &w, pass->val);
+  MICFree(w.sum);
+#pragma omp atomic
+  *pass->flops += w.flops;
+  return true;
+}
+
 bool MICProductValues(const MICProduct *p, const MICSparse *C, PetscScalar val[], double *flops)
 {
-  double total = 0;
-  bool   ok    = true;
-
-#pragma omp parallel reduction(&& : ok) reduction(+ : total) num_threads(MICProductThreads(&p->A, p->threads))
-  {
-    Work w = {MICAllocateZeros(((size_t)p->B.cols + 1) * WIDE, sizeof *w.sum), 0};
-
-    ok = w.sum;
-#pragma omp for schedule(dynamic)
-    for (PetscInt first = 0; first < C->rows; first += MIC_PRODUCT_RUN)
-      if (ok) Run(p, C, first, PetscMin(first + MIC_PRODUCT_RUN, C->rows), &w, val);
-    total += w.flops;
-    MICFree(w.sum);
-  }
-  *flops = total;
-  return ok;
+  *flops = 0;
+  return MICTeamRun(MICProductThreads(&p->A, p->threads), RunRows, &(Pass){p, C, val, flops});
 }

@@ -41,13 +41,43 @@ static bool AccumulatorCreate(PetscInt cols, MICAccumulator *a)
   return a->col && a->slot && a->val;
 }
 
+typedef struct {
+  const MICChain *chain;
+  MICChainKernel *kernel;
+  MICResult      *result;
+} Pass;
+
+static bool RunRows(void *context, MICWorker *me)
+{
+  const Pass    *pass    = context;
+  MICResult     *result  = pass->result;
+  MICAccumulator work[2] = {{0}};
+  double         flops   = 0;
+  bool           ok =
+      AccumulatorCreate(pass->chain->middle.cols, &work[0]) && AccumulatorCreate(pass->chain->right.cols, &work[1]);
+
+  for (PetscInt first, end; ok && MICTake(me, result->rows, MIC_PRODUCT_RUN, &first, &end);) {
+    PetscInt64 entries = 0;
+
+    if (__atomic_load_n(&result->entries, __ATOMIC_RELAXED) >= PETSC_MAX_INT) break;
+    ok = pass->kernel(pass->chain, first, end, work, result->row, &result->run[first / MIC_PRODUCT_RUN], &flops);
+    for (PetscInt i = first; i < end; i++) entries += result->row[i].length;
+    __atomic_add_fetch(&result->entries, entries, __ATOMIC_RELAXED);
+  }
+  for (int k = 0; k < 2; k++) {
+    MICFree(work[k].col);
+    MICFree(work[k].slot);
+    MICFree(work[k].val);
+  }
+#pragma omp atomic
+  result->flops += flops;
+  return ok;
+}
+
 bool MICChainMultiply(const MICChain *chain, const MICSettings *settings, MICResult *result)
 {
-  const PetscInt  rows    = chain->left.own.rows;
-  const bool      mayFlow = (double)rows * (double)chain->right.cols >= (double)PETSC_MAX_INT;
-  MICChainKernel *kernel  = MICKernelsGet(settings->isa)->chain;
-  double          flops   = 0;
-  bool            ok      = true;
+  const PetscInt rows    = chain->left.own.rows;
+  const bool     mayFlow = (double)rows * (double)chain->right.cols >= (double)PETSC_MAX_INT;
 
   *result = (MICResult){rows, MICAllocateZeros((size_t)rows + 1, sizeof *result->row),
                         MICAllocateZeros((size_t)rows / MIC_PRODUCT_RUN + 1, sizeof *result->run), 0, 0};
@@ -55,29 +85,8 @@ bool MICChainMultiply(const MICChain *chain, const MICSettings *settings, MICRes
   const PetscInt64 least = mayFlow ? LeastEntries(chain) : 0;
 
   if (least >= PETSC_MAX_INT) result->entries = least;
-#pragma omp parallel reduction(&& : ok) reduction(+ : flops) num_threads(MICProductThreads(&chain->left.own, settings->threads))
-  {
-    MICAccumulator work[2] = {{0}};
-
-    ok = AccumulatorCreate(chain->middle.cols, &work[0]) && AccumulatorCreate(chain->right.cols, &work[1]);
-#pragma omp for schedule(dynamic)
-    for (PetscInt first = 0; first < rows; first += MIC_PRODUCT_RUN) {
-      const PetscInt end     = PetscMin(first + MIC_PRODUCT_RUN, rows);
-      PetscInt64     entries = 0;
-
-      if (!ok || __atomic_load_n(&result->entries, __ATOMIC_RELAXED) >= PETSC_MAX_INT) continue;
-      ok = kernel(chain, first, end, work, result->row, &result->run[first / MIC_PRODUCT_RUN], &flops);
-      for (PetscInt i = first; i < end; i++) entries += result->row[i].length;
-      __atomic_add_fetch(&result->entries, entries, __ATOMIC_RELAXED);
-    }
-    for (int k = 0; k < 2; k++) {
-      MICFree(work[k].col);
-      MICFree(work[k].slot);
-      MICFree(work[k].val);
-    }
-  }
-  result->flops = flops;
-  return ok;
+  return MICTeamRun(MICProductThreads(&chain->left.own, settings->threads), RunRows,
+                    &(Pass){chain, MICKernelsGet(settings->isa)->chain, result});
 }
 
 void MICResultRelease(MICResult *result, PetscInt row)

@@ -1,7 +1,7 @@
 /* The product of two sparse matrices, in three phases. Each returns false if memory runs out. */
 #pragma once
 
-#include "kernels/base/schedule.h"
+#include "kernels/base/team.h"
 #include "kernels/base/sparse.h"
 
 typedef struct {

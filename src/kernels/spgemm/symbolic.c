@@ -183,42 +183,49 @@ static PetscInt *Keep(const PetscInt col[], PetscInt64 count, PetscInt64 *allowa
   return copy ? memcpy(copy, col, (size_t)count * sizeof *copy) : NULL;
 }
 
+typedef struct {
+  const MICProduct *product;
+  Words             B;
+  PetscInt         *length, *col;
+  const PetscInt   *start;
+} Pass;
+
+static bool RunRows(void *context, MICWorker *me)
+{
+  const Pass       *pass   = context;
+  const MICProduct *p      = pass->product;
+  const PetscInt   *start  = pass->start;
+  PetscInt         *length = pass->length, *draft = length && p->kept ? MICAllocate(LONGEST_KEPT, sizeof *draft) : NULL;
+  PetscInt64        allowance = 3 * (PetscInt64)p->B.start[p->B.rows] / me->threads; /* the size of words */
+  Set               set       = {0};
+  const bool        ok        = SetCreate(p->B.cols, &set);
+
+  for (PetscInt first, end; ok && MICTake(me, p->A.rows, MIC_PRODUCT_RUN, &first, &end);) {
+    PetscInt **kept = p->kept ? &p->kept[first / MIC_PRODUCT_RUN] : NULL;
+
+    if (length && kept) *kept = Keep(draft, Run(p, &pass->B, &set, first, length, draft, LONGEST_KEPT), &allowance);
+    else if (length) Run(p, &pass->B, &set, first, length, NULL, 0);
+    else if (kept && *kept)
+      memcpy(pass->col + start[first], *kept, (size_t)(start[end] - start[first]) * sizeof **kept);
+    else Run(p, &pass->B, &set, first, NULL, pass->col + start[first], INT64_MAX);
+  }
+  MICFree(set.bits);
+  MICFree(set.summary);
+  MICFree(set.word);
+  MICFree(draft);
+  return ok;
+}
+
 /* Fills length or, given start, col */
 static bool Symbolic(const MICProduct *p, PetscInt length[], const PetscInt start[], PetscInt col[])
 {
-  const PetscInt rows    = p->A.rows;
-  const int      threads = MICProductThreads(&p->A, p->threads);
-  Words          B       = {0};
-  const bool     ready   = p->kept || WordsCreate(&p->B, &B);
-  bool           ok      = ready;
+  Pass       pass = {.product = p, .length = length, .start = start, .col = col};
+  const bool ok =
+      (p->kept || WordsCreate(&p->B, &pass.B)) && MICTeamRun(MICProductThreads(&p->A, p->threads), RunRows, &pass);
 
-#pragma omp parallel reduction(&& : ok) num_threads(threads)
-  {
-    Set        set       = {0};
-    PetscInt  *draft     = length && p->kept ? MICAllocate(LONGEST_KEPT, sizeof *draft) : NULL;
-    PetscInt64 allowance = 3 * (PetscInt64)p->B.start[p->B.rows] / threads; /* the size of words */
-
-    ok = SetCreate(p->B.cols, &set) && ok;
-#pragma omp for schedule(dynamic)
-    for (PetscInt first = 0; first < rows; first += MIC_PRODUCT_RUN) {
-      PetscInt **kept = p->kept ? &p->kept[first / MIC_PRODUCT_RUN] : NULL;
-
-      if (!ready || !ok) continue;
-      if (length && kept) *kept = Keep(draft, Run(p, &B, &set, first, length, draft, LONGEST_KEPT), &allowance);
-      else if (length) Run(p, &B, &set, first, length, NULL, 0);
-      else if (kept && *kept)
-        memcpy(col + start[first], *kept,
-               (size_t)(start[PetscMin(first + MIC_PRODUCT_RUN, rows)] - start[first]) * sizeof *col);
-      else Run(p, &B, &set, first, NULL, col + start[first], INT64_MAX);
-    }
-    MICFree(set.bits);
-    MICFree(set.summary);
-    MICFree(set.word);
-    MICFree(draft);
-  }
-  MICFree(B.start);
-  MICFree(B.word);
-  MICFree(B.bits);
+  MICFree(pass.B.start);
+  MICFree(pass.B.word);
+  MICFree(pass.B.bits);
   return ok;
 }
 

@@ -226,22 +226,37 @@ static inline void RelaxRun(const MICColors *c, int run, const Sweep *s, bool up
   }
 }
 
-/* One forward, backward or symmetric sweep. The two halves of a symmetric one share their visit to the last colour. */
+typedef struct {
+  const MICColors *colors;
+  Sweep            sweep;
+  bool             forward, backward;
+} Relaxation;
+
+/* The two halves of a symmetric sweep share their visit to the last colour */
+static bool RunColors(void *context, MICWorker *me)
+{
+  const Relaxation *r    = context;
+  const MICColors  *c    = r->colors;
+  const int         last = c->colors - 1, first = r->forward ? 0 : last, end = r->backward ? 2 * last : last;
+
+  for (int stage = first; stage <= end; stage++) {
+    const int  color = stage <= last ? stage : 2 * last - stage, runs = c->start[color + 1] - c->start[color];
+    const int *run = c->run + c->start[color];
+
+    if (stage > first) MICWaitForAll(me);
+    for (int k = runs * me->thread / me->threads; k < runs * (me->thread + 1) / me->threads; k++) {
+      if (r->forward && stage <= last) RelaxRun(c, run[k], &r->sweep, false);
+      if (r->backward && stage >= last) RelaxRun(c, run[k], &r->sweep, true);
+    }
+  }
+  return true;
+}
+
+/* One forward, backward or symmetric sweep */
 void MICColorsRelax(const MICColors *c, const PetscScalar b[], PetscReal omega, PetscReal shift, bool forward,
                     bool backward, bool fromZero, PetscScalar x[])
 {
-  const Sweep s    = {b, x, omega, shift};
-  const int   last = c->colors - 1, first = forward ? 0 : last, end = backward ? 2 * last : last;
-
-  if (fromZero && c->colors) memset(x, 0, (size_t)c->packed->rows * sizeof *x);
-#pragma omp parallel num_threads(MICTeam(c->packed->schedule.threads))
-  for (int stage = first; stage <= end && c->colors; stage++) {
-    const int color = stage <= last ? stage : 2 * last - stage;
-
-#pragma omp for schedule(static)
-    for (int k = c->start[color]; k < c->start[color + 1]; k++) {
-      if (forward && stage <= last) RelaxRun(c, c->run[k], &s, false);
-      if (backward && stage >= last) RelaxRun(c, c->run[k], &s, true);
-    }
-  }
+  if (!c->colors) return;
+  if (fromZero) memset(x, 0, (size_t)c->packed->rows * sizeof *x);
+  MICTeamRun(c->packed->schedule.threads, RunColors, &(Relaxation){c, {b, x, omega, shift}, forward, backward});
 }

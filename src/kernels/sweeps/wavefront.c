@@ -1,35 +1,32 @@
 /*
-  Several levels for one read of the matrix: the matrix powers kernel, scheduled as the thesis's tasks.
+  Several steps for one read of the matrix: the matrix powers kernel, scheduled as the thesis's tasks.
 
-  Task (l, t) applies update l to tile t. It may run once level l - 1 is done on t and its neighbours; as neighbourhood
-  is mutual, that also frees the vector of level l - 2 on t to be overwritten. The schedule starts tasks of level 0 in a
+  Task (l, t) applies update l to tile t. It may run once step l - 1 is done on t and its neighbours; as neighbourhood
+  is mutual, that also frees the vector of step l - 2 on t to be overwritten. The schedule starts tasks of step 0 in a
   seed order, and runs every other task as soon as it may, while its data are still in cache.
 
   On a 3-D grid, a few planes outgrow the cache. So the seed order takes a ribbon of each plane through all the planes
   before it starts the next ribbon. Only the order of the tasks changes: the vectors and the bits stay as they are.
 
-  A tile on the rank's boundary needs a halo for each level. It and the tasks that wait for it are left to catch up.
+  A tile on the rank's boundary needs a halo for each step. It and the tasks that wait for it are left to catch up.
 */
 #define _GNU_SOURCE
-#include <omp.h>
-#include <sched.h>
 #include "kernels/sweeps/wavefront.h"
 #include "kernels/formats/diagonals.h"
 #include "kernels/formats/plan.h"
 #include "kernels/simd/kernels.h"
 #include "kernels/sweeps/graph.h"
 
-#define DEPTH              8     /* levels of a wavefront; more save traffic, and widen the data in flight */
-#define INNER_CACHE        700e3 /* bytes in flight that the L2 of a current server holds */
-#define OUTER_CACHE        8e6   /* the same for a core's share of L3 */
-#define LEAST_RIBBON       4     /* tiles; the edges of a narrower ribbon undo its gain */
-#define VECTORS_IN_USE     3
-#define SPINS_BEFORE_YIELD 2000
+#define DEPTH          8     /* steps of a wavefront; more save traffic, and widen the data in flight */
+#define INNER_CACHE    700e3 /* bytes in flight that the L2 of a current server holds */
+#define OUTER_CACHE    8e6   /* the same for a core's share of L3 */
+#define LEAST_RIBBON   4     /* tiles; the edges of a narrower ribbon undo its gain */
+#define VECTORS_IN_USE 3
 
 typedef struct {
   int      tile;
   uint16_t thread;
-  uint8_t  level;
+  uint8_t  step;
   bool     shared; /* has neighbours on other threads */
 } Task;
 
@@ -39,7 +36,7 @@ struct MICWavefront {
   int              depth;
   size_t           tasks;
   Task            *task;  /* in an order that respects all dependencies */
-  uint8_t         *ahead; /* the levels that the tasks do on each tile */
+  uint8_t         *ahead; /* the steps that the tasks do on each tile */
   int             *done;  /* the same so far, during a run */
   MICSchedule      rest;  /* of the tasks that are left to catch up */
 };
@@ -79,7 +76,7 @@ static void OrderSeeds(const MICPacked *packed, PetscInt plane, int ribbons, int
         if (ribbons == 1 || (int64_t)(packed->tile[t].row % plane) * ribbons / plane == ribbon) seed[n++] = t;
 }
 
-/* Appends a task of level 0, and all that it sets free. The list serves as the queue of those to look at. */
+/* Appends a task of step 0, and all that it sets free. The list serves as the queue of those to look at. */
 static void Start(MICWavefront *wave, int seed, const Task kind[], int missing[])
 {
   const MICTileGraph *graph = &wave->graph;
@@ -87,15 +84,15 @@ static void Start(MICWavefront *wave, int seed, const Task kind[], int missing[]
 
   wave->task[wave->tasks++] = kind[seed];
   for (; next < wave->tasks; next++) {
-    const int t = wave->task[next].tile, level = wave->task[next].level + 1;
+    const int t = wave->task[next].tile, step = wave->task[next].step + 1;
 
-    wave->ahead[t] = (uint8_t)level;
-    for (int e = graph->start[t]; level < wave->depth && e <= graph->start[t + 1]; e++) {
+    wave->ahead[t] = (uint8_t)step;
+    for (int e = graph->start[t]; step < wave->depth && e <= graph->start[t + 1]; e++) {
       const int other = e < graph->start[t + 1] ? graph->next[e] : t;
 
-      if (--missing[(size_t)other * DEPTH + (size_t)level]) continue;
-      wave->task[wave->tasks]         = kind[other];
-      wave->task[wave->tasks++].level = (uint8_t)level;
+      if (--missing[(size_t)other * DEPTH + (size_t)step]) continue;
+      wave->task[wave->tasks]        = kind[other];
+      wave->task[wave->tasks++].step = (uint8_t)step;
     }
   }
 }
@@ -116,8 +113,8 @@ static bool ListTasks(MICWavefront *wave, const bool boundary[], PetscInt plane,
       for (int e = wave->graph.start[t]; e < wave->graph.start[t + 1]; e++)
         kind[t].shared |= wave->graph.next[e] < packed->schedule.first[thread] ||
                           wave->graph.next[e] >= packed->schedule.first[thread + 1];
-      for (int level = 0; level < DEPTH; level++)
-        missing[(size_t)t * DEPTH + (size_t)level] = wave->graph.start[t + 1] - wave->graph.start[t] + 1;
+      for (int step = 0; step < DEPTH; step++)
+        missing[(size_t)t * DEPTH + (size_t)step] = wave->graph.start[t + 1] - wave->graph.start[t] + 1;
     }
   if (ok) OrderSeeds(packed, plane, ribbons, seed);
   /* Threads take turns, each at the same fraction of its share, so that the order is close to that of a real run */
@@ -188,62 +185,59 @@ int MICWavefrontDepth(const MICWavefront *wave)
   return wave->depth;
 }
 
-/* Returns the seconds that it took */
-static double WaitForNeighbours(const MICWavefront *wave, Task task)
-{
-  const double begin = omp_get_wtime();
+typedef struct {
+  MICWavefront    *wave;
+  int              steps;
+  const MICUpdate *u;
+} Ahead;
 
-  for (int e = wave->graph.start[task.tile]; e < wave->graph.start[task.tile + 1]; e++)
-    for (int spins = 0; __atomic_load_n(&wave->done[wave->graph.next[e]], __ATOMIC_ACQUIRE) < task.level; spins++)
-      if (spins >= SPINS_BEFORE_YIELD) sched_yield();
-  return omp_get_wtime() - begin;
+/* Threads keep to the one order of the list, so none waits for a task that waits for it, even in a smaller team than
+   was asked for */
+static bool RunTasks(void *context, MICWorker *me)
+{
+  const Ahead        *ahead  = context;
+  const MICWavefront *wave   = ahead->wave;
+  const MICPacked    *packed = wave->packed;
+
+  for (const Task *task = wave->task; task < wave->task + wave->tasks; task++) {
+    const MICTile *tile = &packed->tile[task->tile];
+
+    if (task->step >= ahead->steps || (task->thread < me->threads ? task->thread : 0) != me->thread) continue;
+    for (int e = wave->graph.start[task->tile]; task->shared && e < wave->graph.start[task->tile + 1]; e++)
+      MICWaitFor(me, &wave->done[wave->graph.next[e]], task->step);
+    packed->kernels->multiply(packed, tile, &ahead->u[task->step], tile->row);
+    __atomic_store_n(&wave->done[task->tile], task->step + 1, __ATOMIC_RELEASE);
+  }
+  return true;
 }
 
-/* Runs the tasks that need no halo, for at most the depth's number of levels. Threads keep to the one order of the
-   list, so none waits for a task that waits for it, even in a smaller team than was asked for. */
-void MICWavefrontRunAhead(MICWavefront *wave, int levels, const MICUpdate u[])
+/* Runs the tasks that need no halo, for at most the depth's number of steps */
+void MICWavefrontRunAhead(MICWavefront *wave, int steps, const MICUpdate u[])
 {
-  const MICPacked *packed = wave->packed;
-
-  memset(wave->done, 0, (size_t)packed->tiles * sizeof *wave->done);
-  const double begin = omp_get_wtime();
-  double       work  = 0;
-#pragma omp parallel num_threads(MICTeam(packed->schedule.threads))
-  {
-    const int me = omp_get_thread_num(), team = omp_get_num_threads();
-    double    idle = omp_get_wtime() - begin;
-
-    for (const Task *task = wave->task; task < wave->task + wave->tasks; task++) {
-      if (task->level >= levels || (task->thread < team ? task->thread : 0) != me) continue;
-      if (task->shared) idle += WaitForNeighbours(wave, *task);
-      packed->kernels->multiply(packed, &packed->tile[task->tile], &u[task->level], packed->tile[task->tile].row);
-      __atomic_store_n(&wave->done[task->tile], task->level + 1, __ATOMIC_RELEASE);
-    }
-    if (!me) work = omp_get_wtime() - begin - idle;
-  }
-  MICTeamReport(begin, work);
+  memset(wave->done, 0, (size_t)wave->packed->tiles * sizeof *wave->done);
+  MICTeamRun(wave->packed->schedule.threads, RunTasks, &(Ahead){wave, steps, u});
 }
 
 typedef struct {
   const MICWavefront *wave;
-  int                 level;
+  int                 step;
   const MICUpdate    *u;
 } Rest;
 
-static bool RunRest(void *context, PETSC_UNUSED int thread, int first, int end)
+static bool RunRest(void *context, PETSC_UNUSED int thread, PetscInt first, PetscInt end)
 {
   const Rest      *rest   = context;
   const MICPacked *packed = rest->wave->packed;
 
   for (int t = first; t < end; t++)
-    if (rest->wave->ahead[t] <= rest->level)
+    if (rest->wave->ahead[t] <= rest->step)
       packed->kernels->multiply(packed, &packed->tile[t], rest->u, packed->tile[t].row);
   return true;
 }
 
-/* Runs what MICWavefrontRunAhead() left of a level, once the level before is complete */
-void MICWavefrontCatchUp(const MICWavefront *wave, int level, const MICUpdate *u)
+/* Runs what MICWavefrontRunAhead() left of a step, once the step before is complete */
+void MICWavefrontCatchUp(const MICWavefront *wave, int step, const MICUpdate *u)
 {
   if (wave->tasks < (size_t)wave->packed->tiles * (size_t)wave->depth)
-    MICScheduleRun(&wave->rest, RunRest, &(Rest){wave, level, u});
+    MICScheduleRun(&wave->rest, RunRest, &(Rest){wave, step, u});
 }

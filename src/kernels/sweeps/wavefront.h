@@ -9,5 +9,5 @@ typedef struct MICWavefront MICWavefront;
 MICWavefront *MICWavefrontCreate(const MICPacked *, const MICSparse *, const bool boundary[]); /* NULL if none helps */
 void          MICWavefrontDestroy(MICWavefront *);
 int           MICWavefrontDepth(const MICWavefront *);
-void          MICWavefrontRunAhead(MICWavefront *, int levels, const MICUpdate[]);
-void          MICWavefrontCatchUp(const MICWavefront *, int level, const MICUpdate *);
+void          MICWavefrontRunAhead(MICWavefront *, int steps, const MICUpdate[]);
+void          MICWavefrontCatchUp(const MICWavefront *, int step, const MICUpdate *);

@@ -6,8 +6,10 @@
   next to a dense row. Sums keep one order and ties go by index, so any partition keeps the same states.
 */
 #include "kernels/walks/states.h"
+#include "kernels/base/team.h"
 
-#define NODE_ROWS 6 /* holds the unknowns of a shell element, and two nodes of a solid */
+#define RUN       256 /* nodes that a thread takes at a time */
+#define NODE_ROWS 6   /* holds the unknowns of a shell element, and two nodes of a solid */
 
 /* Positive floats order as their bits do, so a weight and a node make one key, and no two keys tie */
 typedef uint64_t Key;
@@ -219,27 +221,35 @@ static int Walk(const Graph *g, const Walker *w, int32_t root, int32_t kept[])
   return n;
 }
 
-static bool WalkAll(Graph *g, MICStates *s)
+static bool ListAllEdges(void *context, PETSC_UNUSED int thread, PetscInt first, PetscInt end)
 {
-  const size_t n  = (size_t)s->nodes + 1;
-  bool         ok = true;
+  for (PetscInt node = first; node < end; node++) ListEdges(context, (int32_t)node);
+  return true;
+}
 
-#pragma omp parallel reduction(&& : ok) num_threads(g->problem->threads)
-  {
-    const Walker w = {MICAllocateZeros(n, sizeof *w.weight), MICAllocateZeros(n, sizeof *w.reached),
-                      MICAllocateZeros(n, sizeof *w.key)};
+static bool WalkRoots(void *context, MICWorker *me)
+{
+  const Graph     *g  = context;
+  const MICStates *s  = g->states;
+  const size_t     n  = (size_t)s->nodes + 1;
+  const Walker     w  = {MICAllocateZeros(n, sizeof *w.weight), MICAllocateZeros(n, sizeof *w.reached),
+                         MICAllocateZeros(n, sizeof *w.key)};
+  const bool       ok = w.weight && w.reached && w.key;
 
-    ok = w.weight && w.reached && w.key;
-#pragma omp for schedule(dynamic, 256)
-    for (int32_t node = 0; node < s->nodes; node++) ListEdges(g, node);
-#pragma omp for schedule(dynamic, 256)
-    for (int32_t r = 0; r < s->roots; r++)
-      if (ok) s->count[r] = Walk(g, &w, s->firstRoot + r, s->kept + (size_t)r * (size_t)g->problem->fill);
-    MICFree(w.weight);
-    MICFree(w.reached);
-    MICFree(w.key);
-  }
+  for (PetscInt first, end; ok && MICTake(me, s->roots, RUN, &first, &end);)
+    for (int32_t r = (int32_t)first; r < end; r++)
+      s->count[r] = Walk(g, &w, s->firstRoot + r, s->kept + (size_t)r * (size_t)g->problem->fill);
+  MICFree(w.weight);
+  MICFree(w.reached);
+  MICFree(w.key);
   return ok;
+}
+
+static bool WalkAll(Graph *g)
+{
+  const int threads = g->problem->threads;
+
+  return MICDeal(threads, g->states->nodes, RUN, ListAllEdges, g) && MICTeamRun(threads, WalkRoots, g);
 }
 
 bool MICStatesCreate(const MICWalkProblem *p, MICStates *s)
@@ -257,7 +267,7 @@ bool MICStatesCreate(const MICWalkProblem *p, MICStates *s)
     g.edge   = MICAllocate((size_t)g.at[s->nodes], sizeof *g.edge);
     s->count = MICAllocate((size_t)s->roots, sizeof *s->count);
     s->kept  = MICAllocate((size_t)s->roots * (size_t)p->fill, sizeof *s->kept);
-    ok       = g.edge && s->count && s->kept && WalkAll(&g, s);
+    ok       = g.edge && s->count && s->kept && WalkAll(&g);
   }
   MICFree(g.nodeOf);
   MICFree(g.degree);

@@ -12,30 +12,30 @@
 #define MUCH_SKEW  (100 * PETSC_SQRT_MACHINE_EPSILON) /* from which a block is projected again */
 #define MOST_SKEW  1e-2                               /* which that can still mend */
 
-PetscErrorCode MCArnoldiCreate(PetscLayout layout, int columns, MCArnoldi *a)
+PetscErrorCode MICArnoldiCreate(PetscLayout layout, int columns, MICArnoldi *a)
 {
   const size_t ld = (size_t)columns + 1;
 
   PetscFunctionBegin;
-  *a = (MCArnoldi){.basis.layout = layout, .ld = (int)ld};
+  *a = (MICArnoldi){.basis.layout = layout, .ld = (int)ld};
   PetscCall(MICWorkReserve(&a->basis.work, layout->n, ld + 1));
   PetscCall(PetscCalloc5(ld * ld, &a->H, ld * ld, &a->U, ld, &a->cosine, ld, &a->sine, ld, &a->rhs));
   PetscCall(PetscCalloc3(ld * (MIC_BLOCK + 1), &a->G, ld * MIC_BLOCK, &a->again, ld, &a->error));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MCArnoldiDestroy(MCArnoldi *a)
+PetscErrorCode MICArnoldiDestroy(MICArnoldi *a)
 {
   PetscFunctionBegin;
   MICWorkFree(&a->basis.work);
   PetscCall(PetscFree5(a->H, a->U, a->cosine, a->sine, a->rhs));
   PetscCall(PetscFree3(a->G, a->again, a->error));
-  *a = (MCArnoldi){0};
+  *a = (MICArnoldi){0};
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* The last H stays until the next block, for its spectrum */
-PetscErrorCode MCArnoldiStart(MCArnoldi *a, PetscReal *norm)
+PetscErrorCode MICArnoldiStart(MICArnoldi *a, PetscReal *norm)
 {
   MICUpper R;
 
@@ -61,14 +61,14 @@ static PetscReal Squares(int n, const PetscScalar v[])
   return sum;
 }
 
-static void Negate(const MCArnoldi *a, int count, PetscScalar C[])
+static void Negate(const MICArnoldi *a, int count, PetscScalar C[])
 {
   for (int i = 0; i < count; i++)
     for (int k = 0; k <= a->columns; k++) C[i * a->ld + k] = -C[i * a->ld + k];
 }
 
 /* The products of v_0 come along, and show how orthogonal Q is */
-static PetscErrorCode Project(MCArnoldi *a, int count, MICUpper *R)
+static PetscErrorCode Project(MICArnoldi *a, int count, MICUpper *R)
 {
   const int    j = a->columns, ld = a->ld;
   PetscScalar *G = a->G;
@@ -88,7 +88,7 @@ static PetscErrorCode Project(MCArnoldi *a, int count, MICUpper *R)
 }
 
 /* Returns how many vectors of the block are fit to keep, and the skew that they are expected to have */
-static int Judge(MCArnoldi *a, int count, const MICUpper *R, PetscReal *skew)
+static int Judge(MICArnoldi *a, int count, const MICUpper *R, PetscReal *skew)
 {
   const int j = a->columns;
   PetscReal growth[MIC_BLOCK];
@@ -110,7 +110,7 @@ static int Judge(MCArnoldi *a, int count, const MICUpper *R, PetscReal *skew)
 }
 
 /* W = W' + Q C, so the block W R has C R more of Q. W' is as orthonormal as W but for the square of C. */
-static PetscErrorCode ProjectAgain(MCArnoldi *a, int count, const MICUpper *R)
+static PetscErrorCode ProjectAgain(MICArnoldi *a, int count, const MICUpper *R)
 {
   const int j = a->columns, ld = a->ld;
 
@@ -125,7 +125,7 @@ static PetscErrorCode ProjectAgain(MCArnoldi *a, int count, const MICUpper *R)
 }
 
 /* H G_i = scale G_(i+1) + shift_i G_i - pair_i G_(i-1), where only the last column of H is unknown */
-static void AddColumn(MCArnoldi *a, const MCNewton *newton, int i)
+static void AddColumn(MICArnoldi *a, const MICNewton *newton, int i)
 {
   const int          ld = a->ld, last = a->columns++;
   const PetscScalar *g = a->G + i * ld;
@@ -138,7 +138,7 @@ static void AddColumn(MCArnoldi *a, const MCNewton *newton, int i)
   for (int k = 0; k <= last + 1; k++) h[k] /= g[last];
 }
 
-PetscErrorCode MCArnoldiExtend(MCArnoldi *a, const MCNewton *newton, int count)
+PetscErrorCode MICArnoldiExtend(MICArnoldi *a, const MICNewton *newton, int count)
 {
   MICUpper  R;
   PetscReal skew;
@@ -153,7 +153,7 @@ PetscErrorCode MCArnoldiExtend(MCArnoldi *a, const MCNewton *newton, int count)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscReal MCArnoldiTake(MCArnoldi *a)
+PetscReal MICArnoldiTake(MICArnoldi *a)
 {
   const int    j = a->taken;
   PetscScalar *u = memcpy(a->U + (size_t)j * a->ld, a->H + (size_t)j * a->ld, ((size_t)j + 2) * sizeof *u);
@@ -177,7 +177,7 @@ PetscReal MCArnoldiTake(MCArnoldi *a)
   return PetscAbsScalar(a->rhs[j + 1]);
 }
 
-const PetscScalar *MCArnoldiSolve(MCArnoldi *a)
+const PetscScalar *MICArnoldiSolve(MICArnoldi *a)
 {
   PetscScalar *y = memcpy(a->again, a->rhs, (size_t)a->taken * sizeof *y);
 

@@ -12,16 +12,16 @@ typedef struct {
   PetscScalar *G, *again; /* a block's coordinates, and their correction */
   PetscReal   *error;     /* of each column of H, over the norm of A, in roundings */
   PetscReal    skew;      /* the largest product of two vectors of Q that has been seen */
-} MCArnoldi;
+} MICArnoldi;
 
-PetscErrorCode MCArnoldiCreate(PetscLayout, int columns, MCArnoldi *);
-PetscErrorCode MCArnoldiDestroy(MCArnoldi *);
+PetscErrorCode MICArnoldiCreate(PetscLayout, int columns, MICArnoldi *);
+PetscErrorCode MICArnoldiDestroy(MICArnoldi *);
 /* Once vector 0 is written */
-PetscErrorCode MCArnoldiStart(MCArnoldi *, PetscReal *norm);
+PetscErrorCode MICArnoldiStart(MICArnoldi *, PetscReal *norm);
 /* Once so many vectors follow the last of Q, as the polynomials make them. Adds a column to H for each that is accurate
    enough, and at least one. */
-PetscErrorCode MCArnoldiExtend(MCArnoldi *, const MCNewton *, int count);
+PetscErrorCode MICArnoldiExtend(MICArnoldi *, const MICNewton *, int count);
 /* Takes in the next column, and returns the residual's norm; or a negative number if the problem has become singular */
-PetscReal MCArnoldiTake(MCArnoldi *);
+PetscReal MICArnoldiTake(MICArnoldi *);
 /* The solution for the columns taken in, in a spare vector of the basis. Not collective. */
-const PetscScalar *MCArnoldiSolve(MCArnoldi *);
+const PetscScalar *MICArnoldiSolve(MICArnoldi *);

@@ -39,7 +39,7 @@ PetscErrorCode KSPMICGMRESCorrect(KSP ksp, Vec x)
 
   PetscFunctionBegin;
   if (!g->arnoldi.taken) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(KSPMICUpdate(&g->problem, NULL, ksp->work[0], (MICUpdate){.x = MCArnoldiSolve(&g->arnoldi), .alpha = 1}));
+  PetscCall(KSPMICUpdate(&g->problem, NULL, ksp->work[0], (MICUpdate){.x = MICArnoldiSolve(&g->arnoldi), .alpha = 1}));
   if (RowWeights(g)) {
     PetscCall(VecPointwiseDivide(ksp->work[1], ksp->work[0], RowWeights(g)));
     PetscCall(KSP_PCApply(ksp, ksp->work[1], ksp->work[0]));
@@ -55,7 +55,7 @@ static PetscErrorCode StartFrom(KSP_MICGMRES *g, Vec residual, PetscReal *norm)
   PetscFunctionBegin;
   PetscCall(
       KSPMICUpdate(&g->problem, residual, NULL, (MICUpdate){.y = MICBasisOpen(&g->arnoldi.basis, 0), .alpha = 1}));
-  PetscCall(MCArnoldiStart(&g->arnoldi, norm));
+  PetscCall(MICArnoldiStart(&g->arnoldi, norm));
   g->blocked = false;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -144,11 +144,11 @@ static int NextSteps(KSP ksp, const KSP_MICGMRES *g)
 static PetscErrorCode Extend(KSP ksp)
 {
   KSP_MICGMRES *g = ksp->data;
-  MCArnoldi    *a = &g->arnoldi;
+  MICArnoldi   *a = &g->arnoldi;
 
   PetscFunctionBegin;
   if (!g->shifted && g->cap > 1 && a->columns >= g->cap && a->columns <= MIC_BLOCK) {
-    PetscCall(MCNewtonCreate(a->columns, a->H, a->ld, &g->newton));
+    PetscCall(MICNewtonCreate(a->columns, a->H, a->ld, &g->newton));
     g->shifted = true;
   }
   if (!g->powers && !g->disordered && !RowWeights(g) && g->problem.ours && g->problem.scales &&
@@ -157,12 +157,12 @@ static PetscErrorCode Extend(KSP ksp)
     g->powers = !g->disordered;
     if (g->powers) PetscCall(KSPMICSetSnapshot(ksp, &g->problem, &g->snapshot));
   }
-  const int       before = a->columns, count = NextSteps(ksp, g);
-  const MCNewton *newton = count > 1 ? &g->newton : &MC_MONOMIALS;
+  const int        before = a->columns, count = NextSteps(ksp, g);
+  const MICNewton *newton = count > 1 ? &g->newton : &MIC_MONOMIALS;
 
   PetscCall(KSPMICPowers(ksp, &g->problem, g->powers && !RowWeights(g) ? g->snapshot : NULL, RowWeights(g), newton,
                          &a->basis, before, count));
-  PetscCall(MCArnoldiExtend(a, newton, count));
+  PetscCall(MICArnoldiExtend(a, newton, count));
   if (a->columns - before < count) g->s = a->columns - before;
   g->blocks++;
   g->blocked |= count > 1;
@@ -173,12 +173,12 @@ static PetscErrorCode Extend(KSP ksp)
 static PetscErrorCode Take(KSP ksp)
 {
   KSP_MICGMRES   *g      = ksp->data;
-  MCArnoldi      *a      = &g->arnoldi;
+  MICArnoldi     *a      = &g->arnoldi;
   const PetscReal length = PetscAbsScalar(a->H[(size_t)a->taken * (a->ld + 1) + 1]);
 
   PetscFunctionBegin;
   KSPCheckNorm(ksp, length);
-  const PetscReal least = MCArnoldiTake(a), norm = RowWeights(g) ? g->toOwn * least : least;
+  const PetscReal least = MICArnoldiTake(a), norm = RowWeights(g) ? g->toOwn * least : least;
 
   ksp->its++;
   if (least < 0) PetscFunctionReturn(BreakDown(ksp, "the matrix or the preconditioner is singular"));
@@ -211,7 +211,7 @@ static bool IsFinal(KSP ksp, const KSP_MICGMRES *g)
 PetscErrorCode KSPMICGMRESIterate(KSP ksp)
 {
   KSP_MICGMRES *g = ksp->data;
-  MCArnoldi    *a = &g->arnoldi;
+  MICArnoldi   *a = &g->arnoldi;
 
   PetscFunctionBegin;
   a->basis.settings = g->problem.settings;

@@ -7,8 +7,8 @@
 typedef struct {
   PetscInt    restart, steps; /* as given */
   MICProblem  problem;
-  MCArnoldi   arnoldi;
-  MCNewton    newton;
+  MICArnoldi  arnoldi;
+  MICNewton   newton;
   MICOperator snapshot;
   Vec         solution; /* for a monitor that brings no vector */
   int         order;    /* of the last H */

@@ -2,7 +2,7 @@
 #include "ksp/gmres/micgmres.h"
 #include "dist/threads.h"
 #include "ksp/gmres/iterate.h"
-#include "method/hessenberg.h"
+#include "method/polynomial/hessenberg.h"
 
 #define DEFAULT_RESTART 30
 #define MOST_RESTART    30000 /* whose square is an int */
@@ -19,8 +19,8 @@ static PetscErrorCode KSPSolve_MICGMRES(KSP ksp)
   PetscFunctionBegin;
   PetscCall(VecGetLayout(ksp->work[0], &layout));
   if (g->arnoldi.ld != g->restart + 1 || g->arnoldi.basis.layout != layout) {
-    PetscCall(MCArnoldiDestroy(&g->arnoldi));
-    PetscCall(MCArnoldiCreate(layout, (int)g->restart, &g->arnoldi));
+    PetscCall(MICArnoldiDestroy(&g->arnoldi));
+    PetscCall(MICArnoldiCreate(layout, (int)g->restart, &g->arnoldi));
   }
   /* Finite differences are good to half of the digits, which leaves a block none to spend */
   PetscCall(PCGetOperators(ksp->pc, &A, NULL));
@@ -63,7 +63,7 @@ static PetscErrorCode KSPComputeEigenvalues_MICGMRES(KSP ksp, PetscInt room, Pet
   *count = g->order;
   if (!g->order) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscMalloc3(g->order, &value[0], g->order, &value[1], g->order, &place));
-  PetscCall(MCHessenbergEigenvalues(g->order, g->arnoldi.H, g->arnoldi.ld, NULL, value[0], value[1]));
+  PetscCall(MICHessenbergEigenvalues(g->order, g->arnoldi.H, g->arnoldi.ld, NULL, value[0], value[1]));
   for (int i = 0; i < g->order; i++) place[i] = i;
   PetscCall(PetscSortRealWithPermutation(g->order, value[0], place));
   for (int i = 0; i < g->order; i++) {
@@ -79,7 +79,7 @@ static PetscErrorCode KSPComputeExtremeSingularValues_MICGMRES(KSP ksp, PetscRea
   const KSP_MICGMRES *g = ksp->data;
 
   *most = *least = 1;
-  return g->order ? MCHessenbergExtremes(g->order, g->arnoldi.U, g->arnoldi.ld, most, least) : PETSC_SUCCESS;
+  return g->order ? MICHessenbergExtremes(g->order, g->arnoldi.U, g->arnoldi.ld, most, least) : PETSC_SUCCESS;
 }
 
 static PetscErrorCode KSPSetUp_MICGMRES(KSP ksp)
@@ -87,7 +87,7 @@ static PetscErrorCode KSPSetUp_MICGMRES(KSP ksp)
   PetscFunctionBegin;
   PetscCall(KSPMICRefuse(ksp, ksp->calc_ritz, "KSPSetComputeRitz()"));
   PetscCall(KSPMICRefuse(ksp, MICKSPHasOwnOrthogonalization(ksp), "another orthogonalisation"));
-  PetscCall(MCArnoldiDestroy(&((KSP_MICGMRES *)ksp->data)->arnoldi)); /* it has the layout of the last work vectors */
+  PetscCall(MICArnoldiDestroy(&((KSP_MICGMRES *)ksp->data)->arnoldi)); /* it has the layout of the last work vectors */
   PetscCall(MICBLASReserve());
   PetscCall(KSPSetWorkVecs(ksp, MIC_POWERS_WORK));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -173,6 +173,7 @@ PetscErrorCode KSPMICGMRESSetSteps(KSP ksp, PetscInt steps)
 {
   PetscFunctionBegin;
   PetscValidHeaderSpecific(ksp, KSP_CLASSID, 1);
+  PetscValidLogicalCollectiveInt(ksp, steps, 2);
   if (ksp->ops->solve != KSPSolve_MICGMRES) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCheck(steps == PETSC_DECIDE || (steps >= 1 && steps <= MIC_BLOCK), PetscObjectComm((PetscObject)ksp),
              PETSC_ERR_ARG_OUTOFRANGE, "-ksp_micgmres_steps must be between 1 and %d, not %" PetscInt_FMT, MIC_BLOCK,
@@ -250,7 +251,7 @@ static PetscErrorCode KSPReset_MICGMRES(KSP ksp)
   KSP_MICGMRES *g = ksp->data;
 
   PetscFunctionBegin;
-  PetscCall(MCArnoldiDestroy(&g->arnoldi));
+  PetscCall(MICArnoldiDestroy(&g->arnoldi));
   PetscCall(MICOperatorDestroy(&g->snapshot));
   PetscCall(KSPMICReset(&g->problem));
   PetscCall(VecDestroy(&g->solution));

@@ -1,18 +1,18 @@
 /* The shifts come in Leja order, each far from those before. With real scalars, two steps take a conjugate pair. */
 #include "ksp/gmres/newton.h"
-#include "method/hessenberg.h"
+#include "method/polynomial/hessenberg.h"
 
-PetscErrorCode MCNewtonCreate(int n, const PetscScalar H[], int ld, MCNewton *newton)
+PetscErrorCode MICNewtonCreate(int n, const PetscScalar H[], int ld, MICNewton *newton)
 {
   PetscReal real[MIC_BLOCK], imaginary[MIC_BLOCK], distance[MIC_BLOCK], scale = 0;
 
   PetscFunctionBegin;
-  PetscCall(MCHessenbergEigenvalues(n, H, ld, NULL, real, imaginary));
+  PetscCall(MICHessenbergEigenvalues(n, H, ld, NULL, real, imaginary));
   for (int k = 0; k < n; k++) {
     scale       = PetscMax(scale, PetscAbsScalar(H[k * ld + k + 1]));
     distance[k] = hypot(real[k], imaginary[k]);
   }
-  *newton = (MCNewton){.scale = scale};
+  *newton = (MICNewton){.scale = scale};
   for (int i = 0, last = 0; i < n; i++) {
     const bool completes = !PetscDefined(USE_COMPLEX) && i && imaginary[last] != 0 && newton->pair[i - 1] == 0;
     int        next      = 0;
@@ -34,8 +34,8 @@ PetscErrorCode MCNewtonCreate(int n, const PetscScalar H[], int ld, MCNewton *ne
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-MICUpdate MCNewtonStep(const MCNewton *newton, int i, const PetscScalar before[], const PetscScalar v[],
-                       PetscScalar next[])
+MICUpdate MICNewtonStep(const MICNewton *newton, int i, const PetscScalar before[], const PetscScalar v[],
+                        PetscScalar next[])
 {
   return (MICUpdate){.x     = v,
                      .y     = next,

@@ -7,11 +7,12 @@
 typedef struct {
   PetscScalar shift[MIC_BLOCK];
   PetscReal   pair[MIC_BLOCK], scale;
-} MCNewton;
+} MICNewton;
 
-#define MC_MONOMIALS ((MCNewton){.scale = 1})
+#define MIC_MONOMIALS ((MICNewton){.scale = 1})
 
 /* From the Ritz values of the first n steps of Arnoldi's process, with n at most MIC_BLOCK */
-PetscErrorCode MCNewtonCreate(int n, const PetscScalar H[], int ld, MCNewton *);
+PetscErrorCode MICNewtonCreate(int n, const PetscScalar H[], int ld, MICNewton *);
 /* Step i, given vectors i - 1, i and i + 1. Its x is v_i. */
-MICUpdate MCNewtonStep(const MCNewton *, int i, const PetscScalar before[], const PetscScalar v[], PetscScalar next[]);
+MICUpdate MICNewtonStep(const MICNewton *, int i, const PetscScalar before[], const PetscScalar v[],
+                        PetscScalar next[]);

@@ -9,7 +9,7 @@ PetscErrorCode KSPMICIsDisordered(const MICProblem *p, bool *disordered)
   int reason = MICOrderJudge(&rows.local, p->settings.reorder, false);
 
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &reason, 1, MPI_INT, MPI_MAX, p->layout->comm));
-  *disordered = reason != MIC_ORDER_KEPT;
+  *disordered = reason != MAT_MICCSR_ORDER_KEPT;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -26,7 +26,7 @@ PetscErrorCode KSPMICSetSnapshot(KSP ksp, const MICProblem *p, MICOperator *snap
   *scale = diagonal ? diagonal : &none; /* a rank with no rows must still join the scale's exchange */
   PetscCall(MICOperatorSet(&rows, &how, snapshot));
   PetscCall(VecRestoreArrayRead(p->diagonal, &diagonal));
-  PetscCall(MICOperatorPlanLevels(*snapshot, &rows));
+  PetscCall(MICOperatorPlanSteps(*snapshot, &rows));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -58,7 +58,7 @@ static PetscErrorCode ScaledStep(KSP ksp, const MICProblem *p, Vec weight, MICUp
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode KSPMICPowers(KSP ksp, const MICProblem *p, MICOperator snapshot, Vec weight, const MCNewton *newton,
+PetscErrorCode KSPMICPowers(KSP ksp, const MICProblem *p, MICOperator snapshot, Vec weight, const MICNewton *newton,
                             const MICBasis *basis, int j, int count)
 {
   const PetscScalar *diagonal = NULL;
@@ -66,9 +66,9 @@ PetscErrorCode KSPMICPowers(KSP ksp, const MICProblem *p, MICOperator snapshot, 
 
   PetscFunctionBegin;
   for (int i = 0; i < count; i++)
-    step[i] = MCNewtonStep(newton, i, i ? step[i - 1].x : NULL, MICWorkVector(&basis->work, (size_t)j + i),
-                           MICBasisOpen(basis, j + i + 1));
-  if (snapshot) PetscFunctionReturn(MICOperatorApplyLevels(snapshot, count, step));
+    step[i] = MICNewtonStep(newton, i, i ? step[i - 1].x : NULL, MICWorkVector(&basis->work, (size_t)j + i),
+                            MICBasisOpen(basis, j + i + 1));
+  if (snapshot) PetscFunctionReturn(MICOperatorApplySteps(snapshot, count, step));
   if (p->scales) PetscCall(VecGetArrayRead(p->diagonal, &diagonal));
   for (int i = 0; i < count; i++)
     PetscCall(weight ? ScaledStep(ksp, p, weight, step[i]) : Step(ksp, p, diagonal, step[i]));

@@ -10,7 +10,7 @@
 /* A snapshot of the matrix with a diagonal preconditioner multiplied in, on which a block is one wavefront */
 PetscErrorCode KSPMICSetSnapshot(KSP, const MICProblem *, MICOperator *);
 /* Writes count vectors after vector j. The snapshot may be NULL. With weights W the operator is W A M W^-1. */
-PetscErrorCode KSPMICPowers(KSP, const MICProblem *, MICOperator snapshot, Vec weight, const MCNewton *,
+PetscErrorCode KSPMICPowers(KSP, const MICProblem *, MICOperator snapshot, Vec weight, const MICNewton *,
                             const MICBasis *, int j, int count);
 /* Whether the matrix's own copy takes another order, in which it beats a snapshot in the order of the basis */
 PetscErrorCode KSPMICIsDisordered(const MICProblem *, bool *);

@@ -13,7 +13,7 @@ class Petscmic(MakefilePackage):  # type: ignore[misc]
 
     license("BSD-2-Clause")
 
-    version("0.2.0", branch="main")
+    version("0.3.0", branch="main")
 
     variant("drivers", default=True, description="Build petscmic-solve")
     variant("slepc", default=False, when="+drivers", description="Build petscmic-eigen")

@@ -1,0 +1,21 @@
+/* Coarse sums: P^H A P, where row i of P has entries for the aggregate of i alone */
+#pragma once
+
+#include "kernels/aggregates/weights.h"
+
+/* Some columns of A, with their rows of P */
+typedef struct {
+  MICSparse          csr;       /* may have no rows */
+  const PetscInt    *aggregate; /* of each column, or -1 */
+  const PetscScalar *modes;     /* width entries for each column; NULL stands for a single 1 */
+} MICAggregatedBlock;
+
+typedef struct {
+  int  threads, width;
+  bool moduli;   /* sum -|A| */
+  bool unsorted; /* the columns of the result may come in any order */
+} MICSumOptions;
+
+/* The first block is square. Row l of members lists the rows of an aggregate, and gives width rows of the result.
+   The caller sets the result's number of columns. Returns false when memory runs out. */
+bool MICSumAggregates(const MICAggregatedBlock[2], const MICSparse *members, MICSumOptions, MICSparse *);

@@ -1,8 +1,0 @@
-/* Type pruned with the closed sum */
-#pragma once
-
-#include "method/options.h"
-#include "method/survey.h"
-
-/* Gives this rank's rows of G or B, with global columns */
-PetscErrorCode MCClosedSum(const MCSystem *, const MCOptions *, MICSparse *, MCFailure *);

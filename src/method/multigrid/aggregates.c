@@ -1,0 +1,194 @@
+#include "method/multigrid/aggregates.h"
+#include "dist/exchange.h"
+#include "method/multigrid/constants.h"
+
+static PetscErrorCode CreateLayout(PetscLayout rows, PetscInt share, PetscLayout *layout)
+{
+  PetscInt    total, most;
+  PetscMPIInt rank;
+
+  PetscFunctionBegin;
+  PetscCallMPI(MPI_Comm_rank(rows->comm, &rank));
+  PetscCallMPI(MPI_Allreduce(&share, &total, 1, MPIU_INT, MPI_SUM, rows->comm));
+  PetscCallMPI(MPI_Allreduce(&share, &most, 1, MPIU_INT, MPI_MAX, rows->comm));
+  const PetscInt active = PetscMax(1, PetscMin(rows->size, total / LEAST_SHARE)), apart = rows->size / active;
+  if (active < rows->size || (double)most * rows->size > UNEVEN_SHARES * (double)total) {
+    const PetscInt place = rank / apart;
+
+    share = rank % apart || place >= active ? 0 : total / active + (place < total % active);
+  }
+  PetscCall(PetscLayoutCreateFromSizes(rows->comm, share, total, 1, layout));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MICAggregatesCreate(PetscLayout rows, PetscInt aggregate[], PetscInt share, MICAggregates *aggregates)
+{
+  const PetscInt n      = rows->n;
+  PetscInt       ghosts = 0;
+
+  PetscFunctionBegin;
+  *aggregates = (MICAggregates){.aggregate = aggregate, .ghost = MICAllocateZeros((size_t)n + 1, sizeof(PetscInt))};
+  MICCheckMemory(aggregates->ghost);
+  PetscCall(CreateLayout(rows, share, &aggregates->layout));
+  for (PetscInt i = 0; i < n && rows->size > 1; i++)
+    if (aggregate[i] >= 0 && !MICAggregatesOwns(aggregates, aggregate[i])) aggregates->ghost[ghosts++] = aggregate[i];
+  PetscCall(PetscSortRemoveDupsInt(&ghosts, aggregates->ghost));
+  PetscCall(MICHaloCreate(aggregates->layout, ghosts, aggregates->ghost, &aggregates->halo));
+
+  aggregates->members.rows = aggregates->layout->n + ghosts;
+
+  PetscInt *slot = rows->size > 1 ? MICAllocate((size_t)n, sizeof *slot) : NULL; /* on one rank it is the aggregate */
+  MICCheckMemory(slot || rows->size == 1);
+  for (PetscInt i = 0; slot && i < n; i++)
+    slot[i] = aggregate[i] < 0 ? -1 : MICAggregatesSlot(aggregates, aggregate[i]);
+  MICCheckMemory(
+      MICSparseFromTriplets(aggregates->members.rows, n, n, slot ? slot : aggregate, NULL, NULL, &aggregates->members));
+  MICFree(slot);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MICAggregatesDestroy(MICAggregates *aggregates)
+{
+  PetscFunctionBegin;
+  PetscCall(PetscLayoutDestroy(&aggregates->layout));
+  PetscCall(PetscSFDestroy(&aggregates->halo));
+  MICSparseFree(&aggregates->members);
+  MICFree(aggregates->aggregate);
+  MICFree(aggregates->ghost);
+  *aggregates = (MICAggregates){0};
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MICAggregatesReduce(const MICAggregates *aggregates, int width, PetscScalar value[])
+{
+  PetscScalar *others = value + (size_t)aggregates->layout->n * width;
+  MPI_Datatype unit;
+
+  PetscFunctionBegin;
+  PetscCall(MICUnitCreate(width, &unit));
+  PetscCall(MICHaloReduce(aggregates->halo, unit, MPIU_SUM, others, value));
+  PetscCall(MICHaloFetch(aggregates->halo, unit, value, others));
+  PetscCall(MICUnitDestroy(&unit));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MICAggregatesSumValues(const MICAggregates *aggregates, const PetscScalar value[], PetscScalar **result)
+{
+  const MICSparse *members = &aggregates->members;
+
+  PetscFunctionBegin;
+  *result = MICAllocate((size_t)members->rows, sizeof **result);
+  MICCheckMemory(*result);
+  for (PetscInt s = 0; s < members->rows; s++) {
+    PetscScalar sum = 0;
+
+    for (PetscInt m = members->start[s]; m < members->start[s + 1]; m++) sum += value[members->col[m]];
+    (*result)[s] = sum;
+  }
+  PetscCall(MICAggregatesReduce(aggregates, 1, *result));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MICAggregatesLeastIndex(const MICAggregates *aggregates, PetscLayout rows, const PetscInt index[],
+                                       PetscInt **result)
+{
+  const MICSparse *members = &aggregates->members;
+  PetscInt        *least   = MICAllocate((size_t)members->rows, sizeof *least);
+
+  PetscFunctionBegin;
+  MICCheckMemory(least);
+  *result = least;
+  for (PetscInt s = 0; s < members->rows; s++) {
+    least[s] = PETSC_MAX_INT;
+    for (PetscInt m = members->start[s]; m < members->start[s + 1]; m++)
+      least[s] = PetscMin(least[s], MICGlobalIndex(rows, index, members->col[m]));
+  }
+  PetscCall(MICHaloReduce(aggregates->halo, MPIU_INT, MPI_MIN, least + aggregates->layout->n, least));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Sends the rows past the own ones to the owners of their aggregates */
+static PetscErrorCode SendOthers(const MICAggregates *aggregates, int width, PetscLayout layout, const MICSparse *sums,
+                                 MICSparse *received)
+{
+  const PetscInt rows = sums->rows - layout->n, first = sums->start[layout->n];
+  PetscInt      *start, *target;
+
+  PetscFunctionBegin;
+  PetscCall(PetscMalloc2(rows + 1, &start, rows + 1, &target));
+  for (PetscInt r = 0; r <= rows; r++) start[r] = sums->start[layout->n + r] - first;
+  for (PetscInt r = 0; r < rows; r++) target[r] = aggregates->ghost[r / width] * width + r % width;
+  PetscCall(MICSendRows(layout, target, &(MICSparse){rows, layout->N, start, sums->col + first, sums->val + first},
+                        received));
+  PetscCall(PetscFree2(start, target));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Replaces the sums by their first rows, with those that were received added */
+static PetscErrorCode Merge(const MICSparse *received, MICSparse *sums)
+{
+  const PetscInt rows  = received->rows;
+  const size_t   most  = (size_t)sums->start[rows] + (size_t)received->start[rows];
+  PetscInt      *start = MICAllocate((size_t)rows + 1, sizeof *start), *col = MICAllocate(most, sizeof *col), n = 0;
+  PetscScalar   *val = MICAllocate(most, sizeof *val);
+
+  PetscFunctionBegin;
+  MICCheckMemory(start && col && val);
+  for (PetscInt i = 0; i < rows; i++) {
+    start[i] = n;
+    for (int part = 0; part < 2; part++) {
+      const MICSparse *from = part ? received : sums;
+
+      for (PetscInt k = from->start[i]; k < from->start[i + 1]; k++, n++) {
+        col[n] = from->col[k];
+        val[n] = from->val[k];
+      }
+    }
+    if (received->start[i] == received->start[i + 1]) continue;
+    const PetscInt end = n;
+    PetscCall(PetscSortIntWithScalarArray(end - start[i], col + start[i], val + start[i]));
+    n = start[i] + 1;
+    for (PetscInt k = n; k < end; k++) {
+      if (col[k] == col[n - 1]) val[n - 1] += val[k];
+      else {
+        col[n]   = col[k];
+        val[n++] = val[k];
+      }
+    }
+  }
+  start[rows] = n;
+  MICSparseFree(sums);
+  *sums = (MICSparse){rows, received->cols, start, col, val};
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MICAggregatesSumRows(const MICAggregates *aggregates, const MICRows *A, const PetscScalar modes[],
+                                    MICSumOptions options, PetscLayout layout, MICRows *coarse)
+{
+  const PetscInt ghosts = A->remote.cols;
+  PetscInt      *ghostAggregate;
+  PetscScalar   *ghostModes;
+  PetscSF        halo;
+  MPI_Datatype   unit;
+  MICSparse      sums, received;
+
+  PetscFunctionBegin;
+  PetscCall(PetscMalloc2(ghosts + 1, &ghostAggregate, (ghosts + 1) * options.width, &ghostModes));
+  PetscCall(MICHaloCreate(A->colLayout, ghosts, A->ghost, &halo));
+  PetscCall(MICHaloFetch(halo, MPIU_INT, aggregates->aggregate, ghostAggregate));
+  PetscCall(MICUnitCreate(options.width, &unit));
+  if (modes) PetscCall(MICHaloFetch(halo, unit, modes, ghostModes));
+  PetscCall(MICUnitDestroy(&unit));
+  PetscCall(PetscSFDestroy(&halo));
+  const MICAggregatedBlock block[] = {{A->local, aggregates->aggregate, modes},
+                                      {A->remote, ghostAggregate, ghostModes}};
+  MICCheckMemory(MICSumAggregates(block, &aggregates->members, options, &sums));
+  PetscCall(PetscFree2(ghostAggregate, ghostModes));
+  if (layout->size > 1) {
+    PetscCall(SendOthers(aggregates, options.width, layout, &sums, &received));
+    PetscCall(Merge(&received, &sums));
+    MICSparseFree(&received);
+  }
+  PetscCall(MICRowsCreate(layout, layout, &sums, coarse));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

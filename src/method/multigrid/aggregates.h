@@ -1,0 +1,43 @@
+/* Rows gathered into aggregates, which may span ranks. All is collective. */
+#pragma once
+
+#include <petscsf.h>
+#include "dist/rows.h"
+#include "kernels/aggregates/sums.h"
+
+/* A rank has a slot for each aggregate that it owns, and after those one for each other aggregate that its rows are in
+ */
+typedef struct {
+  PetscLayout layout;    /* of the aggregates */
+  PetscInt   *aggregate; /* the global index of each local row's aggregate, or -1 */
+  MICSparse   members;   /* the local rows in each slot */
+  PetscInt   *ghost;     /* the global indices of the other aggregates, ascending */
+  PetscSF     halo;
+} MICAggregates;
+
+/* Takes over the array. This rank would own so many aggregates, but few or uneven shares are dealt out anew. */
+PetscErrorCode MICAggregatesCreate(PetscLayout rows, PetscInt aggregate[], PetscInt share, MICAggregates *);
+PetscErrorCode MICAggregatesDestroy(MICAggregates *);
+/* Takes width numbers in each slot, and replaces them by their sums over the ranks */
+PetscErrorCode MICAggregatesReduce(const MICAggregates *, int width, PetscScalar[]);
+/* A new array, with the sum of each slot's values */
+PetscErrorCode MICAggregatesSumValues(const MICAggregates *, const PetscScalar value[], PetscScalar **);
+/* A new array, with the least of the global indices in each aggregate that this rank owns */
+PetscErrorCode MICAggregatesLeastIndex(const MICAggregates *, PetscLayout rows, const PetscInt index[], PetscInt **);
+/* P^H A P, with P as in kernels/aggregates/sums.h, in a layout with width rows for each aggregate */
+PetscErrorCode MICAggregatesSumRows(const MICAggregates *, const MICRows *A, const PetscScalar modes[], MICSumOptions,
+                                    PetscLayout, MICRows *);
+
+static inline bool MICAggregatesOwns(const MICAggregates *aggregates, PetscInt aggregate)
+{
+  return aggregate >= aggregates->layout->rstart && aggregate < aggregates->layout->rend;
+}
+
+/* Of an aggregate that has one here */
+static inline PetscInt MICAggregatesSlot(const MICAggregates *aggregates, PetscInt aggregate)
+{
+  const PetscInt own = aggregates->layout->n;
+
+  if (MICAggregatesOwns(aggregates, aggregate)) return aggregate - aggregates->layout->rstart;
+  return own + MICLowerBound(aggregates->ghost, 0, aggregates->members.rows - own, aggregate);
+}

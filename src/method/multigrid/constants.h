@@ -1,0 +1,68 @@
+/* What steers multigrid */
+#pragma once
+
+#include "method/constants.h"
+
+/* The hierarchy */
+
+/* A grid of at most so many rows is solved exactly: a larger one saves a grid, and costs its cube to invert */
+#define COARSEST_ROWS 100
+/* Of the rows: a grid that keeps more is not worth making */
+#define STALLED 0.7
+/* A grid is useless if it keeps so many of the links, and its aggregates have this energy over their mass, which
+   smoothing deals with. The boxes of a mesh have 1/2. */
+#define DENSE_GRID 0.6
+#define ROUGH_GRID 0.6
+/* Aggregates of a rank; with fewer, a message costs more than a product */
+#define LEAST_SHARE 500
+/* The largest share over the mean, from which moving aggregates pays */
+#define UNEVEN_SHARES 1.25
+/* From so many entries on, what aggregation has freed is worth handing back to the system */
+#define MANY_ENTRIES 1000000
+/* What is left of a mode that the earlier ones span */
+#define DEPENDENT (1e6 * PETSC_MACHINE_EPSILON)
+
+/* The cycle */
+
+/* A step on the finest grid is cheap beside an iteration. Coarser grids are visited more often and have longer rows.
+   Under transport a step carries the error one cell downstream, which no coarse grid does well. */
+#define FINE_DEGREE      2
+#define TRANSPORT_DEGREE 4
+#define COARSE_DEGREE    1
+/* Of the entries: a grid that keeps fewer is cheap enough for two visits */
+#define TWICE 0.4
+/* Of the coarse correction. A first-order term has its energy right, and would overshoot with the larger one. */
+#define HERMITIAN_WEIGHT 1.7
+#define GENERAL_WEIGHT   1.45
+/* The centre of two visits, over that weight. At 1/2 the largest eigenvalue would get no correction. */
+#define CENTRE 0.6
+/* Trial cycles: the first damps the rough error, and the second shows what grows */
+#define PROBES 2
+
+/* Boxes */
+
+/* Boxes whose halves are weighed; fewer would miss a rough patch */
+#define JUDGED_BOXES 512
+/* The strength of each cut through a cube whose links are all alike */
+#define EVEN_CUT (1 / 3.0)
+/* The most for the mean square of that over a box's weakest cut. An anisotropy of 5 to 1 comes near it. */
+#define UNEVEN_CUTS 5.1
+
+/* Pairs */
+
+/* More passes make a cycle cheaper, and the iterations more */
+#define PASSES      3
+#define MOST_PASSES 6
+/* Of the rows, short of which the passes go on */
+#define SHRINKAGE 5
+/* A pass that leaves this share of the vertices has found little to pair */
+#define IDLE_PASS 0.9
+/* Of proposals in a pass; each costs two exchanges, and pairs ever fewer */
+#define ROUNDS 6
+/* Of the strengths. Without it, a smooth coefficient pairs one link in a round. */
+#define JITTER 0.1
+/* A link this strong is good enough, whatever else the vertex has; a weaker one must have this share of its best */
+#define GOOD_LINK  0.1
+#define FAIR_SHARE 0.5
+/* Aggregates for each vertex, from which those left over join pairs */
+#define CROWDED 0.75

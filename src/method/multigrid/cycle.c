@@ -1,0 +1,167 @@
+/*
+  On each grid: smooth from zero, restrict the residual, solve on the next grid, add w times that, and smooth again.
+  Piecewise constants overstate the energy of a smooth error, so the correction falls short without w > 1.
+
+  The spectrum of a cycle times K lies in (0, w]. Two visits, combined so that they leave the residual (1 - t/c)^2,
+  bring that back into (0, 1] for the grid above. So the whole is definite whenever the smoothers contract.
+*/
+#include "method/multigrid/cycle.h"
+#include "method/multigrid/constants.h"
+
+enum { SOURCE, ITERATE, SPARE, RESULT };
+
+PetscLogEvent MIC_Cycle;
+
+static PetscScalar *Vector(const MICGrid *grid, int column, int role)
+{
+  return MICWorkVector(&grid->work, (size_t)(MIC_CYCLE_VECTORS * column + role));
+}
+
+static PetscErrorCode Cycle(MICHierarchy *, MICGrid *, int count, MICSweep[]);
+
+/* Solves for the source of a coarse grid. The grid above is to add its result times the weight. */
+/* NOLINTNEXTLINE(misc-no-recursion) */
+static PetscErrorCode Visit(MICHierarchy *H, MICGrid *grid, int count, PetscReal *weight)
+{
+  const PetscReal w = H->hermitian ? HERMITIAN_WEIGHT : GENERAL_WEIGHT, c = CENTRE * w;
+  MICSweep        sweep[MIC_COLUMNS];
+  MICUpdate       residual[MIC_COLUMNS];
+
+  PetscFunctionBegin;
+  for (int k = 0; k < count; k++) sweep[k] = (MICSweep){.y = Vector(grid, k, RESULT), .factor = 1};
+  PetscCall(Cycle(H, grid, count, sweep));
+  *weight = grid->exact ? w / c : grid->transfer ? 1 : w;
+  if (!grid->exact) PetscFunctionReturn(PETSC_SUCCESS);
+  for (int k = 0; k < count; k++) {
+    PetscScalar *h = Vector(grid, k, SOURCE);
+
+    residual[k]  = (MICUpdate){.x = sweep[k].y, .y = h, .alpha = -H->sign / c, .add = h};
+    sweep[k].add = sweep[k].y;
+  }
+  PetscCall(MICOperatorApply(grid->exact, count, residual));
+  PetscCall(Cycle(H, grid, count, sweep));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion) */
+static PetscErrorCode Correct(MICHierarchy *H, MICGrid *grid, int count)
+{
+  const MICTransfer *transfer = grid->transfer;
+  const void        *state    = grid->transferState;
+  PetscReal          weight   = 1;
+
+  PetscFunctionBegin;
+  for (int k = 0; k < count; k++)
+    PetscCall(transfer->restriction(state, grid->transposed, Vector(grid, k, SPARE), Vector(grid + 1, k, SOURCE)));
+  PetscCall(Visit(H, grid + 1, count, &weight));
+  for (int k = 0; k < count; k++)
+    PetscCall(
+        transfer->prolongation(state, grid->transposed, weight, Vector(grid + 1, k, RESULT), Vector(grid, k, ITERATE)));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* For the grid's sources. The sweeps say where the results go. */
+/* NOLINTNEXTLINE(misc-no-recursion) */
+static PetscErrorCode Cycle(MICHierarchy *H, MICGrid *grid, int count, MICSweep up[])
+{
+  MICSweep  down[MIC_COLUMNS];
+  MICUpdate solve[MIC_COLUMNS];
+
+  PetscFunctionBegin;
+  for (int k = 0; k < count; k++) {
+    down[k]         = (MICSweep){.h        = Vector(grid, k, SOURCE),
+                                 .z        = Vector(grid, k, ITERATE),
+                                 .spare    = Vector(grid, k, SPARE),
+                                 .residual = (PetscBool)(grid->transfer != NULL)};
+    up[k].h         = down[k].h;
+    up[k].z         = down[k].z;
+    up[k].spare     = down[k].spare;
+    up[k].fromGuess = PETSC_TRUE;
+    solve[k] = (MICUpdate){.x = up[k].h, .y = up[k].y, .alpha = up[k].factor, .scale = up[k].scale, .add = up[k].add};
+  }
+  if (grid->inverse) PetscFunctionReturn(MICOperatorApply(grid->inverse, count, solve));
+  PetscCall(MICSmootherSweep(&grid->smoother, count, down));
+  if (grid->transfer) PetscCall(Correct(H, grid, count));
+  PetscCall(MICSmootherSweep(&grid->smoother, count, up));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Reserve(MICHierarchy *H, int count)
+{
+  PetscFunctionBegin;
+  for (MICGrid *grid = H->grid; grid < H->grid + H->grids; grid++)
+    PetscCall(MICWorkReserve(&grid->work, grid->room, MIC_CYCLE_VECTORS * (size_t)count));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MICCycleApply(MICHierarchy *H, int count, const PetscScalar *const b[], PetscScalar *const y[],
+                             PetscBool add)
+{
+  MICSweep sweep[MIC_COLUMNS];
+
+  PetscFunctionBegin;
+  PetscCall(PetscLogEventBegin(MIC_Cycle, 0, 0, 0, 0));
+  PetscCall(Reserve(H, count));
+  for (int k = 0; k < count; k++) {
+    MICVectorUpdate(&H->settings, H->grid->layout->n,
+                    &(MICUpdate){.x = b[k], .y = Vector(H->grid, k, SOURCE), .alpha = 1, .scale = H->in});
+    sweep[k] = (MICSweep){.y = y[k], .factor = H->sign, .scale = H->out, .add = add ? y[k] : NULL};
+  }
+  PetscCall(Cycle(H, H->grid, count, sweep));
+  PetscCall(PetscLogEventEnd(MIC_Cycle, 0, 0, 0, 0));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MICCycleProbe(MICHierarchy *H, PetscReal *factor)
+{
+  MICGrid    *grid    = H->grid;
+  PetscScalar squares = 1, before = 1;
+
+  PetscFunctionBegin;
+  PetscCall(Reserve(H, 1));
+  PetscScalar *h = Vector(grid, 0, SOURCE), *e = Vector(grid, 0, RESULT);
+  MICUpdate    residual = {.x = e, .y = h, .alpha = 1, .term = {e}, .with = {h}, .dot = &squares, .dots = 1};
+  MICVectorHash(grid->layout, grid->smoother.base.index, 0, e);
+  PetscCall(MICBaseMultiply(&grid->smoother.base, 1, &residual));
+  for (int cycle = 0; cycle < PROBES; cycle++) {
+    before = squares;
+    PetscCall(Cycle(H, grid, 1, &(MICSweep){.y = e, .factor = -1, .add = e}));
+    PetscCall(MICBaseMultiply(&grid->smoother.base, 1, &residual));
+  }
+  *factor = squares == 0 ? 0 : PetscSqrtReal(PetscRealPart(squares / before));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Cycles magnify a negative mode of a Hermitian matrix, until the error's energy shows it */
+static PetscErrorCode FindsNegativeMode(MICHierarchy *H, MICGrid *grid, PetscBool *found)
+{
+  PetscScalar dot[2] = {0};
+  MICWork     error  = {0};
+
+  PetscFunctionBegin;
+  PetscCall(Reserve(H, 1));
+  PetscCall(MICWorkReserve(&error, grid->layout->n, 1));
+  PetscScalar *e = error.at, *h = Vector(grid, 0, SOURCE);
+  MICVectorHash(grid->layout, grid->smoother.base.index, 0, e);
+  for (int cycle = 0; cycle <= PROBES; cycle++) {
+    if (cycle) PetscCall(Cycle(H, grid, 1, &(MICSweep){.y = e, .factor = -1, .add = e}));
+    PetscCall(MICOperatorApply(grid->exact, 1, &(MICUpdate){.x = e, .y = h, .alpha = H->sign}));
+  }
+  PetscCall(MICVectorDots(&H->settings, grid->layout, 2, (const PetscScalar *[]){h, e}, e, dot));
+  MICWorkFree(&error);
+  *found = (PetscBool) !(PetscRealPart(dot[0]) >= -PetscMax(1e3 * NULL_ENERGY, H->null) * PetscRealPart(dot[1]));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MICCycleSecure(MICHierarchy *H)
+{
+  MICGrid  *grid = H->grid, *end = grid + H->grids;
+  PetscBool found = PETSC_FALSE;
+
+  PetscFunctionBegin;
+  while (grid < end && !grid->exact) grid++;
+  if (H->hermitian && grid < end) PetscCall(FindsNegativeMode(H, grid, &found));
+  if (found) PetscCall(PetscInfo(NULL, "The matrix is indefinite, so each grid is visited once\n"));
+  for (; found && grid < end; grid++) PetscCall(MICOperatorDestroy(&grid->exact));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

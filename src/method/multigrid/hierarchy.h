@@ -1,0 +1,28 @@
+/* The grids of multigrid, from the finest down. All is collective. */
+#pragma once
+
+#include "method/multigrid/grid.h"
+
+extern PetscLogEvent MIC_Sums;
+
+/* M = sign out cycle(K) in */
+typedef struct {
+  int                grids;
+  MICGrid            grid[MIC_MOST_GRIDS];
+  MICSettings        settings;
+  PetscBool          hermitian;
+  PetscReal          sign;
+  PetscScalar       *scale;    /* the finest system's */
+  const PetscScalar *in, *out; /* each is that scale or NULL */
+  PetscInt           node;     /* rows of each, on the finest grid */
+  int                modes;
+  PetscReal          null;           /* as the system's */
+  PetscReal          slowest;        /* the least energy over mass, short of that, which a coarse grid inverts */
+  PetscBool          keptAggregates; /* on all grids */
+  PetscBool          indefinite;     /* a coarse diagonal had the wrong sign, which ended the grids */
+} MICHierarchy;
+
+/* Takes a hierarchy that is zero or was set before. It overwrites the modes. */
+PetscErrorCode MICHierarchySet(MICHierarchy *, const MICSystem *, MICModes *, const MICOptions *, MICFailure *);
+PetscErrorCode MICHierarchySetTranspose(MICHierarchy *, const MICHierarchy *of); /* which must outlive it */
+PetscErrorCode MICHierarchyDestroy(MICHierarchy *);

@@ -1,0 +1,256 @@
+/*
+  The strength of a link is -a_ij (1/m_i + 1/m_j), with m the mass. In each round a free vertex proposes to its
+  strongest free neighbour, and mutual proposals pair. Where that leaves most vertices over, as around the hub of a
+  star, each joins the pair that it is most strongly tied to. Rounds read only what the last one left, and ties are
+  broken by the vertices' global indices, so no partition, order or team changes the result.
+
+  Reference: Notay, An aggregation-based algebraic multigrid method, ETNA 37 (2010), for the strength.
+*/
+#include "method/multigrid/matching.h"
+#include "dist/exchange.h"
+#include "kernels/base/hash.h"
+#include "kernels/base/team.h"
+#include "method/multigrid/constants.h"
+
+#define CHUNK 2048 /* vertices that share a list of those still free */
+#define AHEAD 16   /* rows that are prefetched */
+#define NONE  (-1)
+
+/* 1 / m to six digits, with a hash of the vertex in the rest: one load brings both */
+typedef union {
+  double   value;
+  uint64_t bits;
+} Weight;
+
+/* Arrays over the local vertices go on over the ghosts where they are marked so */
+typedef struct {
+  const MICRows  *graph;
+  const PetscInt *index;
+  PetscSF         halo;
+  PetscInt        n, first;
+  Weight         *weight;    /* and ghosts: zero once it takes no more proposals */
+  PetscInt       *target;    /* and ghosts: the global index of the choice, or NONE */
+  PetscInt       *choice;    /* as an index into those arrays */
+  PetscInt       *favourite; /* the first choice, if that is good */
+  float          *least;     /* strength that it accepts */
+  uint16_t       *open;      /* each chunk's list of free vertices */
+  int            *count;     /* and its length */
+} Pairing;
+
+static inline PetscInt Global(const Pairing *p, PetscInt j)
+{
+  return j < p->n ? p->first + j : p->graph->ghost[j - p->n];
+}
+
+static inline Weight Weigh(PetscReal mass, PetscInt index)
+{
+  Weight weight = {.value = 1 / (double)mass};
+
+  weight.bits = ((weight.bits + (1u << 31)) >> 32 << 32) + (uint32_t)MICMix((uint64_t)index + 1);
+  return weight;
+}
+
+/* The same from both ends, or zero if j is taken */
+static inline double Strength(PetscScalar entry, Weight i, Weight j)
+{
+  const int64_t one = (int64_t)(0x1p32 / JITTER), jitter = (one + (int32_t)(i.bits + j.bits)) & -(int64_t)(j.bits != 0);
+
+  return (double)PetscRealPart(entry) * (i.value + j.value) * ((double)jitter * (-1 / (double)one));
+}
+
+/* The column of a row's strongest link, if that beats best. No branch here could be predicted. */
+static inline PetscInt Scan(const MICSparse *A, PetscInt i, Weight own, const Weight weight[], double *best)
+{
+  PetscInt choice = NONE;
+  double   most   = *best;
+
+  for (PetscInt k = A->start[i], end = A->start[i + 1]; k < end; k++) {
+    const double strength = Strength(A->val[k], own, weight[A->col[k]]);
+
+    const PetscInt column = A->col[k];
+    choice                = __builtin_expect_with_probability(strength > most, 1, 0.5) ? column : choice;
+    most                  = strength > most ? strength : most;
+  }
+  *best = most;
+  return choice;
+}
+
+/* The diagonal is never the strongest */
+static inline void Propose(const Pairing *p, PetscInt i, bool first)
+{
+  const MICSparse *remote = &p->graph->remote;
+  double           best   = first ? 0 : p->least[i];
+  const PetscInt   own    = Scan(&p->graph->local, i, p->weight[i], p->weight, &best);
+  const PetscInt   other  = remote->rows ? Scan(remote, i, p->weight[i], p->weight + p->n, &best) : NONE;
+  const PetscInt   choice = other == NONE ? own : p->n + other;
+
+  p->choice[i] = choice;
+  p->target[i] = choice == NONE ? NONE : Global(p, choice);
+  if (!first) return;
+  p->least[i]     = (float)PetscMin(MICUnder(GOOD_LINK), MICUnder(FAIR_SHARE) * best);
+  p->favourite[i] = best > MICUnder(GOOD_LINK) ? choice : NONE;
+}
+
+/* A proposal stands for as long as its target is free */
+static void ProposeInChunk(const Pairing *p, PetscInt chunk, bool first)
+{
+  const uint16_t *open              = p->open + chunk * CHUNK;
+  uint16_t        turnedDown[CHUNK] = {0};
+  int             count             = 0;
+
+  for (int k = 0; k < p->count[chunk]; k++) {
+    turnedDown[count] = open[k];
+    count += first || !p->weight[p->choice[chunk * CHUNK + open[k]]].bits;
+  }
+  for (int k = 0; k < count; k++) {
+    MICSparsePrefetchRow(&p->graph->local, chunk * CHUNK + turnedDown[PetscMin(k + AHEAD, count - 1)]);
+    Propose(p, chunk * CHUNK + turnedDown[k], first);
+  }
+}
+
+static inline bool IsPaired(const Pairing *p, PetscInt i)
+{
+  return p->choice[i] != NONE && p->target[p->choice[i]] == p->first + i;
+}
+
+/* Retires the vertices that have paired, or that have no one left to propose to */
+static void SettleChunk(const Pairing *p, PetscInt chunk)
+{
+  uint16_t *open  = p->open + chunk * CHUNK;
+  int       count = 0;
+
+  for (int k = 0; k < p->count[chunk]; k++) {
+    const PetscInt i        = chunk * CHUNK + open[k];
+    const bool     done     = p->choice[i] == NONE || IsPaired(p, i);
+    const Weight   weight[] = {p->weight[i], {0}};
+
+    p->weight[i] = weight[done];
+    open[count]  = open[k];
+    count += !done;
+  }
+  p->count[chunk] = count;
+}
+
+static void StartChunk(const Pairing *p, PetscInt chunk, const PetscScalar mass[])
+{
+  p->count[chunk] = 0;
+  for (PetscInt i = chunk * CHUNK; i < PetscMin(p->n, (chunk + 1) * CHUNK); i++) {
+    p->weight[i] = PetscRealPart(mass[i]) == 0
+                       ? (Weight){0}
+                       : Weigh(PetscRealPart(mass[i]), MICGlobalIndex(p->graph->rowLayout, p->index, i));
+    p->target[i] = p->choice[i] = p->favourite[i] = NONE;
+    if (p->weight[i].bits) p->open[chunk * CHUNK + p->count[chunk]++] = (uint16_t)(i % CHUNK);
+  }
+}
+
+typedef struct {
+  const Pairing     *pairing;
+  const PetscScalar *mass;
+  int                round;
+  enum { START, PROPOSE, SETTLE } phase;
+} Pass;
+
+static bool RunChunks(void *context, PETSC_UNUSED int thread, PetscInt first, PetscInt end)
+{
+  const Pass *pass = context;
+
+  for (PetscInt chunk = first; chunk < end; chunk++) {
+    if (pass->phase == START) StartChunk(pass->pairing, chunk, pass->mass);
+    else if (pass->phase == PROPOSE) ProposeInChunk(pass->pairing, chunk, pass->round == 0);
+    else SettleChunk(pass->pairing, chunk);
+  }
+  return true;
+}
+
+static PetscErrorCode RunRounds(const Pairing *p, const PetscScalar mass[], int threads)
+{
+  const PetscInt chunks = (p->n + CHUNK - 1) / CHUNK;
+
+  PetscFunctionBegin;
+  MICDeal(threads, chunks, MIC_EVEN_SHARES, RunChunks, &(Pass){p, mass, 0, START});
+  for (int round = 0; round < ROUNDS; round++) {
+    PetscCall(MICHaloFetch(p->halo, MPI_DOUBLE, p->weight, p->weight + p->n));
+    MICDeal(threads, chunks, MIC_EVEN_SHARES, RunChunks, &(Pass){p, mass, round, PROPOSE});
+    PetscCall(MICHaloFetch(p->halo, MPIU_INT, p->target, p->target + p->n));
+    MICDeal(threads, chunks, MIC_EVEN_SHARES, RunChunks, &(Pass){p, mass, round, SETTLE});
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Turns each choice into the vertex whose aggregate this one joins: the lesser of a pair, a paired favourite, or itself
+ */
+static PetscErrorCode FindLeaders(const Pairing *p, const PetscScalar mass[], PetscInt paired[], PetscInt *leaders)
+{
+  enum { VERTICES, LEADERS };
+  PetscInt own[2] = {0}, all[2];
+
+  PetscFunctionBegin;
+  for (PetscInt i = 0; i < p->n; i++) {
+    const PetscInt leader[] = {PetscRealPart(mass[i]) == 0 ? NONE : i, p->choice[i]};
+
+    paired[i]    = IsPaired(p, i);
+    p->choice[i] = leader[paired[i] & (p->target[i] < p->first + i)];
+    own[VERTICES] += p->choice[i] != NONE;
+    own[LEADERS] += p->choice[i] == i;
+  }
+  *leaders = own[LEADERS];
+  PetscCallMPI(MPI_Allreduce(own, all, 2, MPIU_INT, MPI_SUM, p->graph->rowLayout->comm));
+  if ((double)all[LEADERS] <= MICUnder(CROWDED) * (double)all[VERTICES]) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(MICHaloFetch(p->halo, MPIU_INT, paired, paired + p->n));
+  for (PetscInt i = 0; i < p->n; i++) {
+    if (paired[i] || p->favourite[i] == NONE || !paired[p->favourite[i]]) continue;
+    p->choice[i] = p->favourite[i];
+    --*leaders;
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* In the order of the leaders. A vertex that was left over is two steps from its leader. */
+static PetscErrorCode Number(const Pairing *p, PetscInt leaders, PetscInt aggregate[])
+{
+  PetscInt next;
+
+  PetscFunctionBegin;
+  PetscCallMPI(MPI_Scan(&leaders, &next, 1, MPIU_INT, MPI_SUM, p->graph->rowLayout->comm));
+  next -= leaders;
+  for (PetscInt i = 0; i < p->n; i++) {
+    aggregate[i] = p->choice[i] == NONE ? NONE : next;
+    next += p->choice[i] == i;
+  }
+  for (int step = 0; step < 2; step++) {
+    PetscCall(MICHaloFetch(p->halo, MPIU_INT, aggregate, aggregate + p->n));
+    for (PetscInt i = 0; i < p->n; i++)
+      if (p->choice[i] != NONE) aggregate[i] = aggregate[p->choice[i]];
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MICMatchPairs(const MICRows *graph, const PetscScalar mass[], const PetscInt index[], int threads,
+                             MICAggregates *aggregates)
+{
+  const size_t n = (size_t)graph->local.rows, all = n + (size_t)graph->remote.cols;
+  PetscInt    *aggregate = MICAllocate(all, sizeof *aggregate), leaders = 0;
+  Pairing      p        = {.graph     = graph,
+                           .index     = index,
+                           .n         = graph->local.rows,
+                           .first     = graph->rowLayout->rstart,
+                           .weight    = MICAllocate(all, sizeof *p.weight),
+                           .target    = MICAllocate(all, sizeof *p.target),
+                           .choice    = MICAllocate(n, sizeof *p.choice),
+                           .favourite = MICAllocate(n, sizeof *p.favourite),
+                           .least     = MICAllocate(n, sizeof *p.least),
+                           .open      = MICAllocate(n, sizeof *p.open),
+                           .count     = MICAllocate(n / CHUNK + 1, sizeof *p.count)};
+  void *const  arrays[] = {p.weight, p.target, p.choice, p.favourite, p.least, p.open, p.count};
+
+  PetscFunctionBegin;
+  for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(arrays); k++) MICCheckMemory(aggregate && arrays[k]);
+  PetscCall(MICHaloCreate(graph->colLayout, graph->remote.cols, graph->ghost, &p.halo));
+  PetscCall(RunRounds(&p, mass, MICThreadsFor(threads, (double)graph->local.start[n])));
+  PetscCall(FindLeaders(&p, mass, aggregate, &leaders));
+  PetscCall(Number(&p, leaders, aggregate));
+  PetscCall(PetscSFDestroy(&p.halo));
+  for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(arrays); k++) MICFree(arrays[k]);
+  PetscCall(MICAggregatesCreate(graph->rowLayout, aggregate, leaders, aggregates));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -1,0 +1,9 @@
+/* One pass of aggregation: vertices pair with the neighbour that a walk is most likely to step to */
+#pragma once
+
+#include "method/multigrid/aggregates.h"
+
+/* The graph is symmetric, and its columns may come in any order. A vertex with no mass joins no aggregate. Collective.
+ */
+PetscErrorCode MICMatchPairs(const MICRows *graph, const PetscScalar mass[], const PetscInt index[], int threads,
+                             MICAggregates *);

@@ -1,0 +1,150 @@
+/* The method of type multilevel: one cycle of aggregation multigrid */
+#include "dist/info.h"
+#include "method/multigrid/cycle.h"
+
+typedef struct {
+  MICHierarchy          hierarchy, transpose; /* the second is made at the first need */
+  PCMonteCarloPrecision precision;
+} Multigrid;
+
+/* Why auto should give up grids that it has built, or NULL. A Hermitian cycle contracts by construction. */
+static PetscErrorCode Doubt(MICHierarchy *H, const char **why)
+{
+  PetscReal factor = 0;
+
+  PetscFunctionBegin;
+  if (!H->hermitian && H->grids > 1) PetscCall(MICCycleProbe(H, &factor));
+  if (H->indefinite) *why = "a coarse diagonal vanished or changed its sign";
+  else if (H->grids == 1) *why = "the matrix does not coarsen";
+  else *why = factor < 1 ? NULL : "the cycle does not contract";
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode SetUp(void *state, const MICTask *task, MICOutcome *outcome)
+{
+  Multigrid    *mg = state;
+  MICHierarchy *H  = &mg->hierarchy;
+  MICSystem     ordered;
+
+  PetscFunctionBegin;
+  mg->precision = task->candidate->options.precision;
+  PetscCall(MICReorder(task->ordering, task->system, task->modes, &ordered));
+  outcome->reordered = ordered.reordered;
+  PetscCall(MICHierarchySet(H, ordered.layout ? &ordered : task->system, task->modes, task->given, task->failure));
+  PetscCall(MICSystemDestroy(&ordered));
+  if (outcome->reordered && !H->keptAggregates) MICReleaseFreePages();
+  if (MICFailed(task->failure)) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(MICCycleSecure(H));
+  if (task->given->type == PC_MONTECARLO_AUTO) PetscCall(Doubt(H, &outcome->declined));
+  outcome->lasting = PETSC_TRUE;
+  outcome->slowest = H->slowest;
+  outcome->columns = MICSmootherColumns(&H->grid->smoother);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The aggregates, the packed patterns and the estimates serve again where they fit */
+static PetscErrorCode Refresh(void *state, const MICTask *task, MICOutcome *outcome)
+{
+  PetscFunctionBegin;
+  PetscCall(MICHierarchyDestroy(&((Multigrid *)state)->transpose));
+  PetscCall(SetUp(state, task, outcome));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Apply(void *state, int count, const PetscScalar *const b[], PetscScalar *const y[], PetscBool add)
+{
+  return MICCycleApply(&((Multigrid *)state)->hierarchy, count, b, y, add);
+}
+
+static PetscErrorCode ApplyTranspose(void *state, int count, const PetscScalar *const b[], PetscScalar *const y[],
+                                     PetscBool add)
+{
+  Multigrid *mg = state;
+
+  PetscFunctionBegin;
+  if (!mg->transpose.grids) PetscCall(MICHierarchySetTranspose(&mg->transpose, &mg->hierarchy));
+  PetscCall(MICCycleApply(&mg->transpose, count, b, y, add));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ViewGrid(const MICGrid *grid, int number, PetscViewer viewer)
+{
+  int  ranks         = 0;
+  char smoother[128] = "solved exactly";
+
+  PetscFunctionBegin;
+  for (int rank = 0; rank < grid->layout->size; rank++)
+    ranks += grid->layout->range[rank + 1] > grid->layout->range[rank];
+  if (!grid->inverse)
+    PetscCall(PetscSNPrintf(smoother, sizeof smoother, "degree %" PetscInt_FMT ", weights %s%s",
+                            grid->smoother.polynomial.count - 1, PCMonteCarloWeightings[grid->weighting.weights],
+                            grid->exact ? ", visited twice" : ""));
+  PetscCall(PetscViewerASCIIPrintf(viewer, "grid %d: rows %" PetscInt_FMT ", entries %.0f, ranks %d, %s%s%s\n", number,
+                                   grid->layout->N, (double)grid->entries, ranks, smoother,
+                                   grid->transfer ? ", coarsened by " : "",
+                                   grid->transfer ? grid->origin.coarsening->name : ""));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode View(const void *state, PetscViewer viewer)
+{
+  const Multigrid    *mg      = state;
+  const MICHierarchy *H       = &mg->hierarchy;
+  const double        finest  = PetscMax(1, (double)H->grid->entries);
+  MPI_Comm            comm    = H->grid->layout->comm;
+  MatMICCSRInfo       info    = {0};
+  double              entries = 0, bytes;
+
+  PetscFunctionBegin;
+  PetscCall(PetscViewerASCIIPrintf(viewer, "grids: %d, modes: %d on nodes of %d, aggregates: %s, precision: %s\n",
+                                   H->grids, H->modes, (int)H->node, H->keptAggregates ? "kept" : "new",
+                                   PCMonteCarloPrecisions[mg->precision]));
+  for (int g = 0; g < H->grids; g++) {
+    PetscCall(ViewGrid(&H->grid[g], g, viewer));
+    MICGridAddInfo(&H->grid[g], &info);
+    MICGridAddInfo(&mg->transpose.grid[g], &info);
+    entries += (double)H->grid[g].entries;
+  }
+  PetscCallMPI(MPI_Allreduce(&info.memory, &bytes, 1, MPI_DOUBLE, MPI_SUM, comm));
+  PetscCall(PetscViewerASCIIPrintf(viewer, "all grids: %.2f times the matrix's entries, %.2f times its bytes\n",
+                                   entries / finest, bytes / finest / (sizeof(PetscInt) + sizeof(PetscScalar))));
+  PetscCall(MICInfoView(comm, &info, viewer));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A visit takes a product for each step on the way down and on the way up, and a second visit one more before it */
+static PetscReal Cost(const void *state)
+{
+  const MICHierarchy *H      = &((const Multigrid *)state)->hierarchy;
+  PetscReal           visits = 1, entries = 0;
+
+  for (const MICGrid *grid = H->grid; grid < H->grid + H->grids; grid++) {
+    const PetscReal rows = (PetscReal)grid->layout->N, steps = (PetscReal)grid->smoother.polynomial.count;
+
+    if (grid->exact) {
+      entries += visits * grid->entries;
+      visits *= 2;
+    }
+    entries += visits * (grid->inverse ? rows * rows : 2 * steps * grid->entries);
+  }
+  return entries / PetscMax(1, H->grid->entries);
+}
+
+static PetscErrorCode Destroy(void *state)
+{
+  Multigrid *mg = state;
+
+  PetscFunctionBegin;
+  PetscCall(MICHierarchyDestroy(&mg->transpose));
+  PetscCall(MICHierarchyDestroy(&mg->hierarchy));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+const MICMethod MICMultigridMethod = {.size           = sizeof(Multigrid),
+                                      .setUp          = SetUp,
+                                      .refresh        = Refresh,
+                                      .apply          = Apply,
+                                      .applyTranspose = ApplyTranspose,
+                                      .view           = View,
+                                      .cost           = Cost,
+                                      .destroy        = Destroy};

@@ -1,0 +1,155 @@
+#include "method/polynomial/base.h"
+
+/* Forgets all but the kind, its data and the snapshot */
+static PetscErrorCode Clear(MICBase *base)
+{
+  PetscFunctionBegin;
+  PetscCall(MatDestroy(&base->live));
+  PetscCall(VecDestroy(&base->liveIn));
+  PetscCall(VecDestroy(&base->liveOut));
+  PetscCall(PetscLayoutDestroy(&base->layout));
+  MICWorkFree(&base->between);
+  MICFree(base->index);
+  *base = (MICBase){.ops = base->ops, .data = base->data, .matrix = base->matrix};
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MICBaseDestroy(MICBase *base)
+{
+  PetscFunctionBegin;
+  if (base->ops && base->ops->destroy) PetscCall(base->ops->destroy(base));
+  PetscCall(PetscFree(base->data));
+  PetscCall(MICOperatorDestroy(&base->matrix));
+  base->ops = NULL;
+  PetscCall(Clear(base));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MICBaseStart(MICBase *base, const MICBaseOps *ops, const MICSystem *system)
+{
+  PetscFunctionBegin;
+  PetscCall(base->ops == ops ? Clear(base) : MICBaseDestroy(base));
+  if (!base->ops) PetscCall(PetscCalloc(ops->size, &base->data));
+  base->ops = ops;
+  PetscCall(PetscLayoutReference(system->layout, &base->layout));
+  base->settings  = system->settings;
+  base->hermitian = system->survey.hermitian;
+  base->sign      = system->survey.sign;
+  if (!system->index) PetscFunctionReturn(PETSC_SUCCESS);
+  base->index = MICDuplicate(system->index, (size_t)base->layout->n, sizeof *base->index);
+  MICCheckMemory(base->index);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MICBaseSetLive(MICBase *base, Mat A)
+{
+  PetscFunctionBegin;
+  PetscCall(MICOperatorDestroy(&base->matrix));
+  PetscCall(PetscObjectReference((PetscObject)A));
+  PetscCall(MatCreateVecs(A, &base->liveIn, &base->liveOut));
+  base->live = A;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* M^T = sign left^T p(K^T) right^T */
+PetscErrorCode MICBaseSetTranspose(MICBase *base, const MICBase *of)
+{
+  const MICSystem like = {.layout = of->layout, .settings = of->settings, .survey.sign = of->sign};
+
+  PetscFunctionBegin;
+  PetscCall(MICBaseStart(base, of->ops, &like));
+  for (int half = 0; half < 2; half++) {
+    base->applied[half] = of->applied[!half];
+    base->scale[half]   = of->scale[!half];
+  }
+  base->folded     = of->folded;
+  base->transposed = PETSC_TRUE;
+  if (of->live) PetscCall(MICBaseSetLive(base, of->live));
+  if (of->matrix) PetscCall(MICOperatorTranspose(of->matrix, &base->matrix));
+  if (base->ops->setTranspose) PetscCall(base->ops->setTranspose(base, of));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+void MICBaseAddInfo(const MICBase *base, MatMICCSRInfo *info)
+{
+  MICOperatorAddInfo(base->matrix, info);
+  if (base->ops && base->ops->addInfo) base->ops->addInfo(base, info);
+}
+
+static PetscErrorCode MultiplyLive(const MICBase *base, MICUpdate u)
+{
+  const PetscInt n     = base->layout->n;
+  MICUpdate      scale = {.x = u.x, .alpha = 1, .scale = base->scale[MIC_RIGHT]};
+
+  PetscFunctionBegin;
+  PetscCall(VecGetArrayWrite(base->liveIn, &scale.y));
+  MICVectorUpdate(&base->settings, n, &scale);
+  PetscCall(VecRestoreArrayWrite(base->liveIn, &scale.y));
+  PetscCall((base->transposed ? MatMultTranspose : MatMult)(base->live, base->liveIn, base->liveOut));
+  PetscCall(VecGetArray(base->liveOut, &scale.y));
+  u.x = scale.x = scale.y;
+  scale.scale   = base->scale[MIC_LEFT];
+  if (scale.scale) MICVectorUpdate(&base->settings, n, &scale);
+  MICVectorUpdate(&base->settings, n, &u);
+  PetscCall(VecRestoreArray(base->liveOut, &scale.y));
+  if (u.dots) PetscCall(MICVectorDots(&base->settings, base->layout, u.dots, u.with, u.y, u.dot));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Makes plain products that lead into work vector k of each column, where the updates then take their x */
+static void Lead(const MICBase *base, int k, int count, MICUpdate update[], MICUpdate product[])
+{
+  for (int c = 0; c < count; c++) {
+    product[c]  = (MICUpdate){.x = update[c].x, .y = MICWorkVector(&base->between, 2 * c + k), .alpha = 1};
+    update[c].x = product[c].y;
+  }
+}
+
+static PetscErrorCode MultiplyInChain(MICBase *base, int count, MICUpdate u[])
+{
+  MICUpdate product[MIC_COLUMNS];
+
+  PetscFunctionBegin;
+  PetscCall(MICWorkReserve(&base->between, base->layout->n, 2 * (size_t)count));
+  if (base->applied[MIC_RIGHT]) {
+    Lead(base, 0, count, u, product);
+    PetscCall(base->ops->apply(base, MIC_RIGHT, count, product));
+  }
+  if (!base->applied[MIC_LEFT]) PetscFunctionReturn(MICOperatorApply(base->matrix, count, u));
+  Lead(base, 1, count, u, product);
+  PetscCall(MICOperatorApply(base->matrix, count, product));
+  PetscCall(base->ops->apply(base, MIC_LEFT, count, u));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* From an update with K to one with what is stored of it */
+static MICUpdate AsStored(const MICBase *base, MICUpdate u)
+{
+  if (base->folded) u.beta[0] += u.alpha;
+  u.alpha *= base->sign;
+  return u;
+}
+
+PetscErrorCode MICBaseMultiply(MICBase *base, int count, const MICUpdate u[])
+{
+  MICUpdate stored[MIC_COLUMNS];
+
+  PetscFunctionBegin;
+  for (int c = 0; c < count; c++) stored[c] = AsStored(base, u[c]);
+  if (base->folded) PetscCall(MICOperatorApply(base->matrix, count, stored));
+  else if (!base->live) PetscCall(MultiplyInChain(base, count, stored));
+  else
+    for (int c = 0; c < count; c++) PetscCall(MultiplyLive(base, stored[c]));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MICBaseMultiplySteps(MICBase *base, PetscInt steps, MICUpdate u[])
+{
+  PetscFunctionBegin;
+  for (PetscInt k = 0; k < steps; k++) {
+    if (base->folded) u[k] = AsStored(base, u[k]);
+    else PetscCall(MICBaseMultiply(base, 1, &u[k]));
+  }
+  if (base->folded) PetscCall(MICOperatorApplySteps(base->matrix, steps, u));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -1,0 +1,167 @@
+/*
+  Applies a polynomial: Algorithms 10 and 11 of the thesis, whose levels of tasks are the steps here.
+
+  With uniform probabilities every task stops at the same level, and tasks that meet in a state merge by linearity.
+  A step is then one product with the preconditioned operator K, fused with the recurrence of its weights:
+
+    z' = z + momentum (z - z_before) + gain (h - K z)
+
+  From zero, the first step is gain h, and is never stored. Each step overwrites the last but one.
+*/
+#include "method/polynomial/smoother.h"
+
+enum { SOURCE, RESULT, SPARE, VECTORS }; /* the work vectors of one column */
+
+/* Step k, for k > 0 if the start is zero */
+static MICUpdate Recur(const MICPolynomial *p, PetscInt k, const MICSweep *s)
+{
+  const PetscScalar  first = p->step[0].gain, momentum = p->step[k].momentum, gain = p->step[k].gain;
+  const PetscScalar *h       = s->h;
+  const bool         toSpare = s->fromGuess ? k % 2 == 0 : (p->count - k) % 2 == 0;
+  PetscScalar       *z = toSpare ? s->z : s->spare, *next = toSpare ? s->spare : s->z;
+
+  if (k == 1 && !s->fromGuess)
+    return (MICUpdate){.x = h, .y = next, .alpha = -gain * first, .beta = {(1 + momentum) * first + gain}, .term = {h}};
+  if (k == 2 && !s->fromGuess)
+    return (MICUpdate){
+        .x = z, .y = next, .alpha = -gain, .beta = {1 + momentum, gain - momentum * first}, .term = {z, h}};
+  return (MICUpdate){.x     = z,
+                     .y     = next,
+                     .alpha = -gain,
+                     .beta  = {1 + momentum, gain, -momentum},
+                     .term  = {z, h, momentum != 0 ? next : NULL}};
+}
+
+/* Turns an update into the one that delivers the result */
+static MICUpdate Deliver(const MICSweep *s, MICUpdate u)
+{
+  if (!s->y) return u;
+  u.alpha *= s->factor;
+  for (int k = 0; k < MIC_TERMS; k++) u.beta[k] *= s->factor;
+  u.y     = s->y;
+  u.scale = s->scale;
+  u.add   = s->add;
+  return u;
+}
+
+/* The residual is one more step */
+static MICUpdate Step(const MICPolynomial *p, PetscInt k, const MICSweep *s)
+{
+  if (k == p->count) return (MICUpdate){.x = s->z, .y = s->spare, .alpha = -1, .beta = {0, 1}, .term = {s->z, s->h}};
+  return k == p->count - 1 ? Deliver(s, Recur(p, k, s)) : Recur(p, k, s);
+}
+
+PetscErrorCode MICSmootherSweep(MICSmoother *smoother, int count, const MICSweep sweep[])
+{
+  MICBase             *base  = &smoother->base;
+  const MICPolynomial *p     = &smoother->polynomial;
+  const PetscInt       first = sweep->fromGuess ? 0 : 1, end = p->count + sweep->residual;
+  MICUpdate            u[MIC_COLUMNS], *steps;
+
+  PetscFunctionBegin;
+  for (int c = 0; c < count && first == p->count; c++) {
+    u[c] = Deliver(&sweep[c], (MICUpdate){.x = sweep[c].h, .y = sweep[c].z, .alpha = p->step[0].gain});
+    MICVectorUpdate(&base->settings, base->layout->n, &u[c]);
+  }
+  for (PetscInt k = first; k < end && count > 1; k++) {
+    for (int c = 0; c < count; c++) u[c] = Step(p, k, &sweep[c]);
+    PetscCall(MICBaseMultiply(base, count, u));
+  }
+  if (count > 1 || first == end) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscMalloc1(end, &steps));
+  for (PetscInt k = first; k < end; k++) steps[k] = Step(p, k, sweep);
+  PetscCall(MICBaseMultiplySteps(base, end - first, steps + first));
+  PetscCall(PetscFree(steps));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MICSmootherApply(MICSmoother *smoother, int count, const PetscScalar *const b[], PetscScalar *const y[],
+                                PetscBool add)
+{
+  MICBase           *base = &smoother->base;
+  const PetscScalar *left = base->scale[MIC_LEFT], *right = base->scale[MIC_RIGHT];
+  const PetscScalar  gain = smoother->polynomial.step[0].gain;
+  const bool         flat = smoother->polynomial.count == 1; /* then the gain joins a pass of the base */
+  const bool         pre = base->applied[MIC_LEFT], post = base->applied[MIC_RIGHT];
+  MICSweep           sweep[MIC_COLUMNS];
+  MICUpdate          before[MIC_COLUMNS], after[MIC_COLUMNS];
+
+  PetscFunctionBegin;
+  PetscCall(MICWorkReserve(&smoother->work, base->layout->n, VECTORS * (size_t)count));
+  for (int c = 0; c < count; c++) {
+    PetscScalar *source = MICWorkVector(&smoother->work, VECTORS * c + SOURCE);
+
+    sweep[c]  = (MICSweep){.h      = left || pre ? source : b[c],
+                           .z      = MICWorkVector(&smoother->work, VECTORS * c + RESULT),
+                           .spare  = MICWorkVector(&smoother->work, VECTORS * c + SPARE),
+                           .y      = y[c],
+                           .factor = base->sign,
+                           .scale  = right,
+                           .add    = add ? y[c] : NULL};
+    before[c] = (MICUpdate){.x = b[c], .y = source, .alpha = 1, .scale = left};
+    after[c]  = Deliver(&sweep[c], (MICUpdate){.x = flat ? sweep[c].h : sweep[c].z, .alpha = flat ? gain : 1});
+    if (post) sweep[c].y = NULL;
+    else if (flat)
+      before[c] =
+          (MICUpdate){.x = b[c], .y = y[c], .alpha = after[c].alpha, .scale = left ? left : right, .add = after[c].add};
+    if (left || (flat && !pre && !post)) MICVectorUpdate(&base->settings, base->layout->n, &before[c]);
+  }
+  if (pre) PetscCall(base->ops->apply(base, MIC_LEFT, count, before));
+  if (!flat) PetscCall(MICSmootherSweep(smoother, count, sweep));
+  if (post) PetscCall(base->ops->apply(base, MIC_RIGHT, count, after));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Diagonals gain nothing from a panel of vectors, and one vector at a time can run as a wavefront */
+int MICSmootherColumns(const MICSmoother *smoother)
+{
+  MatMICCSRInfo info = {0};
+
+  if (smoother->base.folded) MICBaseAddInfo(&smoother->base, &info);
+  const PetscInt others = info.tiles[MAT_MICCSR_FORMAT_SLICES] + info.tiles[MAT_MICCSR_FORMAT_BLOCKS];
+  return info.tiles[MAT_MICCSR_FORMAT_DIAGONALS] > others ? 1 : MIC_COLUMNS;
+}
+
+PetscErrorCode MICSmootherProbe(MICSmoother *smoother, PetscInt seed, PetscReal size, PetscReal *residual,
+                                PetscReal *gain)
+{
+  MICBase    *base = &smoother->base;
+  PetscScalar before, after, result;
+
+  PetscFunctionBegin;
+  PetscCall(MICWorkReserve(&smoother->work, base->layout->n, VECTORS));
+  PetscScalar *h = MICWorkVector(&smoother->work, SOURCE), *z = MICWorkVector(&smoother->work, RESULT);
+  MICVectorHash(base->layout, base->index, seed, h);
+  MICVectorUpdate(&base->settings, base->layout->n, &(MICUpdate){.x = h, .y = h, .alpha = size});
+  PetscCall(MICVectorDots(&base->settings, base->layout, 1, (const PetscScalar *[]){h}, h, &before));
+  PetscCall(MICSmootherSweep(smoother, 1, &(MICSweep){.h = h, .z = z, .spare = MICWorkVector(&smoother->work, SPARE)}));
+  PetscCall(MICBaseMultiply(
+      base, 1,
+      &(MICUpdate){.x = z, .y = h, .alpha = -1, .term = {z}, .add = h, .with = {h}, .dot = &after, .dots = 1}));
+  PetscCall(MICVectorDots(&base->settings, base->layout, 1, (const PetscScalar *[]){z}, z, &result));
+  *residual = PetscSqrtReal(PetscRealPart(after / before));
+  *gain     = PetscSqrtReal(PetscRealPart(result / before));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MICSmootherSetTranspose(MICSmoother *smoother, const MICSmoother *of)
+{
+  PetscFunctionBegin;
+  PetscCall(MICSmootherDestroy(smoother));
+  PetscCall(MICBaseSetTranspose(&smoother->base, &of->base));
+  smoother->polynomial.count = of->polynomial.count;
+  PetscCall(PetscMalloc1(of->polynomial.count, &smoother->polynomial.step));
+  PetscCall(PetscArraycpy(smoother->polynomial.step, of->polynomial.step, of->polynomial.count));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MICSmootherDestroy(MICSmoother *smoother)
+{
+  PetscFunctionBegin;
+  PetscCall(MICBaseDestroy(&smoother->base));
+  PetscCall(PetscFree(smoother->polynomial.step));
+  smoother->polynomial.count = 0;
+  MICWorkFree(&smoother->work);
+  PetscCall(MICMemoClear(&smoother->memo));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
