@@ -1,7 +1,7 @@
 /* What a program may do to an AIJ matrix behind a subclass's back, or by AIJ's name */
 #include "check.h"
 
-#define ROWS 2400 /* whole slices on each rank, or PETSc 3.18 transposes SELL wrongly */
+#define ROWS 2496 /* whole slices on each rank, or PETSc 3.18 transposes SELL wrongly */
 
 static PetscErrorCode CreateTwins(RowMaker *make, Mat twin[2])
 {

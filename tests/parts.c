@@ -94,11 +94,11 @@ static PetscErrorCode CheckGuess(PetscInt degree)
   PetscCall(VecPointwiseDivide(v[REST], v[REST], like));
   PetscCall(VecAYPX(v[REST], -1, v[H]));
   PetscCall(VecGetArrays(v, VECTORS, &a));
-  PetscCall(MICSmootherSweep(&smoother, 1, &(MICSweep){.h = a[REST], .z = a[STEP], .spare = a[SPARE]}));
+  PetscCall(MICSmootherSweep(&smoother, 1, &(MICSmoothing){.h = a[REST], .z = a[STEP], .spare = a[SPARE]}));
   for (PetscInt i = 0; i < A->rmap->n; i++) a[STEP][i] += a[GUESS][i];
   PetscCall(MICSmootherSweep(
       &smoother, 1,
-      &(MICSweep){.h = a[H], .z = a[GUESS], .spare = a[SPARE], .y = a[GOT], .factor = 1, .fromGuess = PETSC_TRUE}));
+      &(MICSmoothing){.h = a[H], .z = a[GUESS], .spare = a[SPARE], .y = a[GOT], .factor = 1, .fromGuess = PETSC_TRUE}));
   PetscCall(VecRestoreArrays(v, VECTORS, &a));
   PetscCall(ExpectClose(v[GOT], v[STEP], ROUNDING, "the result"));
   PetscCall(VecDestroyVecs(VECTORS, &v));

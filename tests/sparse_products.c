@@ -187,7 +187,7 @@ static PetscErrorCode CheckRefusals(void)
 
   PetscFunctionBeginUser;
   Case("sizes that do not match");
-  PetscCall(CreateSquare(Arrow, 90000, &A));
+  PetscCall(CreateSquare(Arrow, 90000 * (1 + PetscGlobalSize / 4), &A)); /* its square overflows on every rank */
   PetscCall(CreateSquare(Diagonal, 9, &B));
   PetscCall(MatConvert(A, MATMICCSR, MAT_INPLACE_MATRIX, &A));
   ExpectError(MatMatMult(A, B, MAT_INITIAL_MATRIX, PETSC_DEFAULT, &C), "incompatible");

@@ -36,8 +36,8 @@ static inline PetscInt MICRowsCount(const MICRows *rows, PetscInt begin, PetscIn
   return rows->local.start[end] - rows->local.start[begin] + remote;
 }
 
-/* What is hashed in place of local row i's index, so that no renumbering shows. Without global indices it is that
- * index. */
+/* Local row i's global index in the program's numbering, for hashes: no renumbering or partition shows in it. The array
+   is NULL while the rows have that numbering. On a coarse grid it holds hashes of the fine indices. */
 static inline PetscInt MICGlobalIndex(PetscLayout layout, const PetscInt index[], PetscInt i)
 {
   return index ? index[i] : layout->rstart + i;

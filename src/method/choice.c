@@ -6,6 +6,7 @@
   or so, and does so by much only where a few strong entries tie the unknowns together. Multigrid lowers it to a
   constant, where it knows the slow modes.
 */
+#include <assert.h>
 #include "method/choice.h"
 #include "method/constants.h"
 
@@ -115,6 +116,7 @@ typedef struct {
 
 static MICCandidate *Add(Chooser *c, PCMonteCarloType type, const char reason[])
 {
+  assert(c->choice.count < MIC_MOST_CANDIDATES);
   MICCandidate *next = &c->choice.candidate[c->choice.count++];
 
   next->options  = Complete(c->survey, c->spectrum, c->given, type);
@@ -182,8 +184,12 @@ static void AddOneLevel(Chooser *c)
   else if (!e->steps) c->choice.question = MICAskForRoots(DEFAULT_GMRES_DEGREE, c->given);
   else if (e->residual < SMALL_RESIDUAL) Add(c, UNIFORM, "a polynomial alone leaves a small residual");
   else { /* far from dominance, as under strong convection, the small systems of an inverse can be nearly singular */
-    Add(c, PRUNED, strong)->rival                                       = e->residual;
-    Add(c, UNIFORM, "it needs no small system to be regular")->spectrum = NULL;
+    MICCandidate *inverse  = Add(c, PRUNED, strong),
+                 *fallback = Add(c, UNIFORM, "it needs no small system to be regular");
+
+    inverse->rival              = e->residual;
+    fallback->options.precision = inverse->options.precision;
+    fallback->spectrum          = NULL;
   }
 }
 

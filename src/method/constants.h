@@ -63,7 +63,7 @@
 /* A least over most Ritz value above this has converged, and means a few dozen products */
 #define EASY 0.04
 /* The rate of convergence that goes with that ratio */
-#define EASY_RATE (2 / 3.0)
+#define EASY_RATE 0.667
 /* Of the largest Ritz value: rounding leaves those of a semidefinite matrix so far on the wrong side of zero */
 #define RITZ_ROUNDING 1e-4
 /* Single precision moves each row sum by about this much, which is all there is to a slower mode */

@@ -35,7 +35,8 @@ typedef struct {
   PetscErrorCode (*refresh)(void *state, const MICTask *, MICOutcome *);
   /* y = M b or y += M b, for up to MIC_COLUMNS vectors */
   PetscErrorCode (*apply)(void *state, int count, const PetscScalar *const b[], PetscScalar *const y[], PetscBool add);
-  /* The same with M^T, which is asked only of an M that is not Hermitian. A method that is not linear has none. */
+  /* The same with M^T, which is asked only of an M that is not Hermitian. A method without one counts as not
+     linear: it is never asked to add, and only flexible solvers suit it. */
   PetscErrorCode (*applyTranspose)(void *state, int count, const PetscScalar *const b[], PetscScalar *const y[],
                                    PetscBool add);
   /* Optional: why a solver with these needs cannot trust it, or NULL */

@@ -1,6 +1,6 @@
 /*
-  Each rank renumbers its own rows, which keep their old indices as their global indices. All that is hashed reads the global indices, so
-  the method is the same operator in any order.
+  Each rank renumbers its own rows. Hashes read a row's global index in the program's numbering, so the method is the
+  same operator in any order.
 */
 #include "method/ordering.h"
 #include "dist/operator.h"

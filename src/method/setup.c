@@ -151,7 +151,9 @@ static PetscErrorCode Set(MICPreconditioner *M, Mat A, const MICCoordinates *coo
   MICFree(modes.value);
   PetscCall(MICSystemDestroy(&system));
   if (!M->refusals || M->refusal->type != M->setback.type) MICImprintFree(&M->imprint);
-  if (MICFailed(&M->failure)) PetscCall(DestroyMethod(M));
+  if (!MICFailed(&M->failure)) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(DestroyMethod(M));
+  M->outcome = (MICOutcome){.columns = MIC_COLUMNS};
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -130,13 +130,13 @@ PetscErrorCode PCMonteCarloGetGrids(PC pc, PetscInt *grids)
 - levels - from 0 to 100,000, or `PETSC_DECIDE` (the default)
 
   Options Database Key:
-. -pc_montecarlo_levels <m> - the levels
+. -pc_montecarlo_levels <m> - the degree
 
   Level: intermediate
 
   Note:
-  CG is safe with an even number. Given without a type, it selects a one-level method. For the multilevel method it
-  counts those of each smoothing.
+  CG is safe with an even number. Given without a type, it selects a one-level method. For multigrid it is the
+  degree of each smoother.
 
 .seealso: `PCMONTECARLO`, `PCMonteCarloGetLevels()`
 @*/

@@ -21,7 +21,7 @@ typedef struct {
 } PC_MonteCarlo;
 
 #define MIC_IGNORED  "some of the given options belong to another type, and have no effect\n"
-#define MIC_UNFIT    "type random is not linear, but KSP %s needs a fixed operator: use fgmres, fcg or richardson\n"
+#define MIC_UNFIT    "the method is not linear, but KSP %s needs a fixed operator: use fgmres, fcg or richardson\n"
 #define MIC_GIVEN_UP "%s was given up, because %s\n"
 
 /* After a failed set-up it is, and gives infinities */

@@ -115,7 +115,8 @@ static PetscErrorCode PCApplyTranspose_MonteCarlo(PC pc, Vec b, Vec y)
 {
   PetscFunctionBegin;
   PetscCheck(PCMonteCarloIsLinear(pc), PetscObjectComm((PetscObject)pc), PETSC_ERR_SUP,
-             "Type random is not linear, so it has no transpose. Use -pc_montecarlo_type auto");
+             "Type %s is not linear, so it has no transpose. Use -pc_montecarlo_type auto",
+             MICTypeGet(((PC_MonteCarlo *)pc->data)->options.type)->option);
   PetscCall(ApplyToVec(pc, PETSC_TRUE, b, y));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -126,7 +127,7 @@ static PetscErrorCode PCMatApply_MonteCarlo(PC pc, Mat B, Mat Y)
   const PetscScalar *b;
   PetscScalar       *y;
   PetscInt           ldb, ldy;
-  int                width = PetscMax(1, mc->M.outcome.columns);
+  int                width = mc->M.outcome.columns;
 
   PetscFunctionBegin;
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &width, 1, MPI_INT, MPI_MIN, PetscObjectComm((PetscObject)pc)));

@@ -30,6 +30,7 @@ static bool RunShares(void *context, MICWorker *me)
   const int *first = run->schedule->first;
   bool       all   = true;
 
+  me->balanced = true;
   for (int t = me->thread; t < run->schedule->threads; t += me->threads)
     all = run->job(run->context, t, first[t], first[t + 1]) && all;
   return all;

@@ -36,18 +36,18 @@ long MICTeamsSoFar(void)
 bool MICTeamRun(int threads, MICTeamJob *job, void *context)
 {
   PetscInt64 taken  = 0;
-  bool       failed = false;
-  double     work   = 0;
+  bool       failed = false, balanced = false;
+  double     work = 0;
 
   threads = MICTeamSize(threads);
   /* Even a region of one thread costs as much as a short vector */
-  if (threads <= 1) return job(context, &(MICWorker){0, 1, &taken, 0});
+  if (threads <= 1) return job(context, &(MICWorker){.threads = 1, .taken = &taken});
   fenv_t callers; /* its traps and its rounding hold for all: PetscFPTrapPush() reaches one thread only */
   fegetenv(&callers);
   const double begin = omp_get_wtime();
 #pragma omp parallel num_threads(threads)
   {
-    MICWorker    me    = {omp_get_thread_num(), omp_get_num_threads(), &taken, 0};
+    MICWorker    me    = {.thread = omp_get_thread_num(), .threads = omp_get_num_threads(), .taken = &taken};
     const double start = omp_get_wtime();
 
     fenv_t own;
@@ -59,12 +59,13 @@ bool MICTeamRun(int threads, MICTeamJob *job, void *context)
     if (!job(context, &me)) __atomic_store_n(&failed, true, __ATOMIC_RELAXED);
     if (me.thread) fesetenv(&own);
     else {
-      work = omp_get_wtime() - start - me.idle;
+      work     = omp_get_wtime() - start - me.idle;
+      balanced = me.balanced;
       teams += me.threads > 1;
     }
   }
   const double now = omp_get_wtime(), wait = now - begin - work;
-  if (wait > LONG_WAIT && wait > LATE * work) aloneUntil = now + PetscMin(RESPITE * wait, LONGEST_RESPITE);
+  if (balanced && wait > LONG_WAIT && wait > LATE * work) aloneUntil = now + PetscMin(RESPITE * wait, LONGEST_RESPITE);
   return !failed;
 }
 

@@ -17,6 +17,7 @@ typedef struct {
   int         thread, threads; /* its number, and the size of its team */
   PetscInt64 *taken;           /* the team's count of items */
   double      idle;            /* seconds that it has waited for others */
+  bool        balanced;        /* a job sets this if all have equal work, so that a long wait shows a lost core */
 } MICWorker;
 
 /* Runs the job once on each thread of a team, which may be smaller than was asked. Says whether all returned true. */

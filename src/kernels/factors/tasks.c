@@ -136,6 +136,7 @@ static bool RunTasks(void *context, MICWorker *me)
   const MICSweep *sweep = solve->sweep;
   const bool      whole = me->threads == sweep->threads;
 
+  me->balanced = true;
   for (int k = 0; k < sweep->tasks; k++) {
     if ((whole ? sweep->task[k].thread : 0) != me->thread) continue;
     for (int other = 0; whole && other < sweep->threads; other++) {

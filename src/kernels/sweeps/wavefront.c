@@ -1,8 +1,8 @@
 /*
   Several steps for one read of the matrix: the matrix powers kernel, scheduled as the thesis's tasks.
 
-  Task (l, t) applies update l to tile t. It may run once step l - 1 is done on t and its neighbours; as neighbourhood
-  is mutual, that also frees the vector of step l - 2 on t to be overwritten. The schedule starts tasks of step 0 in a
+  Task (s, t) applies update s to tile t. It may run once step s - 1 is done on t and its neighbours; as neighbourhood
+  is mutual, that also frees the vector of step s - 2 on t to be overwritten. The schedule starts tasks of step 0 in a
   seed order, and runs every other task as soon as it may, while its data are still in cache.
 
   On a 3-D grid, a few planes outgrow the cache. So the seed order takes a ribbon of each plane through all the planes
@@ -199,6 +199,7 @@ static bool RunTasks(void *context, MICWorker *me)
   const MICWavefront *wave   = ahead->wave;
   const MICPacked    *packed = wave->packed;
 
+  me->balanced = true;
   for (const Task *task = wave->task; task < wave->task + wave->tasks; task++) {
     const MICTile *tile = &packed->tile[task->tile];
 

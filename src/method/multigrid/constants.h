@@ -64,5 +64,7 @@
 /* A link this strong is good enough, whatever else the vertex has; a weaker one must have this share of its best */
 #define GOOD_LINK  0.1
 #define FAIR_SHARE 0.5
+/* Strengths are summed in any order, and stencils hit both bounds exactly. So much below counts as reaching them. */
+#define STRENGTH_TIE 1e-4
 /* Aggregates for each vertex, from which those left over join pairs */
 #define CROWDED 0.75

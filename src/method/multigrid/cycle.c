@@ -17,18 +17,18 @@ static PetscScalar *Vector(const MICGrid *grid, int column, int role)
   return MICWorkVector(&grid->work, (size_t)(MIC_CYCLE_VECTORS * column + role));
 }
 
-static PetscErrorCode Cycle(MICHierarchy *, MICGrid *, int count, MICSweep[]);
+static PetscErrorCode Cycle(MICHierarchy *, MICGrid *, int count, MICSmoothing[]);
 
 /* Solves for the source of a coarse grid. The grid above is to add its result times the weight. */
 /* NOLINTNEXTLINE(misc-no-recursion) */
 static PetscErrorCode Visit(MICHierarchy *H, MICGrid *grid, int count, PetscReal *weight)
 {
   const PetscReal w = H->hermitian ? HERMITIAN_WEIGHT : GENERAL_WEIGHT, c = CENTRE * w;
-  MICSweep        sweep[MIC_COLUMNS];
+  MICSmoothing    sweep[MIC_COLUMNS];
   MICUpdate       residual[MIC_COLUMNS];
 
   PetscFunctionBegin;
-  for (int k = 0; k < count; k++) sweep[k] = (MICSweep){.y = Vector(grid, k, RESULT), .factor = 1};
+  for (int k = 0; k < count; k++) sweep[k] = (MICSmoothing){.y = Vector(grid, k, RESULT), .factor = 1};
   PetscCall(Cycle(H, grid, count, sweep));
   *weight = grid->exact ? w / c : grid->transfer ? 1 : w;
   if (!grid->exact) PetscFunctionReturn(PETSC_SUCCESS);
@@ -62,17 +62,17 @@ static PetscErrorCode Correct(MICHierarchy *H, MICGrid *grid, int count)
 
 /* For the grid's sources. The sweeps say where the results go. */
 /* NOLINTNEXTLINE(misc-no-recursion) */
-static PetscErrorCode Cycle(MICHierarchy *H, MICGrid *grid, int count, MICSweep up[])
+static PetscErrorCode Cycle(MICHierarchy *H, MICGrid *grid, int count, MICSmoothing up[])
 {
-  MICSweep  down[MIC_COLUMNS];
-  MICUpdate solve[MIC_COLUMNS];
+  MICSmoothing down[MIC_COLUMNS];
+  MICUpdate    solve[MIC_COLUMNS];
 
   PetscFunctionBegin;
   for (int k = 0; k < count; k++) {
-    down[k]         = (MICSweep){.h        = Vector(grid, k, SOURCE),
-                                 .z        = Vector(grid, k, ITERATE),
-                                 .spare    = Vector(grid, k, SPARE),
-                                 .residual = (PetscBool)(grid->transfer != NULL)};
+    down[k]         = (MICSmoothing){.h        = Vector(grid, k, SOURCE),
+                                     .z        = Vector(grid, k, ITERATE),
+                                     .spare    = Vector(grid, k, SPARE),
+                                     .residual = (PetscBool)(grid->transfer != NULL)};
     up[k].h         = down[k].h;
     up[k].z         = down[k].z;
     up[k].spare     = down[k].spare;
@@ -97,7 +97,7 @@ static PetscErrorCode Reserve(MICHierarchy *H, int count)
 PetscErrorCode MICCycleApply(MICHierarchy *H, int count, const PetscScalar *const b[], PetscScalar *const y[],
                              PetscBool add)
 {
-  MICSweep sweep[MIC_COLUMNS];
+  MICSmoothing sweep[MIC_COLUMNS];
 
   PetscFunctionBegin;
   PetscCall(PetscLogEventBegin(MIC_Cycle, 0, 0, 0, 0));
@@ -105,7 +105,7 @@ PetscErrorCode MICCycleApply(MICHierarchy *H, int count, const PetscScalar *cons
   for (int k = 0; k < count; k++) {
     MICVectorUpdate(&H->settings, H->grid->layout->n,
                     &(MICUpdate){.x = b[k], .y = Vector(H->grid, k, SOURCE), .alpha = 1, .scale = H->in});
-    sweep[k] = (MICSweep){.y = y[k], .factor = H->sign, .scale = H->out, .add = add ? y[k] : NULL};
+    sweep[k] = (MICSmoothing){.y = y[k], .factor = H->sign, .scale = H->out, .add = add ? y[k] : NULL};
   }
   PetscCall(Cycle(H, H->grid, count, sweep));
   PetscCall(PetscLogEventEnd(MIC_Cycle, 0, 0, 0, 0));
@@ -125,7 +125,7 @@ PetscErrorCode MICCycleProbe(MICHierarchy *H, PetscReal *factor)
   PetscCall(MICBaseMultiply(&grid->smoother.base, 1, &residual));
   for (int cycle = 0; cycle < PROBES; cycle++) {
     before = squares;
-    PetscCall(Cycle(H, grid, 1, &(MICSweep){.y = e, .factor = -1, .add = e}));
+    PetscCall(Cycle(H, grid, 1, &(MICSmoothing){.y = e, .factor = -1, .add = e}));
     PetscCall(MICBaseMultiply(&grid->smoother.base, 1, &residual));
   }
   *factor = squares == 0 ? 0 : PetscSqrtReal(PetscRealPart(squares / before));
@@ -144,7 +144,7 @@ static PetscErrorCode FindsNegativeMode(MICHierarchy *H, MICGrid *grid, PetscBoo
   PetscScalar *e = error.at, *h = Vector(grid, 0, SOURCE);
   MICVectorHash(grid->layout, grid->smoother.base.index, 0, e);
   for (int cycle = 0; cycle <= PROBES; cycle++) {
-    if (cycle) PetscCall(Cycle(H, grid, 1, &(MICSweep){.y = e, .factor = -1, .add = e}));
+    if (cycle) PetscCall(Cycle(H, grid, 1, &(MICSmoothing){.y = e, .factor = -1, .add = e}));
     PetscCall(MICOperatorApply(grid->exact, 1, &(MICUpdate){.x = e, .y = h, .alpha = H->sign}));
   }
   PetscCall(MICVectorDots(&H->settings, grid->layout, 2, (const PetscScalar *[]){h, e}, e, dot));

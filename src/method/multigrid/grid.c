@@ -59,8 +59,8 @@ PetscErrorCode MICGridDestroy(MICGrid *grid)
   PetscCall(MICSmootherDestroy(&grid->smoother));
   PetscCall(MICOperatorDestroy(&grid->inverse));
   PetscCall(MICOperatorDestroy(&grid->exact));
-  PetscCall(MICAggregatesDestroy(&grid->aggregates));
   PetscCall(MICGridDropTransfer(grid));
+  PetscCall(MICAggregatesDestroy(&grid->aggregates));
   MICImprintFree(&grid->origin.imprint);
   MICWorkFree(&grid->work);
   PetscFunctionReturn(PETSC_SUCCESS);

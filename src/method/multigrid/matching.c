@@ -2,7 +2,7 @@
   The strength of a link is -a_ij (1/m_i + 1/m_j), with m the mass. In each round a free vertex proposes to its
   strongest free neighbour, and mutual proposals pair. Where that leaves most vertices over, as around the hub of a
   star, each joins the pair that it is most strongly tied to. Rounds read only what the last one left, and ties are
-  broken by the vertices' global indices, so no partition, order or team changes the result.
+  broken by the vertices' hashed indices, so no partition, order or team changes the result.
 
   Reference: Notay, An aggregation-based algebraic multigrid method, ETNA 37 (2010), for the strength.
 */
@@ -87,8 +87,8 @@ static inline void Propose(const Pairing *p, PetscInt i, bool first)
   p->choice[i] = choice;
   p->target[i] = choice == NONE ? NONE : Global(p, choice);
   if (!first) return;
-  p->least[i]     = (float)PetscMin(MICUnder(GOOD_LINK), MICUnder(FAIR_SHARE) * best);
-  p->favourite[i] = best > MICUnder(GOOD_LINK) ? choice : NONE;
+  p->least[i]     = (float)PetscMin(GOOD_LINK - STRENGTH_TIE, (FAIR_SHARE - STRENGTH_TIE) * best);
+  p->favourite[i] = best > GOOD_LINK - STRENGTH_TIE ? choice : NONE;
 }
 
 /* A proposal stands for as long as its target is free */

@@ -53,8 +53,8 @@ struct MICBase {
   MICWork     between;
 };
 
-/* Makes it a base of this kind for the system, with no halves yet. The snapshot stays, for its pattern to serve again,
-   and so do the data if the kind is the same. */
+/* Makes it a base of this kind for the system, with no halves yet. If the kind is the same, the data and the snapshot
+   stay, for their patterns to serve again. */
 PetscErrorCode MICBaseStart(MICBase *, const MICBaseOps *, const MICSystem *);
 PetscErrorCode MICBaseSetLive(MICBase *, Mat);
 PetscErrorCode MICBaseSetTranspose(MICBase *, const MICBase *of); /* which must outlive it */

@@ -46,7 +46,7 @@ static PetscErrorCode Recall(const MICBase *base, MICQuestion asked, const Petsc
   const MICQuestion last = memo->spectrum.asked;
   const PetscInt    n    = base->layout->n;
   const PetscReal   drift =
-      ESTIMATE_DRIFT * PetscMin(1, memo->spectrum.most) / (asked.roots ? (PetscReal)asked.steps : 1);
+      MICUnder(ESTIMATE_DRIFT) * PetscMin(1, memo->spectrum.most) / (asked.roots ? (PetscReal)asked.steps : 1);
   PetscBool same = PETSC_FALSE;
 
   PetscFunctionBegin;

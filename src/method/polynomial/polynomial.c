@@ -36,7 +36,7 @@ static PetscErrorCode Weigh(Polynomial *p, const MICTask *task, MICSpectrum *e)
     CorrectSign(base, e);
     c = MICChooseWeights(&survey, e, task->given, &task->candidate->options, residual);
     if (c.question.steps > MIC_MOST_GMRES_DEGREE + 1)
-      MICFail(task->failure, "gmres weights take at most %d levels. Lower -pc_montecarlo_levels",
+      MICFail(task->failure, "gmres weights take a degree of at most %d. Lower -pc_montecarlo_levels",
               MIC_MOST_GMRES_DEGREE);
     if (base->applied[MIC_LEFT])
       PetscCall(MICMemoClear(&smoother->memo)); /* beside such a base, an estimate is cheap */
@@ -138,7 +138,8 @@ static PetscErrorCode Distrust(void *state, MICNeeds needs, const char **why)
   PetscCall(MICSmootherProbe(&p->smoother, 1, 1, &residual, &gain));
   if (steep) PetscCall(MICSmootherProbe(&p->smoother, 1, 3, &again, &gain));
 
-  const bool fair = gain < MOST_GAIN && residual < OVERFITTED * PetscMax(ENOUGH_RESIDUAL, p->fitted);
+  const bool fair =
+      gain < MICUnder(MOST_GAIN) && residual < MICUnder(OVERFITTED) * PetscMax(ENOUGH_RESIDUAL, p->fitted);
   if (steep && !(PetscAbsReal(again - residual) < MOST_ROUNDING)) *why = "it would magnify rounding errors";
   else if (watched && (p->smoother.base.hermitian || !fair))
     *why = "it would distort the norm that the solver stops on";

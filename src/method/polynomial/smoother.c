@@ -13,7 +13,7 @@
 enum { SOURCE, RESULT, SPARE, VECTORS }; /* the work vectors of one column */
 
 /* Step k, for k > 0 if the start is zero */
-static MICUpdate Recur(const MICPolynomial *p, PetscInt k, const MICSweep *s)
+static MICUpdate Recur(const MICPolynomial *p, PetscInt k, const MICSmoothing *s)
 {
   const PetscScalar  first = p->step[0].gain, momentum = p->step[k].momentum, gain = p->step[k].gain;
   const PetscScalar *h       = s->h;
@@ -33,7 +33,7 @@ static MICUpdate Recur(const MICPolynomial *p, PetscInt k, const MICSweep *s)
 }
 
 /* Turns an update into the one that delivers the result */
-static MICUpdate Deliver(const MICSweep *s, MICUpdate u)
+static MICUpdate Deliver(const MICSmoothing *s, MICUpdate u)
 {
   if (!s->y) return u;
   u.alpha *= s->factor;
@@ -45,13 +45,13 @@ static MICUpdate Deliver(const MICSweep *s, MICUpdate u)
 }
 
 /* The residual is one more step */
-static MICUpdate Step(const MICPolynomial *p, PetscInt k, const MICSweep *s)
+static MICUpdate Step(const MICPolynomial *p, PetscInt k, const MICSmoothing *s)
 {
   if (k == p->count) return (MICUpdate){.x = s->z, .y = s->spare, .alpha = -1, .beta = {0, 1}, .term = {s->z, s->h}};
   return k == p->count - 1 ? Deliver(s, Recur(p, k, s)) : Recur(p, k, s);
 }
 
-PetscErrorCode MICSmootherSweep(MICSmoother *smoother, int count, const MICSweep sweep[])
+PetscErrorCode MICSmootherSweep(MICSmoother *smoother, int count, const MICSmoothing sweep[])
 {
   MICBase             *base  = &smoother->base;
   const MICPolynomial *p     = &smoother->polynomial;
@@ -83,7 +83,7 @@ PetscErrorCode MICSmootherApply(MICSmoother *smoother, int count, const PetscSca
   const PetscScalar  gain = smoother->polynomial.step[0].gain;
   const bool         flat = smoother->polynomial.count == 1; /* then the gain joins a pass of the base */
   const bool         pre = base->applied[MIC_LEFT], post = base->applied[MIC_RIGHT];
-  MICSweep           sweep[MIC_COLUMNS];
+  MICSmoothing       sweep[MIC_COLUMNS];
   MICUpdate          before[MIC_COLUMNS], after[MIC_COLUMNS];
 
   PetscFunctionBegin;
@@ -91,13 +91,13 @@ PetscErrorCode MICSmootherApply(MICSmoother *smoother, int count, const PetscSca
   for (int c = 0; c < count; c++) {
     PetscScalar *source = MICWorkVector(&smoother->work, VECTORS * c + SOURCE);
 
-    sweep[c]  = (MICSweep){.h      = left || pre ? source : b[c],
-                           .z      = MICWorkVector(&smoother->work, VECTORS * c + RESULT),
-                           .spare  = MICWorkVector(&smoother->work, VECTORS * c + SPARE),
-                           .y      = y[c],
-                           .factor = base->sign,
-                           .scale  = right,
-                           .add    = add ? y[c] : NULL};
+    sweep[c]  = (MICSmoothing){.h      = left || pre ? source : b[c],
+                               .z      = MICWorkVector(&smoother->work, VECTORS * c + RESULT),
+                               .spare  = MICWorkVector(&smoother->work, VECTORS * c + SPARE),
+                               .y      = y[c],
+                               .factor = base->sign,
+                               .scale  = right,
+                               .add    = add ? y[c] : NULL};
     before[c] = (MICUpdate){.x = b[c], .y = source, .alpha = 1, .scale = left};
     after[c]  = Deliver(&sweep[c], (MICUpdate){.x = flat ? sweep[c].h : sweep[c].z, .alpha = flat ? gain : 1});
     if (post) sweep[c].y = NULL;
@@ -134,7 +134,8 @@ PetscErrorCode MICSmootherProbe(MICSmoother *smoother, PetscInt seed, PetscReal 
   MICVectorHash(base->layout, base->index, seed, h);
   MICVectorUpdate(&base->settings, base->layout->n, &(MICUpdate){.x = h, .y = h, .alpha = size});
   PetscCall(MICVectorDots(&base->settings, base->layout, 1, (const PetscScalar *[]){h}, h, &before));
-  PetscCall(MICSmootherSweep(smoother, 1, &(MICSweep){.h = h, .z = z, .spare = MICWorkVector(&smoother->work, SPARE)}));
+  PetscCall(
+      MICSmootherSweep(smoother, 1, &(MICSmoothing){.h = h, .z = z, .spare = MICWorkVector(&smoother->work, SPARE)}));
   PetscCall(MICBaseMultiply(
       base, 1,
       &(MICUpdate){.x = z, .y = h, .alpha = -1, .term = {z}, .add = h, .with = {h}, .dot = &after, .dots = 1}));

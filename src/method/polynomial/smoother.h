@@ -20,10 +20,10 @@ typedef struct {
   const PetscScalar *scale, *add;
   PetscBool          fromGuess; /* z holds the start, which is else zero */
   PetscBool          residual;  /* without y: spare gets h - K z */
-} MICSweep;
+} MICSmoothing;
 
 /* Both take up to MIC_COLUMNS vectors; sweeps may differ only in those. The second gives y = M b, or y += M b. */
-PetscErrorCode MICSmootherSweep(MICSmoother *, int count, const MICSweep[]);
+PetscErrorCode MICSmootherSweep(MICSmoother *, int count, const MICSmoothing[]);
 PetscErrorCode MICSmootherApply(MICSmoother *, int count, const PetscScalar *const b[], PetscScalar *const y[],
                                 PetscBool add);
 /* The norms of the residual that the polynomial leaves of a hashed vector, and of its result, over the vector's. Its
