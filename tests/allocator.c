@@ -1,10 +1,8 @@
 /*
-  Stands before the C library's posix_memalign(), from which the kernels take their arrays. It can deny them their
-  memory, and fills the rest with signalling NaNs. Arithmetic on an entry that was never written then spoils a result,
-  or ends a run under -fp_trap, every time and not by the chance of what the heap last held.
+  The linker puts this before the C library's posix_memalign(), from which the kernels take their arrays. It can deny
+  them their memory, and fills the rest with signalling NaNs. Arithmetic on an entry that was never written then spoils
+  a result, or ends a run under -fp_trap, every time and not by the chance of what the heap last held.
 */
-#define _GNU_SOURCE
-#include <dlfcn.h>
 #include <errno.h>
 #include "check.h"
 
@@ -12,17 +10,14 @@
 
 size_t largestAllocation = SIZE_MAX;
 
-int posix_memalign(void **memptr, size_t alignment, size_t size)
-{
-  int (*next)(void **, size_t, size_t);
-  Dl_info caller, own; /* the kernels are linked into this program */
+/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker's names */
+int __real_posix_memalign(void **, size_t, size_t);
 
-  *(void **)&next = dlsym(RTLD_NEXT, "posix_memalign");
-  if (size > largestAllocation && dladdr(__builtin_return_address(0), &caller) && dladdr(&largestAllocation, &own) &&
-      caller.dli_fbase == own.dli_fbase)
-    return ENOMEM;
-  const int code = next(memptr, alignment, size);
+int __wrap_posix_memalign(void **memptr, size_t alignment, size_t size)
+{
+  const int code = size > largestAllocation ? ENOMEM : __real_posix_memalign(memptr, alignment, size);
 
   for (size_t k = 0; !code && k < size / sizeof(uint64_t); k++) ((uint64_t *)*memptr)[k] = POISON;
   return code;
 }
+/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */

@@ -8,7 +8,8 @@ test-programs: $(addprefix $(BUILD)/tests/,check $(TEST_MAINS))
 
 # The library hides its lower layers, which some suites call and extend, so they link its objects
 $(BUILD)/tests/check: $(TEST_OBJECTS) $(OBJECTS)
-$(BUILD)/tests/check: LDFLAGS += -Wl,--copy-dt-needed-entries # for the LAPACK behind PETSc
+$(BUILD)/tests/check: private LDFLAGS += -Wl,--copy-dt-needed-entries # for the LAPACK behind PETSc
+$(BUILD)/tests/check: private LDFLAGS += -Wl,--wrap=posix_memalign # for allocator.c
 $(BUILD)/tests/%: $(BUILD)/obj/tests/%.o $(SUPPORT) $(LIBRARY)
 	@mkdir -p $(@D)
 	$(LINK) -larchive -lz
