@@ -77,6 +77,7 @@ PetscErrorCode UseOptions(const char format[], ...)
   va_start(arguments, format);
   (void)vsnprintf(options, sizeof options, format, arguments);
   va_end(arguments);
+  PetscCall(PetscOptionsInsertString(NULL, getenv("CHECK_OPTIONS"))); /* which hold unless a case says otherwise */
   PetscCall(PetscOptionsInsertString(NULL, options));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

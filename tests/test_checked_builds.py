@@ -33,7 +33,11 @@ def test_threads_have_no_races(tmp_path):
     if archer is None or not shutil.which("clang"):
         pytest.skip("clang with its OpenMP and sanitizer runtimes is not installed (libomp-dev, libclang-rt-dev)")
     program = build(tmp_path, "CFLAGS=-O1 -g -fsanitize=thread", env={"OMPI_CC": "clang", "MPICH_CC": "clang"})
-    env = {"OMP_TOOL_LIBRARIES": str(archer), "TSAN_OPTIONS": "ignore_noninstrumented_modules=1 halt_on_error=1"}
+    env = {
+        "OMP_TOOL_LIBRARIES": str(archer),
+        "TSAN_OPTIONS": "ignore_noninstrumented_modules=1 halt_on_error=1",
+        "CHECK_OPTIONS": "-mat_miccsr_isa portable",  # the sanitizer does not see loads and stores of 32 bytes
+    }
     for suite in ("promises", "factors", "relaxation", "fused", "sparse_products"):
         # The sanitizer needs addresses that are not randomised
         assert " cases, 0 failures" in run("setarch", "-R", program, "-suite", suite, env=env, timeout=1800)

@@ -187,7 +187,8 @@ def test_solutions_of_any_size(of_matrix, of_b):
 
 @needs_slepc
 @pytest.mark.parametrize(
-    ("scale", "first", "points"), [(1, 1e9, 99), (1, 1e15, 99), (1, 1e20, 99), (1, 1e30, 99), (1e-170, None, 100), (1e170, None, 100)]
+    ("scale", "first", "points"),
+    [(1, 1e9, 99), (1, 1e15, 99), (1, 1e20, 99), (1, 1e30, 99), (1e-170, None, 100), (1e170, None, 100)],
 )
 def test_eigenvalues_under_a_penalty_and_of_any_size(scale, first, points):
     found = np.array(eigenvalues_of(scale * line_of(first=first))) / scale

@@ -9,7 +9,9 @@ import scipy.sparse as sp
 from harness import BUILD, SOLVE, run
 
 SUITES = "twins creation consumers sparse_products relaxation upkeep dropin".split()
-SUITES += "method promises handed interface parts multilevel answers factors krylov contracts causes fused order".split()
+SUITES += (
+    "method promises handed interface parts multilevel answers factors krylov contracts causes fused order".split()
+)
 SUITES += ["extension"]
 RANKS = [1, pytest.param(2, marks=pytest.mark.core), 3]
 

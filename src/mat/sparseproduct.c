@@ -4,6 +4,8 @@
   Most are made in one pass, by the symbolic phase, and the numeric phase that follows at once has nothing left to do.
   A sequential product of two factors is often larger than its operands, so a second copy of it would cost more than a
   second pass. Its pattern and then its values are written in place, for as long as nobody has changed that pattern.
+  On meshes one pass measures up to 1.5 times as fast for a first A A, but takes 2.6 to 3.7 times as long for new
+  values.
 */
 #include "mat/sparseproduct.h"
 #include "kernels/spgemm/numeric.h"

@@ -2,6 +2,9 @@
   A short estimate of the spectrum of K: Arnoldi's process, or Lanczos's where that is enough, from a vector hashed
   from the global indices. The Ritz values give the interval. The harmonic Ritz values, the eigenvalues of
   H + h^2 H^-H e e^T, are the roots of the GMRES polynomial.
+
+  This is not the block process of micgmres, which needs these Ritz values for its shifts, and keeps every vector.
+  Lanczos's keeps three of its eleven.
 */
 #include "method/polynomial/estimate.h"
 #include <petscblaslapack.h>
