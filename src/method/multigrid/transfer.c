@@ -2,13 +2,14 @@
 
 extern const MICTransfer MICConstantTransfer, MICModalTransfer;
 
-/* The best first. Together they take any modes. */
+/* The best first. The last takes what is left. */
 static const MICTransfer *const transfers[] = {&MICConstantTransfer, &MICModalTransfer};
 
 const MICTransfer *MICTransferFor(const MICModes *modes)
 {
-  const MICTransfer *const *transfer = transfers;
+  const size_t last = PETSC_STATIC_ARRAY_LENGTH(transfers) - 1;
 
-  while (!(*transfer)->suits(modes)) transfer++;
-  return *transfer;
+  for (size_t k = 0; k < last; k++)
+    if (transfers[k]->suits(modes)) return transfers[k];
+  return transfers[last];
 }
