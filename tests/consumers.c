@@ -57,8 +57,8 @@ static const struct {
 #if defined(PETSC_HAVE_ML)
     {"-pc_type ml", ANY},
 #endif
-#if defined(PETSC_HAVE_HYPRE) && !defined(PETSC_USE_COMPLEX)
-    {"-pc_type hypre -pc_hypre_type parasails", ANY},
+#if defined(PETSC_HAVE_HYPRE) && !defined(PETSC_USE_COMPLEX) && !defined(PETSC_USE_64BIT_INDICES)
+    {"-pc_type hypre -pc_hypre_type parasails", ANY}, /* hypre refuses it with 64-bit indices, whatever the matrix */
 #endif
 #if defined(PETSC_HAVE_STRUMPACK)
     {DIRECT "lu" BY "strumpack", ANY},
