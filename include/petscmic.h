@@ -8,13 +8,14 @@
 #define PETSCMIC_VERSION_MINOR    3
 #define PETSCMIC_VERSION_SUBMINOR 0
 
-#define MATMICCSR    "miccsr"
-#define MATSEQMICCSR "seqaijmiccsr"
-#define MATMPIMICCSR "mpiaijmiccsr"
-#define MATSOLVERMIC "mic"
-#define PCMONTECARLO "montecarlo"
-#define KSPMICCG     "miccg"
-#define KSPMICGMRES  "micgmres"
+#define MATMICCSR          "miccsr"
+#define MATSEQMICCSR       "seqaijmiccsr"
+#define MATMPIMICCSR       "mpiaijmiccsr"
+#define MATSOLVERMIC       "mic"
+#define MATORDERINGMICFLOW "micflow"
+#define PCMONTECARLO       "montecarlo"
+#define KSPMICCG           "miccg"
+#define KSPMICGMRES        "micgmres"
 
 /* Registers the types. A program that links the library calls this right after PetscInitialize(). */
 PETSC_EXTERN PetscErrorCode PetscMICInitializePackage(void);
@@ -192,7 +193,8 @@ PETSC_EXTERN PetscErrorCode MatMICCSRCreateBalanced(Mat, Mat *);
 . `PC_MONTECARLO_UNIFORM`    - all to one depth, which makes a polynomial
 . `PC_MONTECARLO_PRUNED`     - strong ones deeper and once for all, which makes a sparse inverse
 . `PC_MONTECARLO_RANDOM`     - at random, which is not linear
-- `PC_MONTECARLO_MULTILEVEL` - long ones on coarser grids, which is aggregation multigrid
+. `PC_MONTECARLO_MULTILEVEL` - long ones on coarser grids, which is aggregation multigrid
+- `PC_MONTECARLO_SADDLE`     - apart in the two fields of a saddle point, which is a Schur complement method
 
   Level: intermediate
 
@@ -203,8 +205,29 @@ typedef enum {
   PC_MONTECARLO_UNIFORM,
   PC_MONTECARLO_PRUNED,
   PC_MONTECARLO_RANDOM,
-  PC_MONTECARLO_MULTILEVEL
+  PC_MONTECARLO_MULTILEVEL,
+  PC_MONTECARLO_SADDLE
 } PCMonteCarloType;
+
+/*E
+  PCMonteCarloBase - The simple preconditioner that a polynomial stands on
+
+  Values:
++ `PC_MONTECARLO_BASE_AUTO`     - by a survey of the matrix, and by trial
+. `PC_MONTECARLO_BASE_DIAGONAL` - Jacobi
+. `PC_MONTECARLO_BASE_INVERSE`  - the sparse inverse of `PC_MONTECARLO_PRUNED`
+- `PC_MONTECARLO_BASE_FACTOR`   - ILU(0) or ICC(0) of each rank's own block
+
+  Level: intermediate
+
+.seealso: `PCMonteCarloSetBase()`
+E*/
+typedef enum {
+  PC_MONTECARLO_BASE_AUTO,
+  PC_MONTECARLO_BASE_DIAGONAL,
+  PC_MONTECARLO_BASE_INVERSE,
+  PC_MONTECARLO_BASE_FACTOR
+} PCMonteCarloBase;
 
 /*E
   PCMonteCarloWeights - The kind of polynomial
@@ -271,6 +294,8 @@ typedef enum { PC_MONTECARLO_SAMPLING_OPTIMAL, PC_MONTECARLO_SAMPLING_UNIFORM } 
    preconditioner reads PETSC_DECIDE, and can be set back to it. A change takes effect at the next application. */
 PETSC_EXTERN PetscErrorCode PCMonteCarloSetType(PC, PCMonteCarloType);
 PETSC_EXTERN PetscErrorCode PCMonteCarloGetType(PC, PCMonteCarloType *);
+PETSC_EXTERN PetscErrorCode PCMonteCarloSetBase(PC, PCMonteCarloBase);
+PETSC_EXTERN PetscErrorCode PCMonteCarloGetBase(PC, PCMonteCarloBase *);
 PETSC_EXTERN PetscErrorCode PCMonteCarloSetGrids(PC, PetscInt);
 PETSC_EXTERN PetscErrorCode PCMonteCarloGetGrids(PC, PetscInt *);
 PETSC_EXTERN PetscErrorCode PCMonteCarloSetLevels(PC, PetscInt);

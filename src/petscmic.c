@@ -6,9 +6,11 @@
 #include "ksp/cg/miccg.h"
 #include "ksp/gmres/micgmres.h"
 #include "mat/factor.h"
+#include "mat/flow.h"
 #include "mat/fused.h"
 #include "mat/miccsr.h"
 
+#include "method/factor/factor.h"
 #include "method/inverse/inverse.h"
 #include "method/multigrid/cycle.h"
 #include "pc/montecarlo.h"
@@ -59,12 +61,14 @@ PetscErrorCode PetscMICInitializePackage(void)
   if (shims && PETSC_VERSION_MINOR > MIC_NEWEST_TESTED)
     PetscCall(PetscInfo(NULL, "petscmic's shims were tested up to PETSc 3.%d; -petscmic_shims 0 turns them off\n",
                         MIC_NEWEST_TESTED));
+  PetscCall(MatOrderingRegister(MATORDERINGMICFLOW, MatGetOrdering_MICFlow));
   PetscCall(PCRegister(PCMONTECARLO, PCCreate_MonteCarlo));
   PetscCall(KSPRegister(KSPMICCG, KSPCreate_MICCG));
   PetscCall(KSPRegister(KSPMICGMRES, KSPCreate_MICGMRES));
   PetscCall(PetscLogEventRegister("MICPack", MAT_CLASSID, &MIC_Pack));
   PetscCall(PetscLogEventRegister("MICMultFused", MAT_CLASSID, &MIC_MultFused));
   PetscCall(PetscLogEventRegister("MICWalks", PC_CLASSID, &MIC_Walks));
+  PetscCall(PetscLogEventRegister("MICFactor", PC_CLASSID, &MIC_Factor));
   PetscCall(PetscLogEventRegister("MICSpectrum", PC_CLASSID, &MIC_Spectrum));
   PetscCall(PetscLogEventRegister("MICLump", PC_CLASSID, &MIC_Aggregate));
   PetscCall(PetscLogEventRegister("MICCoarseSums", PC_CLASSID, &MIC_Sums));

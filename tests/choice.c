@@ -205,7 +205,7 @@ static void CheckLists(void)
   CheckList("a type that is named", survey, none, named, "multilevel .");
   Expect(strstr(MICChoose(&survey, &none, &MICDefaults).candidate->reason, "about 1300 iterations"), "no prediction");
   survey.lastZero = 7;
-  CheckList("a saddle point", survey, none, MICDefaults, "jacobi .");
+  CheckList("a saddle point", survey, none, MICDefaults, "saddle jacobi .");
 }
 
 PetscErrorCode TestChoice(void)

@@ -270,7 +270,7 @@ static PetscErrorCode Try(const Handed *h, int m, PetscInt *iterations)
   PetscCall(Solve(ksp, &outcome));
   if (failure) PetscCall(PetscFPTrapPop());
   PetscCall(PCGetFailedReason(pc, &reason));
-  if (mends) PetscCall(ExpectInView((PetscObject)pc, "no diagonal; -pc_type fieldsplit"));
+  if (mends) PetscCall(ExpectInView((PetscObject)pc, "no diagonal"));
   else if (failure) {
     Expect(outcome.reason < 0 && reason != PC_NOERROR, "the solve ended with %s", KSPConvergedReasons[outcome.reason]);
     PetscCall(ExpectInView((PetscObject)pc, failure));

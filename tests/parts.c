@@ -83,7 +83,8 @@ static PetscErrorCode CheckGuess(PetscInt degree)
   Case("a smoother of degree %d from a guess", (int)degree);
   PetscCall(CreateSquare(GeneralStencil, 3000, &A));
   PetscCall(MICSystemCreate(A, &settings, &system, &failure));
-  PetscCall(MICDiagonalBaseSetFolded(&smoother.base, &system));
+  PetscCall(MICBaseStart(&smoother.base, &MICDiagonalBase, &system));
+  PetscCall(MICBaseFold(&smoother.base, &system));
   PetscCall(MICPolynomialSet(&smoother.polynomial, &weighting, NULL));
   PetscCall(MatCreateVecs(A, &like, NULL));
   PetscCall(VecDuplicateVecs(like, VECTORS, &v));
@@ -94,9 +95,9 @@ static PetscErrorCode CheckGuess(PetscInt degree)
   PetscCall(VecPointwiseDivide(v[REST], v[REST], like));
   PetscCall(VecAYPX(v[REST], -1, v[H]));
   PetscCall(VecGetArrays(v, VECTORS, &a));
-  PetscCall(MICSmootherSweep(&smoother, 1, &(MICSmoothing){.h = a[REST], .z = a[STEP], .spare = a[SPARE]}));
+  PetscCall(MICSmootherSmooth(&smoother, 1, &(MICSmoothing){.h = a[REST], .z = a[STEP], .spare = a[SPARE]}));
   for (PetscInt i = 0; i < A->rmap->n; i++) a[STEP][i] += a[GUESS][i];
-  PetscCall(MICSmootherSweep(
+  PetscCall(MICSmootherSmooth(
       &smoother, 1,
       &(MICSmoothing){.h = a[H], .z = a[GUESS], .spare = a[SPARE], .y = a[GOT], .factor = 1, .fromGuess = PETSC_TRUE}));
   PetscCall(VecRestoreArrays(v, VECTORS, &a));

@@ -187,6 +187,16 @@ PetscInt MICRowsGet(const MICRows *rows, PetscInt i, PetscInt col[], PetscScalar
   return length;
 }
 
+PetscScalar MICRowsEntry(const MICRows *rows, PetscInt i, PetscInt column)
+{
+  const PetscLayout layout = rows->colLayout;
+  const PetscInt    ghost  = MICLowerBound(rows->ghost, 0, rows->remote.cols, column);
+
+  if (column >= layout->rstart && column < layout->rend)
+    return MICSparseEntry(&rows->local, i, column - layout->rstart);
+  return ghost < rows->remote.cols && rows->ghost[ghost] == column ? MICSparseEntry(&rows->remote, i, ghost) : 0;
+}
+
 PetscErrorCode MICRowsJoin(const MICRows *rows, MICSparse *global)
 {
   const PetscInt n     = rows->local.rows;

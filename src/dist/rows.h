@@ -25,8 +25,9 @@ PetscErrorCode MICRowsCreateSplit(PetscLayout rows, PetscLayout cols, MICSparse 
 PetscErrorCode MICRowsDropZeros(const MICRows *, MICRows *);
 PetscErrorCode MICRowsJoin(const MICRows *, MICSparse *global);
 /* Copies local row i with its global columns, ascending, and returns its length. The values may be left out. */
-PetscInt MICRowsGet(const MICRows *, PetscInt i, PetscInt col[], PetscScalar val[]);
-void     MICRowsDestroy(MICRows *);
+PetscInt    MICRowsGet(const MICRows *, PetscInt i, PetscInt col[], PetscScalar val[]);
+PetscScalar MICRowsEntry(const MICRows *, PetscInt i, PetscInt globalColumn); /* zero where there is none */
+void        MICRowsDestroy(MICRows *);
 
 /* The entries of local rows begin to end - 1 */
 static inline PetscInt MICRowsCount(const MICRows *rows, PetscInt begin, PetscInt end)

@@ -1,12 +1,6 @@
 #include "dist/transpose.h"
 #include "dist/exchange.h"
 
-static void Conjugate(const MICSparse *A)
-{
-  for (PetscInt k = 0; PetscDefined(USE_COMPLEX) && A->rows && k < A->start[A->rows]; k++)
-    A->val[k] = PetscConj(A->val[k]);
-}
-
 /* The transpose's remote block, with global columns */
 static PetscErrorCode TransposeRemote(const MICRows *A, MICSparse *remote)
 {
@@ -29,7 +23,7 @@ PetscErrorCode MICRowsTranspose(const MICRows *A, PetscBool conjugate, MICRows *
   PetscFunctionBegin;
   MICCheckMemory(MICSparseTranspose(&A->local, &block[0]));
   PetscCall(TransposeRemote(A, &block[1]));
-  for (int b = 0; b < 2 && conjugate; b++) Conjugate(&block[b]);
+  for (int b = 0; b < 2 && conjugate; b++) MICSparseConjugate(&block[b]);
   PetscCall(MICRowsCreateSplit(A->colLayout, A->rowLayout, &block[0], &block[1], T));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -42,16 +36,16 @@ PetscErrorCode MICRowsHermitianPart(const MICRows *A, MICRows *H)
   PetscFunctionBegin;
   if (!MICSparseMirrorMean(&A->local, &mean[0])) {
     MICCheckMemory(MICSparseTranspose(&A->local, &adjoint[0]));
-    Conjugate(&adjoint[0]);
-    MICCheckMemory(MICSparseMean(&A->local, &adjoint[0], &mean[0]));
+    MICSparseConjugate(&adjoint[0]);
+    MICCheckMemory(MICSparseAdd(0.5, &A->local, 0.5, &adjoint[0], &mean[0]));
   }
   PetscCall(TransposeRemote(A, &adjoint[1]));
-  Conjugate(&adjoint[1]);
+  MICSparseConjugate(&adjoint[1]);
   if (A->colLayout->size > 1) {
     PetscCall(PetscMalloc1(remote.start[remote.rows] + 1, &global));
     for (PetscInt k = 0; k < remote.start[remote.rows]; k++) global[k] = A->ghost[remote.col[k]];
     remote.col = global;
-    MICCheckMemory(MICSparseMean(&remote, &adjoint[1], &mean[1]));
+    MICCheckMemory(MICSparseAdd(0.5, &remote, 0.5, &adjoint[1], &mean[1]));
     PetscCall(PetscFree(global));
   }
   for (int b = 0; b < 2; b++) MICSparseFree(&adjoint[b]);

@@ -43,7 +43,7 @@ static PetscErrorCode Analyse(const Mat_MIC *mic, PetscBool transpose, MICTriang
     PetscCall(ISGetIndices(mic->order[transpose], &T.source));
     PetscCall(ISGetIndices(mic->order[!transpose], &T.target));
   }
-  *packed = MICFactorsCreate(&T, &mic->settings);
+  *packed = MICFactorsCreate(&T, &mic->settings, 0);
   if (T.source) PetscCall(ISRestoreIndices(mic->order[transpose], &T.source));
   if (T.target) PetscCall(ISRestoreIndices(mic->order[!transpose], &T.target));
   PetscFunctionReturn(PETSC_SUCCESS);

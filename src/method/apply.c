@@ -29,8 +29,8 @@ static void Conjugate(PetscInt n, PetscScalar v[])
 }
 
 /* For a Hermitian M, M^T b = conj(M conj(b)). A negative definite one is negated for a solver that needs that. */
-static PetscErrorCode Apply(MICPreconditioner *M, PetscBool transpose, int count, const PetscScalar *const b[],
-                            PetscScalar *const y[], PetscBool add)
+PetscErrorCode MICPreconditionerApply(MICPreconditioner *M, PetscBool transpose, int count,
+                                      const PetscScalar *const b[], PetscScalar *const y[], PetscBool add)
 {
   const PetscInt     n         = M->layout->n;
   const PetscBool    turn      = (PetscBool)(transpose && !M->outcome.hermitian);
@@ -64,15 +64,4 @@ static PetscErrorCode Apply(MICPreconditioner *M, PetscBool transpose, int count
                                  .add   = add ? y[c] : NULL});
   }
   PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-PetscErrorCode MICPreconditionerApply(MICPreconditioner *M, int count, const PetscScalar *const b[],
-                                      PetscScalar *const y[], PetscBool add)
-{
-  return Apply(M, PETSC_FALSE, count, b, y, add);
-}
-
-PetscErrorCode MICPreconditionerApplyTranspose(MICPreconditioner *M, const PetscScalar b[], PetscScalar y[])
-{
-  return Apply(M, PETSC_TRUE, 1, &b, &y, PETSC_FALSE);
 }

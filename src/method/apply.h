@@ -3,7 +3,7 @@
 
 #include "method/setup.h"
 
-/* y = M b or y += M b, for up to MIC_COLUMNS vectors. Type random does not add, and has no transpose. */
-PetscErrorCode MICPreconditionerApply(MICPreconditioner *, int count, const PetscScalar *const b[],
+/* y = M b or y += M b, or the same with M^T, for up to MIC_COLUMNS vectors. Type random does neither add nor transpose.
+ */
+PetscErrorCode MICPreconditionerApply(MICPreconditioner *, PetscBool transpose, int count, const PetscScalar *const b[],
                                       PetscScalar *const y[], PetscBool add);
-PetscErrorCode MICPreconditionerApplyTranspose(MICPreconditioner *, const PetscScalar b[], PetscScalar y[]);

@@ -13,6 +13,8 @@
 #define UNIFORM    PC_MONTECARLO_UNIFORM
 #define PRUNED     PC_MONTECARLO_PRUNED
 #define MULTILEVEL PC_MONTECARLO_MULTILEVEL
+#define INVERSE    PC_MONTECARLO_BASE_INVERSE
+#define FACTOR     PC_MONTECARLO_BASE_FACTOR
 
 static bool IsTrivial(const MICSurvey *s)
 {
@@ -23,7 +25,7 @@ static bool IsTrivial(const MICSurvey *s)
 
 PetscBool MICNeedsExpansion(const MICSurvey *s, const MICOptions *o)
 {
-  return (PetscBool)(s->hasEntries && MICIsAutomatic(o) && s->rows >= FEW_ROWS && !IsTrivial(s));
+  return (PetscBool)(s->hasEntries && MICIsAutomatic(o) && (s->rows >= FEW_ROWS || o->nesting) && !IsTrivial(s));
 }
 
 PetscBool MICMayUseGrids(const MICSurvey *s, const MICOptions *o)
@@ -33,9 +35,39 @@ PetscBool MICMayUseGrids(const MICSurvey *s, const MICOptions *o)
   return (PetscBool)(worthwhile || (s->hasEntries && o->type == MULTILEVEL));
 }
 
+PetscBool MICNeedsMirrors(const MICSurvey *s)
+{
+  return (PetscBool)(s->hasEntries && s->rows > 0 && s->lastZero < 0 &&
+                     (!s->hermitian || s->radius > MICUnder(WILD_RADIUS)));
+}
+
+static bool IsTransport(const MICSurvey *s)
+{
+  return !s->hermitian && s->oneWay > TRANSPORT;
+}
+
+/* In one field that has no source, only convection opposes a link to its mirror image */
+PetscBool MICHasFlow(const MICSurvey *s)
+{
+  return (PetscBool)(IsTransport(s) ||
+                     (!s->hermitian && s->opposed > FEW_OPPOSED && s->defect < MICUnder(NEARLY_NULL)));
+}
+
+/* A dominant matrix needs no Schur complement, whatever its signs */
+const char *MICSuspectSaddle(const MICSurvey *s, const MICOptions *given)
+{
+  if (!s->hasEntries || MICNamesType(given) || given->nesting >= MOST_NESTING) return NULL;
+  if (given->type == PC_MONTECARLO_SADDLE) return "";
+  if (s->lastZero >= 0) return "some rows have no diagonal";
+  if (s->radius <= DOMINANT) return NULL;
+  if (s->mixed) return "the diagonal has both signs";
+  return s->opposed > FEW_OPPOSED && !IsTransport(s) && !given->nesting ? "some links oppose their mirror images"
+                                                                        : NULL;
+}
+
 const char *MICDistrustMatrix(const MICSurvey *s, MICNeeds needs)
 {
-  if (s->lastZero >= 0) return "some rows have no diagonal; -pc_type fieldsplit suits a saddle point better";
+  if (s->lastZero >= 0) return "some rows have no diagonal";
   if (needs == MIC_NEEDS_NOTHING || s->hermitian) return NULL;
   if (needs == MIC_NEEDS_DEFINITE) return "the solver needs a definite operator, and the matrix is not definite";
   return s->hasEntries && s->radius > MICUnder(NEGLIGIBLE) ? "the diagonal of some rows is negligible" : NULL;
@@ -70,6 +102,7 @@ static PetscInt ChooseDegree(const MICSurvey *s, const MICSpectrum *e, const MIC
   if (!s->hasEntries) return DEFAULT_DEGREE; /* its products are no cheaper than the Krylov method's */
   if (o->weights == PC_MONTECARLO_WEIGHTS_GMRES) return DEFAULT_GMRES_DEGREE;
   if (o->weights == PC_MONTECARLO_WEIGHTS_AUTO) {
+    if (o->base == FACTOR) return IsTransport(s) && s->ranks > 1 ? CROSSINGS : 0;
     if (o->type == PRUNED) return s->hermitian && o->sum == PC_MONTECARLO_SUM_CLOSED ? 0 : DEFAULT_GMRES_DEGREE;
     if (IsTrivial(s) || (s->expands && dominant) || (easy && s->entries <= FEW_ENTRIES)) return 0;
     if (!s->hermitian && !dominant) return DEFAULT_GMRES_DEGREE;
@@ -83,26 +116,30 @@ static void Default(PetscInt *option, PetscReal value)
   if (*option == PETSC_DECIDE) *option = (PetscInt)PetscMin(value, (PetscReal)(PETSC_MAX_INT / 2));
 }
 
-/* Settles all that the program has left open for this type */
-static MICOptions Complete(const MICSurvey *s, const MICSpectrum *e, const MICOptions *given, PCMonteCarloType type)
+/* Settles all that the program has left open for this type. One level on a sparse inverse is type pruned. */
+static MICOptions Complete(const MICSurvey *s, const MICSpectrum *e, const MICOptions *given, PCMonteCarloType type,
+                           PCMonteCarloBase base)
 {
   const bool      random = type == PC_MONTECARLO_RANDOM;
   const PetscReal length = s->entries / PetscMax(1, s->rows);
   MICOptions      o      = *given;
 
-  o.type = type;
+  o.type = type == UNIFORM && base == INVERSE ? PRUNED : type;
+  o.base = type == PRUNED ? INVERSE : base;
   if (o.threshold == PETSC_DECIDE)
     o.threshold = random ? RANDOM_THRESHOLD : MICIsAutomatic(given) ? THRIFTY_THRESHOLD : PRUNED_THRESHOLD;
   if (type != MULTILEVEL) Default(&o.degree, random ? 0 : (PetscReal)ChooseDegree(s, e, &o));
+  if (o.base == FACTOR && given->degree == PETSC_DECIDE && o.weights == PC_MONTECARLO_WEIGHTS_AUTO)
+    o.weights = PC_MONTECARLO_WEIGHTS_NEUMANN;
   Default(&o.walks, 64 * s->rows + 1);
   /* Both factors together hold at most three times the entries of A; long rows get less, as their cost is cubic */
   Default(&o.fill, PetscMax(1, PetscMin(96, PetscMin(1.5 * length, 12 + 0.6 * length))));
   Default(&o.depth, random ? 32 : length > LONG_ROW ? 2 : 3);
-
   /* A scaled matrix has entries of at most radius; type pruned stores A, and factors of the size of D^-1/2 or D^-1 */
-  const bool      scaled = type == UNIFORM || (type == MULTILEVEL && s->hermitian);
+  const bool      scaled = o.type == UNIFORM || (type == MULTILEVEL && s->hermitian);
   const PetscReal range  = scaled ? s->radius : PetscMax(s->mostDiagonal * (1 + s->radius), 1 / s->leastDiagonal);
-  if (s->hasEntries && range > SINGLE_RANGE) o.precision = PC_MONTECARLO_PRECISION_FULL;
+
+  if (s->hasEntries && range > SINGLE_RANGE && type != PC_MONTECARLO_SADDLE) o.precision = PC_MONTECARLO_PRECISION_FULL;
   return o;
 }
 
@@ -114,26 +151,45 @@ typedef struct {
   MICChoice          choice;
 } Chooser;
 
-static MICCandidate *Add(Chooser *c, PCMonteCarloType type, const char reason[])
+static MICCandidate *AddOnBase(Chooser *c, PCMonteCarloType type, PCMonteCarloBase base, const char reason[])
 {
   assert(c->choice.count < MIC_MOST_CANDIDATES);
   MICCandidate *next = &c->choice.candidate[c->choice.count++];
 
-  next->options  = Complete(c->survey, c->spectrum, c->given, type);
-  next->spectrum = type == UNIFORM ? c->spectrum : NULL;
+  next->options = Complete(c->survey, c->spectrum, c->given, type, base);
+  next->onTrial =
+      (PetscBool)(type == MULTILEVEL && base == PC_MONTECARLO_BASE_AUTO && c->survey->crossed > FEW_CROSSED);
+  next->spectrum = type == UNIFORM && base != INVERSE && base != FACTOR ? c->spectrum : NULL;
   (void)snprintf(next->reason, sizeof next->reason, "%s", reason);
   return next;
 }
 
+static MICCandidate *Add(Chooser *c, PCMonteCarloType type, const char reason[])
+{
+  return AddOnBase(c, type, c->given->base, reason);
+}
+
+static void AddFactorOnTrial(Chooser *c, const char reason[])
+{
+  if (c->given->base == PC_MONTECARLO_BASE_AUTO) AddOnBase(c, UNIFORM, FACTOR, reason)->onTrial = PETSC_TRUE;
+}
+
 static void AddJacobi(Chooser *c, const char reason[])
 {
-  Add(c, UNIFORM, reason)->jacobi = PETSC_TRUE;
+  AddOnBase(c, UNIFORM, PC_MONTECARLO_BASE_AUTO, reason)->jacobi = PETSC_TRUE;
 }
 
 /* The least eigenvalue below which grids pay */
-static PetscReal Hard(const MICSurvey *s)
+static PetscReal Hard(const MICSurvey *s, const MICOptions *o)
 {
-  return HARD * s->rows / (s->rows + CACHED_ROWS);
+  return o->nesting ? HARD_BLOCK : HARD * s->rows / (s->rows + CACHED_ROWS);
+}
+
+/* Links of both signs, as in elements of high order, make a boundary's row sums large beside the energy of a smooth
+   error. So those sums count over the breadth. */
+static PetscReal Least(const MICSurvey *s)
+{
+  return s->least / PetscSqr(PetscMax(1, s->breadth));
 }
 
 static void AddGridsForConstants(Chooser *c)
@@ -141,8 +197,8 @@ static void AddGridsForConstants(Chooser *c)
   const MICSurvey *s    = c->survey;
   MICCandidate    *next = Add(c, MULTILEVEL, "the constants solve A x = 0, or nearly, and one level is slow on those");
 
-  if (s->least * PetscSqr(s->rows) <= PetscSqr(ONE_LEVEL_ITERATIONS)) return;
-  const double iterations = ONE_LEVEL_ITERATIONS / sqrt(s->least), unit = pow(10, floor(log10(iterations)) - 1);
+  if (Least(s) * PetscSqr(s->rows) <= PetscSqr(ONE_LEVEL_ITERATIONS)) return;
+  const double iterations = ONE_LEVEL_ITERATIONS / sqrt(Least(s)), unit = pow(10, floor(log10(iterations)) - 1);
   (void)snprintf(next->reason, sizeof next->reason, "about %.0f iterations were predicted with one level",
                  unit * round(iterations / unit));
 }
@@ -176,7 +232,8 @@ static void AddOneLevel(Chooser *c)
   const MICSpectrum *e      = c->spectrum;
   const char        *strong = "a few strong entries hold the coupling";
 
-  if (s->radius <= DOMINANT && !s->hermitian)
+  if (c->given->base != PC_MONTECARLO_BASE_AUTO) Add(c, UNIFORM, "its base is given");
+  else if (s->radius <= DOMINANT && !s->hermitian)
     Add(c, UNIFORM, "the matrix is dominant, and a polynomial spares GMRES its orthogonalisation");
   else if (c->choice.coupling < MICUnder(STRONG_COUPLING))
     Add(c, UNIFORM, "the coupling is spread over many weak entries");
@@ -193,18 +250,37 @@ static void AddOneLevel(Chooser *c)
   }
 }
 
+static bool Lists(const Chooser *c, PCMonteCarloType type)
+{
+  for (int k = 0; k < c->choice.count; k++)
+    if (c->choice.candidate[k].options.type == type) return true;
+  return false;
+}
+
 static void AddAutomatic(Chooser *c)
 {
   const MICSurvey *s    = c->survey;
-  const bool       near = s->defect < MICUnder(NEARLY_NULL), grids = MICMayUseGrids(s, c->given);
-  const char      *why = PlainlyPolynomial(s, c->given);
+  const bool       near = s->defect < MICUnder(NEARLY_NULL) * PetscMax(1, s->breadth / 2),
+             grids      = MICMayUseGrids(s, c->given);
+  const char *why       = PlainlyPolynomial(s, c->given);
 
   if (why) {
     Add(c, UNIFORM, why);
     return;
   }
-  if (grids && near && s->least < Hard(s) && (s->breadth < MICUnder(BROAD) || s->hasModes)) AddGridsForConstants(c);
 
+  if (IsTransport(s)) AddFactorOnTrial(c, "the links run one way, as under transport");
+  if (grids && near && Least(s) < Hard(s, c->given) &&
+      (s->breadth < MICUnder(BROAD) || s->hasModes || c->given->nesting))
+    AddGridsForConstants(c);
+
+  if (c->given->base == INVERSE || c->given->base == FACTOR) {
+    if (!Lists(c, MULTILEVEL) && grids && s->hasModes) Add(c, MULTILEVEL, "its slow modes are given");
+    Add(c, UNIFORM, "its base is given");
+    return;
+  }
+  if (!s->hermitian && !near && s->breadth > MICUnder(OUTWEIGHED) && !IsTransport(s))
+    AddFactorOnTrial(c, "the links outweigh the diagonal");
   /* The survey's coupling depends on the scaling, unless the diagonal dominates; a Hermitian matrix has a better one */
   if (s->hermitian && s->radius > DOMINANT) {
     if (!c->spectrum->steps) {
@@ -214,7 +290,7 @@ static void AddAutomatic(Chooser *c)
     c->choice.coupling = c->spectrum->coupling;
   }
   why = SpectrumSuitsPolynomial(s, c->spectrum);
-  if (!why && !c->choice.count && grids && s->hasModes && (!near || s->least < 10 * Hard(s)))
+  if (!why && !Lists(c, MULTILEVEL) && grids && s->hasModes && (!near || s->least < 10 * Hard(s, c->given)))
     Add(c, MULTILEVEL, "the spectrum is wide, and its slow modes are given");
   if (why) Add(c, UNIFORM, why);
   else AddOneLevel(c);
@@ -223,10 +299,12 @@ static void AddAutomatic(Chooser *c)
 MICChoice MICChoose(const MICSurvey *s, const MICSpectrum *e, const MICOptions *given)
 {
   const char *distrust = MICIsAutomatic(given) ? MICDistrustMatrix(s, given->needs) : NULL;
+  const char *saddle   = MICSuspectSaddle(s, given);
   Chooser     c        = {s, e, given, {.coupling = s->coupling}};
 
+  if (saddle) Add(&c, PC_MONTECARLO_SADDLE, saddle);
   if (distrust) AddJacobi(&c, distrust);
-  else if (given->type != PC_MONTECARLO_AUTO) Add(&c, given->type, "");
+  else if (MICNamesType(given)) Add(&c, given->type, "");
   else if (!s->hasEntries) Add(&c, UNIFORM, "the matrix gives products but no entries");
   else if (MICGivenOptions(given) & (MIC_OPTIONS_STOPS | MIC_OPTIONS_SUM)) Add(&c, PRUNED, "its options are given");
   else AddAutomatic(&c);

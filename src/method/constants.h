@@ -26,6 +26,14 @@
 /* Rows that vote on the size of a node or on a scaling: more cost time, and fewer let a boundary win */
 #define VOTERS 256
 
+/* A row is crossed from these sums of |C| and of |C|^2 on. No row with links of one sign has the first, and a line of
+   equal links has 1/2 for the second. */
+#define CROSSED_BREADTH  1.8
+#define CROSSED_COUPLING 0.6
+/* A link of this share of the diagonal is no rounding, and runs one way if its mirror image has this share of it */
+#define NOTABLE_LINK 0.01
+#define FAINT_MIRROR 1e-5
+
 /* Scalings. Each costs a copy of the matrix. */
 
 /* The radius from which a similarity may be what misleads the estimates */
@@ -85,6 +93,26 @@
 #define CACHED_ROWS 1e5
 /* From this mean row sum of |C| on, as in shells and beams, slow errors are not near the constants */
 #define BROAD 4
+
+/* As a block of a saddle point, a method gets one application where it would get a Krylov method. So grids pay below
+   this eigenvalue, and on any number of rows. */
+#define HARD_BLOCK 0.05
+/* The share of crossed rows from which a factor may be the better smoother. A trial costs three cycles. */
+#define FEW_CROSSED 0.05
+
+/* The choice of a saddle point, and of a factor */
+
+/* The share of opposed links from which the fields are looked for, at the cost of a transposition */
+#define FEW_OPPOSED 0.1
+/* Saddle points within saddle points, as with a multiplier for the mean pressure */
+#define MOST_NESTING 2
+/* The share of one-way links that makes a matrix one of transport. The cells of DG elements hold up to 0.7 of them. */
+#define TRANSPORT 0.2
+/* A step on each rank's factor carries the flow across one boundary between ranks. So many spare iterations their sums.
+ */
+#define CROSSINGS 3
+/* From this mean row sum of |C| on, the diagonal is a poor base for a nonsymmetric matrix */
+#define OUTWEIGHED 2
 
 /* The choice among methods of one level */
 

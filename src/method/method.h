@@ -6,12 +6,13 @@
 
 /* What a method is to build. Nothing here outlives the set-up, but for the ordering. */
 typedef struct {
-  MICSystem               *system;   /* it may symmetrize the rows, or mend the scale */
-  MICModes                *modes;    /* it may overwrite them */
+  MICSystem               *system; /* it may symmetrize the rows, or mend the scale */
+  MICModes                *modes;  /* it may overwrite them */
+  const MICHints          *hints;
   MICOrdering             *ordering; /* for MICReorder() */
   const MICOptions        *given;
   const MICCandidate      *candidate;
-  const struct MICBaseOps *base; /* of the candidate's type */
+  const struct MICBaseOps *base; /* that the candidate stands on */
   MICFailure              *failure;
 } MICTask;
 

@@ -1,6 +1,5 @@
 #include "method/modes.h"
 #include "kernels/base/hash.h"
-#include "kernels/aggregates/weights.h"
 #include "method/constants.h"
 
 #define LARGEST_NODE 6    /* that is looked for in a pattern */
@@ -13,25 +12,46 @@ static bool HasWholeNodes(PetscInt length, const PetscInt col[], PetscInt size)
   return length % size == 0;
 }
 
-/* The largest size for which nearly all rows hold whole nodes. A row's own pattern is the same on any partition. */
+/* Whether the constant nearly solves this row while the constants of single unknowns are far from it. Such a node is a
+   cell of one discontinuous field. */
+static bool IsOneField(PetscInt length, const PetscScalar val[], PetscInt size, PetscScalar inverseDiagonal)
+{
+  PetscScalar sum[LARGEST_NODE] = {0}, total = 0;
+  PetscReal   apart = 0;
+
+  for (PetscInt k = 0; k < length; k++) sum[k % size] += val[k] * inverseDiagonal;
+  for (PetscInt c = 0; c < size; c++) {
+    total += sum[c];
+    apart = PetscMax(apart, PetscAbsScalar(sum[c]));
+  }
+  return apart > MICUnder(NEARLY_NULL) && PetscAbsScalar(total) < PetscSqr(NEARLY_NULL) * apart;
+}
+
+/* The largest size for which nearly all rows hold whole nodes of several fields. A row's own pattern is the same on any
+ * partition. */
 static PetscErrorCode FindNodeSize(const MICSystem *system, PetscInt *size)
 {
-  const PetscLayout layout                  = system->layout;
-  int               votes[LARGEST_NODE + 1] = {0};
+  const PetscLayout layout                     = system->layout;
+  int               votes[LARGEST_NODE + 1][2] = {{0}}; /* for whole nodes, and against fields */
 
   PetscFunctionBegin;
   for (int s = 0; s < VOTERS && layout->N; s++) {
     const PetscInt i = (PetscInt)(MICMix((uint64_t)s + 1) % (uint64_t)layout->N) - layout->rstart;
     PetscInt       col[LONGEST_ROW];
+    PetscScalar    val[LONGEST_ROW];
 
     if (i < 0 || i >= layout->n || system->settled[i] || MICRowsCount(&system->rows, i, i + 1) > LONGEST_ROW) continue;
-    const PetscInt length = MICRowsGet(&system->rows, i, col, NULL);
-    for (int b = 1; b <= LARGEST_NODE; b++) votes[b] += HasWholeNodes(length, col, b);
+    const PetscInt length = MICRowsGet(&system->rows, i, col, val);
+    for (int b = 1; b <= LARGEST_NODE; b++) {
+      if (!HasWholeNodes(length, col, b)) continue;
+      votes[b][0]++;
+      votes[b][1] += IsOneField(length, val, b, MICInverseDiagonal(system, i));
+    }
   }
-  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, votes, LARGEST_NODE + 1, MPI_INT, MPI_SUM, layout->comm));
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, votes, 2 * (LARGEST_NODE + 1), MPI_INT, MPI_SUM, layout->comm));
   *size = 1;
   for (int b = 2; b <= LARGEST_NODE; b++)
-    if (layout->N % b == 0 && 4 * votes[b] > 3 * votes[1]) *size = b;
+    if (layout->N % b == 0 && 4 * votes[b][0] > 3 * votes[1][0] && 4 * votes[b][1] < votes[1][0]) *size = b;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -44,19 +64,15 @@ static PetscErrorCode Allocate(PetscInt rows, PetscInt count, MICModes *modes)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* A null space serves too, if it has a vector for each unknown of a node. Without nodes it is made of
-   constants on pieces, which aggregates carry anyway. */
-static PetscErrorCode CopyNullSpace(Mat A, PetscInt n, MICModes *modes)
+PetscErrorCode MICModesRead(MatNullSpace space, PetscInt n, MICModes *modes)
 {
-  MatNullSpace space = A->nearnullsp ? A->nearnullsp : A->nullsp;
-  PetscBool    constant;
-  PetscInt     count;
-  const Vec   *vector;
+  PetscBool  constant;
+  PetscInt   count;
+  const Vec *vector;
 
   PetscFunctionBegin;
-  if (!space) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(MatNullSpaceGetVecs(space, &constant, &count, &vector));
-  if (!count || (!A->nearnullsp && (count < modes->size || modes->size == 1))) PetscFunctionReturn(PETSC_SUCCESS);
+  if (!count) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(Allocate(n, PetscMin(count + constant, MIC_MOST_MODES), modes));
   modes->given = PETSC_TRUE;
   for (PetscInt i = 0; i < n && constant; i++) modes->value[(size_t)i * modes->count] = 1;
@@ -70,8 +86,27 @@ static PetscErrorCode CopyNullSpace(Mat A, PetscInt n, MICModes *modes)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* How many rows share a point, or 0 if the points do not match the rows */
-static PetscErrorCode MatchCoordinates(const MICCoordinates *c, PetscLayout layout, PetscInt *each)
+/* A null space serves too, if it has a vector for each unknown of a node. Without nodes it is made of
+   constants on pieces, which aggregates carry anyway. */
+static PetscErrorCode CopyGiven(const MICHints *hints, PetscInt n, MICModes *modes)
+{
+  const Mat A     = hints->mat;
+  PetscInt  count = 0;
+
+  PetscFunctionBegin;
+  if (hints->modes.count) {
+    PetscCall(Allocate(n, hints->modes.count, modes));
+    PetscCall(PetscArraycpy(modes->value, hints->modes.value, (size_t)n * (size_t)modes->count));
+    modes->given = PETSC_TRUE;
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
+  if (A->nullsp) PetscCall(MatNullSpaceGetVecs(A->nullsp, NULL, &count, NULL));
+  if (A->nearnullsp) PetscCall(MICModesRead(A->nearnullsp, n, modes));
+  else if (modes->size > 1 && count >= modes->size) PetscCall(MICModesRead(A->nullsp, n, modes));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MICRowsPerPoint(const MICHints *c, PetscLayout layout, PetscInt *each)
 {
   PetscInt points;
 
@@ -80,12 +115,12 @@ static PetscErrorCode MatchCoordinates(const MICCoordinates *c, PetscLayout layo
   *each = layout->N / PetscMax(1, points);
   if (c->points * *each != layout->n) *each = 0;
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, each, 1, MPIU_INT, MPI_MIN, layout->comm));
-  if (!*each) PetscCall(PetscInfo(NULL, "The coordinates are not one for each node or row, and are left unused\n"));
+
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* A translation for each unknown of a node and, if the first are displacements, a rotation in each plane */
-static PetscErrorCode CreateRigid(const MICCoordinates *c, PetscInt each, PetscLayout layout, MICModes *modes)
+static PetscErrorCode CreateRigid(const MICHints *c, PetscInt each, PetscLayout layout, MICModes *modes)
 {
   const PetscInt size = modes->size, planes = !each || size < c->dimension ? 0 : c->dimension * (c->dimension - 1) / 2;
 
@@ -108,18 +143,20 @@ static PetscErrorCode CreateRigid(const MICCoordinates *c, PetscInt each, PetscL
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MICModesCreate(Mat A, const MICCoordinates *coordinates, const MICSystem *system, MICModes *modes)
+PetscErrorCode MICModesCreate(const MICHints *hints, const MICSystem *system, MICModes *modes)
 {
   PetscInt each = 0;
 
   PetscFunctionBegin;
-  *modes = (MICModes){.count = 1};
-  PetscCall(MatGetBlockSize(A, &modes->size));
-  if (coordinates->dimension) PetscCall(MatchCoordinates(coordinates, system->layout, &each));
+  *modes = (MICModes){.size = hints->node, .count = 1};
+  if (hints->node < 2) PetscCall(MatGetBlockSize(hints->mat, &modes->size));
+  if (hints->dimension) PetscCall(MICRowsPerPoint(hints, system->layout, &each));
+  if (hints->dimension && !each)
+    PetscCall(PetscInfo(NULL, "The coordinates are not one for each node or row, and are left unused\n"));
   if (each > 1) modes->size = each;
   if (modes->size == 1) PetscCall(FindNodeSize(system, &modes->size));
-  PetscCall(CopyNullSpace(A, system->layout->n, modes));
-  if (!modes->value) PetscCall(CreateRigid(coordinates, each, system->layout, modes));
+  PetscCall(CopyGiven(hints, system->layout->n, modes));
+  if (!modes->value) PetscCall(CreateRigid(hints, each, system->layout, modes));
   if (!modes->value) modes->size = 1;
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -1,5 +1,7 @@
 #include "method/options.h"
 
+const char *const PCMonteCarloBases[] = {
+    "auto", "diagonal", "inverse", "factor", "PCMonteCarloBase", "PC_MONTECARLO_BASE_", NULL};
 const char *const PCMonteCarloWeightings[] = {
     "auto", "neumann", "chebyshev", "gmres", "smoother", "PCMonteCarloWeights", "PC_MONTECARLO_WEIGHTS_", NULL};
 const char *const PCMonteCarloPrecisions[] = {"single", "full", "PCMonteCarloPrecision", "PC_MONTECARLO_PRECISION_",
@@ -28,7 +30,12 @@ unsigned MICGivenOptions(const MICOptions *o)
   return given;
 }
 
+PetscBool MICNamesType(const MICOptions *o)
+{
+  return (PetscBool)(o->type != PC_MONTECARLO_AUTO && o->type != PC_MONTECARLO_SADDLE);
+}
+
 PetscBool MICIsAutomatic(const MICOptions *o)
 {
-  return (PetscBool)(o->type == PC_MONTECARLO_AUTO && !(MICGivenOptions(o) & ~(unsigned)MIC_OPTIONS_WALKS));
+  return (PetscBool)(!MICNamesType(o) && !(MICGivenOptions(o) & ~(unsigned)MIC_OPTIONS_WALKS));
 }

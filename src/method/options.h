@@ -18,16 +18,19 @@ typedef enum {
 
 typedef struct {
   PCMonteCarloType      type;
+  PCMonteCarloBase      base;
   PCMonteCarloWeights   weights;
   PCMonteCarloPrecision precision;
   PCMonteCarloSum       sum;
   PCMonteCarloSampling  sampling;
   PetscInt              grids, degree, depth, fill, walks, seed; /* all but seed may be PETSC_DECIDE */
   PetscReal             threshold;                               /* likewise */
+  int                   nesting;                                 /* in how many saddle points this is a block */
   MICNeeds              needs; /* of the last KSP; before any, those of PETSc's default */
 } MICOptions;
 
 extern const MICOptions  MICDefaults;
+extern const char *const PCMonteCarloBases[];
 extern const char *const PCMonteCarloWeightings[];
 extern const char *const PCMonteCarloPrecisions[];
 extern const char *const PCMonteCarloSums[];
@@ -43,4 +46,5 @@ enum {
 };
 
 unsigned  MICGivenOptions(const MICOptions *); /* the groups that differ from their defaults */
+PetscBool MICNamesType(const MICOptions *);    /* which type saddle does not: it only comes first in the list */
 PetscBool MICIsAutomatic(const MICOptions *);  /* nothing that is given names a method */

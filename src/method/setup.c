@@ -2,10 +2,24 @@
 #include "method/setup.h"
 #include "method/constants.h"
 #include "method/expansion.h"
+#include "method/mirrors.h"
 #include "method/polynomial/diagonal.h"
 
-/* Finds the modes, and takes off the units and the stored zeros, as far as the choice can use that */
-static PetscErrorCode Survey(MICPreconditioner *M, Mat A, const MICCoordinates *coordinates, const MICTask *task)
+/* All that the matrix shows as it is */
+static PetscErrorCode Survey(MICPreconditioner *M, const MICTask *task)
+{
+  const MICSurvey *s = &task->system->survey;
+
+  PetscFunctionBegin;
+  PetscCall(MICSystemCreate(task->hints->mat, &M->settings, task->system, &M->failure));
+  if (!MICFailed(&M->failure) && MICNeedsMirrors(s)) PetscCall(MICSampleMirrors(task->system));
+  M->survey = *s;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Finds the modes, and takes off the units and the stored zeros, as far as the choice can use that. A saddle point
+   leaves this to its blocks. */
+static PetscErrorCode Prepare(MICPreconditioner *M, const MICTask *task)
 {
   const MICOptions *given   = task->given;
   MICSystem        *system  = task->system;
@@ -13,26 +27,29 @@ static PetscErrorCode Survey(MICPreconditioner *M, Mat A, const MICCoordinates *
   PetscBool         expands = PETSC_FALSE;
 
   PetscFunctionBegin;
-  PetscCall(MICSystemCreate(A, &M->settings, system, &M->failure));
-  if (MICFailed(&M->failure) || !s->hasEntries) PetscFunctionReturn(PETSC_SUCCESS);
-  if (s->lastZero >= 0 && MICIsAutomatic(given)) PetscFunctionReturn(PETSC_SUCCESS);
+  if (!s->hasEntries || (s->lastZero >= 0 && MICIsAutomatic(given))) PetscFunctionReturn(PETSC_SUCCESS);
   if (s->lastZero >= 0)
     MICFail(&M->failure,
-            "the diagonal is zero or missing in row %" PetscInt_FMT ", and walks divide by it. Leave the method to "
-            "auto, or use -pc_type fieldsplit for a saddle point",
+            "the diagonal is zero or missing in row %" PetscInt_FMT
+            ", and walks divide by it. Leave the method to auto",
             s->lastZero);
   if (MICNeedsExpansion(s, given)) PetscCall(MICIsExpander(system, &expands));
-  s->expands = expands;
-
+  s->expands                = expands;
   const PetscBool grids     = MICMayUseGrids(s, given);
   const bool      mayBeSkew = M->needs != MIC_NEEDS_DEFINITE || s->hermitian;
-  PetscCall(MICModesCreate(A, coordinates, system, task->modes));
-  if (grids) PetscCall(MICAdmitNullSpace(coordinates->null, system));
+
+  PetscCall(MICModesCreate(task->hints, system, task->modes));
+  if (grids) PetscCall(MICAdmitNullSpace(task->hints->null, system));
   if ((MICIsAutomatic(given) || grids) && mayBeSkew)
     PetscCall(MICRescale(system, grids, task->modes, &M->scaling, &M->failure));
   s->expands  = expands;
   s->hasModes = task->modes->given;
+  if (task->modes->value) s->crossed = 0; /* links between fields have any sign, and the modes deal with them */
+  s->oneWay  = M->survey.oneWay;
+  s->opposed = M->survey.opposed;
   if (!MICFailed(&M->failure)) PetscCall(MICSystemDropZeros(system, task->modes->size));
+  M->survey = *s;
+
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -64,6 +81,7 @@ static PetscErrorCode Build(MICPreconditioner *M, const MICType *type, MICTask t
 {
   const MICSurvey  *s = &task.system->survey;
   const MICOptions *o = &MICPreconditionerCandidate(M)->options;
+  void             *state;
 
   PetscFunctionBegin;
   if (!s->hasEntries && o->type != PC_MONTECARLO_UNIFORM)
@@ -75,29 +93,39 @@ static PetscErrorCode Build(MICPreconditioner *M, const MICType *type, MICTask t
         PetscInfo(NULL, "The values come near the ends of single precision's range; falling back to full precision\n"));
   task.system->settings.single = o->precision == PC_MONTECARLO_PRECISION_SINGLE;
   task.candidate               = MICPreconditionerCandidate(M);
-  task.base                    = type->base;
+  task.base                    = MICBaseFor(o);
   M->outcome = (MICOutcome){.hermitian = s->hermitian, .sign = s->sign, .columns = MIC_COLUMNS, .slowest = 1};
-  if (M->method == type->method && M->method->refresh)
-    PetscFunctionReturn(M->method->refresh(M->state, &task, &M->outcome));
+  if (M->method == type->method && M->method->refresh) {
+    PetscCall(M->method->refresh(M->state, &task, &M->outcome));
+    if (M->outcome.declined) PetscCall(DestroyMethod(M));
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
+  /* The last set-up's method stays until this one is taken, since it may be the next candidate's */
+  PetscCall(PetscCalloc(type->method->size, &state));
+  PetscCall(type->method->setUp(state, &task, &M->outcome));
+  if (M->outcome.declined) {
+    PetscCall(type->method->destroy(state));
+    PetscCall(PetscFree(state));
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
   PetscCall(DestroyMethod(M));
-  PetscCall(PetscCalloc(type->method->size, &M->state));
   M->method = type->method;
-  PetscCall(M->method->setUp(M->state, &task, &M->outcome));
+  M->state  = state;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* Builds the candidate whose turn it is, unless it has been declined for a matrix much like this */
 static PetscErrorCode Try(MICPreconditioner *M, const MICTask *task, MICRefusal *refusal)
 {
-  const MICType *type = MICTypeGet(MICPreconditionerCandidate(M)->options.type);
-  PetscBool      due  = PETSC_TRUE;
+  const MICCandidate *candidate = MICPreconditionerCandidate(M);
+  PetscBool           due       = PETSC_TRUE;
 
   PetscFunctionBegin;
   *refusal = M->setback;
-  if (type == M->setback.type) PetscCall(MICHasDrifted(&M->imprint, task->system, &due));
+  if (MICCandidateName(candidate) == M->setback.name) PetscCall(MICHasDrifted(&M->imprint, task->system, &due));
   if (!due) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(Build(M, type, *task));
-  *refusal = (MICRefusal){type, M->outcome.declined};
+  PetscCall(Build(M, MICTypeGet(candidate->options.type), *task));
+  *refusal = (MICRefusal){MICCandidateName(candidate), M->outcome.declined};
   if (MICFailed(&M->failure) || !refusal->why || !M->outcome.lasting) PetscFunctionReturn(PETSC_SUCCESS);
   M->setback = *refusal;
   PetscCall(MICImprintSet(&M->imprint, task->system));
@@ -119,8 +147,11 @@ static PetscErrorCode ChooseAndBuild(MICPreconditioner *M, const MICTask *task)
   MICRefusal  refusal;
 
   PetscFunctionBegin;
+  const int unprepared = MICSuspectSaddle(&M->survey, task->given) ? 1 : 0; /* candidates */
+
   while (PETSC_TRUE) {
-    PetscCall(Choose(M, task, &spectrum));
+    if (M->chosen == unprepared) PetscCall(Prepare(M, task));
+    if (!MICFailed(&M->failure)) PetscCall(Choose(M, task, &spectrum));
     if (!MICFailed(&M->failure)) PetscCall(Try(M, task, &refusal));
     if (MICFailed(&M->failure)) break;
     if (refusal.why) M->chosen++;
@@ -134,23 +165,29 @@ static PetscErrorCode ChooseAndBuild(MICPreconditioner *M, const MICTask *task)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Set(MICPreconditioner *M, Mat A, const MICCoordinates *coordinates, const MICOptions *given)
+static PetscErrorCode Set(MICPreconditioner *M, const MICHints *hints, const MICOptions *given)
 {
   MICSystem     system;
-  MICModes      modes = {0};
-  const MICTask task  = {
-       .system = &system, .modes = &modes, .ordering = &M->ordering, .given = given, .failure = &M->failure};
+  MICModes      modes   = {0};
+  bool          setBack = false;
+  const MICTask task    = {.system   = &system,
+                           .modes    = &modes,
+                           .hints    = hints,
+                           .ordering = &M->ordering,
+                           .given    = given,
+                           .failure  = &M->failure};
 
   PetscFunctionBegin;
   MICScalingFree(&M->scaling);
   M->failure = (MICFailure){{0}};
   M->chosen = M->refusals = 0;
-  PetscCall(Survey(M, A, coordinates, &task));
-  M->survey = system.survey;
+  PetscCall(Survey(M, &task));
+
   if (!MICFailed(&M->failure)) PetscCall(ChooseAndBuild(M, &task));
   MICFree(modes.value);
   PetscCall(MICSystemDestroy(&system));
-  if (!M->refusals || M->refusal->type != M->setback.type) MICImprintFree(&M->imprint);
+  for (int k = 0; k < M->refusals; k++) setBack = setBack || M->refusal[k].name == M->setback.name;
+  if (!setBack) MICImprintFree(&M->imprint);
   if (!MICFailed(&M->failure)) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(DestroyMethod(M));
   M->outcome = (MICOutcome){.columns = MIC_COLUMNS};
@@ -158,20 +195,20 @@ static PetscErrorCode Set(MICPreconditioner *M, Mat A, const MICCoordinates *coo
 }
 
 /* Only the finished method shows how slow a mode it inverts. A sequence of matrices starts from the last verdict. */
-PetscErrorCode MICPreconditionerSet(MICPreconditioner *M, Mat A, const MICCoordinates *coordinates,
-                                    const MICOptions *given, const MICSettings *settings)
+PetscErrorCode MICPreconditionerSet(MICPreconditioner *M, const MICHints *hints, const MICOptions *given,
+                                    const MICSettings *settings)
 {
   MICOptions full = *given;
 
   PetscFunctionBegin;
   full.precision = PC_MONTECARLO_PRECISION_FULL;
-  PetscCall(PetscLayoutReference(A->rmap, &M->layout));
+  PetscCall(PetscLayoutReference(hints->mat->rmap, &M->layout));
   M->settings = *settings;
   M->needs    = given->needs;
-  PetscCall(Set(M, A, coordinates, M->delicate ? &full : given));
+  PetscCall(Set(M, hints, M->delicate ? &full : given));
   M->delicate = (PetscBool)(!MICFailed(&M->failure) && M->outcome.slowest < DELICATE);
   if (M->delicate && MICPreconditionerCandidate(M)->options.precision != full.precision)
-    PetscCall(Set(M, A, coordinates, &full));
+    PetscCall(Set(M, hints, &full));
   if (M->needs == MIC_NEEDS_DEFINITE) M->outcome.restrained = PETSC_TRUE;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -185,6 +222,8 @@ PetscErrorCode MICPreconditionerMeets(MICPreconditioner *M, const MICOptions *gi
   *meets = (PetscBool)(given->needs == M->needs || MICFailed(&M->failure));
   if (*meets) PetscFunctionReturn(PETSC_SUCCESS);
   if (given->needs < M->needs) *meets = (PetscBool)!M->outcome.restrained;
+  else if (given->needs == MIC_NEEDS_DEFINITE && !M->outcome.hermitian) *meets = PETSC_FALSE;
+  else if (MICPreconditionerCandidate(M)->options.type == PC_MONTECARLO_SADDLE) *meets = PETSC_TRUE;
   else {
     if (MICIsAutomatic(given)) why = MICDistrustMatrix(&M->survey, given->needs);
     if (!why) PetscCall(Distrust(M, given, &why));

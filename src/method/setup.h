@@ -8,8 +8,7 @@
 
 /* A candidate that was built, or had been before, and was given up */
 typedef struct {
-  const MICType *type;
-  const char    *why;
+  const char *name, *why;
 } MICRefusal;
 
 /* It starts as zeros */
@@ -44,8 +43,7 @@ typedef struct {
   MICWork scaled, permuted; /* the vectors of an application */
 } MICPreconditioner;
 
-PetscErrorCode MICPreconditionerSet(MICPreconditioner *, Mat, const MICCoordinates *, const MICOptions *,
-                                    const MICSettings *);
+PetscErrorCode MICPreconditionerSet(MICPreconditioner *, const MICHints *, const MICOptions *, const MICSettings *);
 /* Takes on the options' needs, if it is fit for them as it stands. If not, it must be set again. */
 PetscErrorCode MICPreconditionerMeets(MICPreconditioner *, const MICOptions *, PetscBool *);
 PetscErrorCode MICPreconditionerDestroy(MICPreconditioner *);

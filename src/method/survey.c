@@ -23,6 +23,8 @@ enum {
   ENERGY,
   MASS,
   UNSETTLED,
+  CROSSED,
+  COUPLED_POSITIVE,
   SUMS
 };
 enum { RADIUS, MOST_DIAGONAL, MINUS_LEAST_DIAGONAL, LAST_NOT_FINITE, LAST_ZERO, MAXIMA }; /* rows count from 1 */
@@ -142,6 +144,7 @@ static PetscErrorCode Conclude(PetscLayout layout, Tally *t, MICSurvey *s, MICFa
     MICFail(failure, "row %.0f of the matrix holds a NaN or an Inf. Check its assembly, with -fp_trap for example",
             t->most[LAST_NOT_FINITE] - 1);
   s->lastZero      = (PetscInt)t->most[LAST_ZERO] - 1;
+  s->ranks         = layout->size;
   s->rows          = (PetscReal)layout->N;
   s->entries       = t->sum[ENTRIES];
   s->zeros         = t->sum[ZEROS];
@@ -151,9 +154,11 @@ static PetscErrorCode Conclude(PetscLayout layout, Tally *t, MICSurvey *s, MICFa
   s->leastDiagonal = -t->most[MINUS_LEAST_DIAGONAL];
   s->mostDiagonal  = t->most[MOST_DIAGONAL];
   s->sign          = t->sum[NEGATIVE] > 0 ? -1 : 1;
+  s->mixed         = (PetscBool)(t->sum[COUPLED_POSITIVE] > 0 && t->sum[COUPLED_POSITIVE] < t->sum[COUPLED]);
   s->defect = s->least = 1;
   if (2 * t->sum[UNSETTLED] <= t->sum[COUPLED]) PetscFunctionReturn(PETSC_SUCCESS);
   s->breadth = t->sum[BREADTH] / t->sum[UNSETTLED];
+  s->crossed = t->sum[CROSSED] / t->sum[UNSETTLED];
   s->defect  = t->sum[DEFECT] / t->sum[UNSETTLED];
   /* The first is right both for a shift of all rows, and for a boundary around rows that sum to zero. The second is
      the constant's Rayleigh quotient, which sees heavy parts that float in light ones. */
@@ -207,7 +212,10 @@ static void TallyPart(const void *context, int part, PetscInt begin, PetscInt en
     /* Fixed unknowns and inactive cells are solved at once, and would make the rest look easy */
     if (row.size == PetscAbsScalar(row.diagonal)) continue;
     t.sum[COUPLED]++;
-    t.sum[SQUARES] += Coupling(rows, i, &row);
+    const PetscReal coupling = Coupling(rows, i, &row);
+
+    t.sum[COUPLED_POSITIVE] += PetscRealPart(row.diagonal) > 0;
+    t.sum[SQUARES] += coupling;
     const PetscScalar total = row.diagonal != 0 ? row.total / row.diagonal : 0;
     t.sum[TOTAL] += PetscMin(1, PetscRealPart(total));
     if (system->settled[i] || row.diagonal == 0) continue;
@@ -217,6 +225,7 @@ static void TallyPart(const void *context, int part, PetscInt begin, PetscInt en
     t.sum[ROOT_DEFECT] += PetscSqrtReal(defect);
     t.sum[ENERGY] += defect * mass;
     t.sum[MASS] += mass;
+    t.sum[CROSSED] += row.size > (1 + CROSSED_BREADTH) * mass && coupling > CROSSED_COUPLING;
     t.sum[UNSETTLED]++;
   }
   ((const Pass *)context)->tally[part] = t;
@@ -297,15 +306,45 @@ static PetscErrorCode Allocate(PetscInt n, const MICSettings *settings, MICSyste
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode IsStored(Mat A, PetscBool *stored)
+{
+  return PetscObjectBaseTypeCompareAny((PetscObject)A, stored, MATSEQAIJ, MATMPIAIJ, MATSEQBAIJ, MATMPIBAIJ,
+                                       MATSEQSBAIJ, MATMPISBAIJ, MATSEQSELL, MATMPISELL, MATSEQDENSE, MATMPIDENSE,
+                                       MATIS, MATHYPRE, "");
+}
+
+/* A nest has entries if all its blocks do, or are the transposes of such */
+static PetscErrorCode HasEntries(Mat A, PetscBool *has)
+{
+  PetscInt  rows, cols;
+  PetscBool nested, turned;
+  Mat     **block;
+
+  PetscFunctionBegin;
+  PetscCall(PetscObjectTypeCompare((PetscObject)A, MATNEST, &nested));
+  if (!nested) PetscFunctionReturn(IsStored(A, has));
+  PetscCall(MatNestGetSubMats(A, &rows, &cols, &block));
+  *has = PETSC_TRUE;
+  for (PetscInt k = 0; k < rows * cols && *has; k++) {
+    Mat B = block[k / cols][k % cols];
+
+    if (!B) continue;
+    PetscCall(PetscObjectTypeCompare((PetscObject)B, MATTRANSPOSEVIRTUAL, &turned));
+    if (turned) PetscCall(MatTransposeGetMat(B, &B));
+    PetscCall(IsStored(B, has));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode MICSystemCreate(Mat A, const MICSettings *settings, MICSystem *system, MICFailure *failure)
 {
   PetscBool aij, stored;
 
   PetscFunctionBegin;
   PetscCall(MICMatIsAIJ(A, &aij));
-  PetscCall(PetscObjectBaseTypeCompareAny((PetscObject)A, &stored, MATSEQBAIJ, MATMPIBAIJ, MATSEQSBAIJ, MATMPISBAIJ,
-                                          MATSEQSELL, MATMPISELL, MATSEQDENSE, MATMPIDENSE, MATIS, MATHYPRE, ""));
-  int assembled = A->assembled || !(aij || stored);
+  PetscCall(HasEntries(A, &stored));
+  int assembled = A->assembled || !stored;
+
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &assembled, 1, MPI_INT, MPI_LAND, A->rmap->comm));
   PetscCheck(assembled, A->rmap->comm, PETSC_ERR_ARG_WRONGSTATE,
              "Not for unassembled matrix. Call MatAssemblyBegin() and MatAssemblyEnd() first");
@@ -314,8 +353,8 @@ PetscErrorCode MICSystemCreate(Mat A, const MICSettings *settings, MICSystem *sy
   PetscCall(stored && !aij ? MatConvert(A, MATAIJ, MAT_INITIAL_MATRIX, &system->mat)
                            : PetscObjectReference((PetscObject)A));
   system->layout            = system->mat->rmap;
-  system->survey.hasEntries = (PetscBool)(aij || stored);
-  PetscCall(system->survey.hasEntries ? SurveyEntries(system, failure) : SurveyShell(system, failure));
+  system->survey.hasEntries = stored;
+  PetscCall(stored ? SurveyEntries(system, failure) : SurveyShell(system, failure));
   if (!MICFailed(failure)) SetScale(system, 1);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -346,6 +385,7 @@ PetscErrorCode MICSystemCreateLike(const MICSystem *fine, MICRows *rows, const P
   PetscCall(Conclude(system->layout, &all, s, &failure));
   s->hasEntries = PETSC_TRUE;
   s->hermitian  = fine->survey.hermitian;
+  s->crossed    = fine->survey.crossed; /* sums over aggregates hide it, but keep the links that cancel */
   s->sign       = fine->survey.sign;
   *sound        = (PetscBool)(!MICFailed(&failure) && s->lastZero < 0 &&
                        !(s->hermitian && all.sum[s->sign > 0 ? NEGATIVE : POSITIVE] > 0));

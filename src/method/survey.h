@@ -13,6 +13,7 @@ typedef struct {
   PetscReal sign;                  /* -1 if the matrix is Hermitian with a negative diagonal, else 1 */
   PetscBool expands;               /* the graph is an expander; only asked where it matters */
   PetscReal rows, entries, zeros;  /* those that are stored count apart */
+  int       ranks;                 /* which only a factor reads */
   PetscInt  lastZero;              /* the last row that has entries but no diagonal, or -1 */
   PetscReal radius;                /* the largest row sum of |C|, which bounds the spectrum of C */
   PetscReal rowSum;                /* the mean row sum of D^-1 A, which is small if constants are near a null space */
@@ -20,6 +21,10 @@ typedef struct {
   PetscReal least;                 /* a guess from those sums at the least eigenvalue of D^-1 A */
   PetscReal breadth;               /* the mean row sum of |C|: at most 1 under dominance */
   PetscReal coupling;              /* the mean row sum of |C|^2: 1/6 on a plain 3-D grid, 1/2 along a line */
+  PetscReal crossed;               /* the share of rows with strong links of both signs, as stretched cells have */
+  PetscReal oneWay;  /* the share of links that have no mirror image, as under upwinding; only asked where it matters */
+  PetscReal opposed; /* likewise, of those that no definite matrix has: see mirrors.h */
+  PetscBool mixed;   /* the diagonal has both signs, among the rows that hold more */
   PetscReal leastDiagonal, mostDiagonal; /* in modulus */
   uint64_t  pattern;                     /* a hash of it, and of which rows are settled */
 } MICSurvey;

@@ -1,8 +1,8 @@
 #include "method/types.h"
 #include "method/polynomial/base.h"
 
-extern const MICMethod  MICPolynomialMethod, MICRandomMethod, MICMultigridMethod;
-extern const MICBaseOps MICDiagonalBase, MICInverseBase;
+extern const MICMethod  MICPolynomialMethod, MICRandomMethod, MICMultigridMethod, MICSaddleMethod;
+extern const MICBaseOps MICDiagonalBase, MICInverseBase, MICFactorBase;
 
 #define POLYNOMIAL (MIC_OPTIONS_DEGREE | MIC_OPTIONS_WEIGHTS)
 
@@ -13,8 +13,25 @@ static MICType types[MIC_MOST_TYPES] = {
     {"pruned", "sparse inverse", &MICPolynomialMethod, &MICInverseBase,
      POLYNOMIAL | MIC_OPTIONS_STOPS | MIC_OPTIONS_SUM},
     {"random", "random walks", &MICRandomMethod, NULL, MIC_OPTIONS_STOPS | MIC_OPTIONS_WALKS},
-    {"multilevel", "multigrid", &MICMultigridMethod, NULL, MIC_OPTIONS_DEGREE},
+    {"multilevel", "multigrid", &MICMultigridMethod, &MICDiagonalBase, MIC_OPTIONS_DEGREE},
+    {"saddle", "Schur complement", &MICSaddleMethod, NULL, POLYNOMIAL | MIC_OPTIONS_STOPS | MIC_OPTIONS_SUM},
 };
+
+/* In the order of PCMonteCarloBase. The first leaves it to the type. */
+static const MICBaseOps *const bases[] = {NULL, &MICDiagonalBase, &MICInverseBase, &MICFactorBase};
+
+const MICBaseOps *MICBaseFor(const MICOptions *o)
+{
+  return bases[o->base] ? bases[o->base] : types[o->type].base;
+}
+
+const char *MICCandidateName(const MICCandidate *c)
+{
+  if (c->jacobi) return "Jacobi";
+  return c->options.type == PC_MONTECARLO_UNIFORM && c->options.base == PC_MONTECARLO_BASE_FACTOR
+             ? "incomplete factor"
+             : types[c->options.type].name;
+}
 
 int MICTypeCount(void)
 {

@@ -9,10 +9,13 @@ typedef struct {
   const char              *option; /* its value of -pc_montecarlo_type */
   const char              *name;   /* as the field knows it */
   const MICMethod         *method;
-  const struct MICBaseOps *base;  /* if the method stands on one */
+  const struct MICBaseOps *base;  /* if the method stands on one, and none is given */
   unsigned                 reads; /* the groups of options that it has a use for */
 } MICType;
 
 int            MICTypeCount(void);
 const MICType *MICTypeGet(PCMonteCarloType);
 PetscErrorCode MICTypeRegister(const MICType *); /* adds a row */
+
+const struct MICBaseOps *MICBaseFor(const MICOptions *);
+const char              *MICCandidateName(const MICCandidate *);

@@ -41,7 +41,7 @@ static PetscErrorCode GetField(PC pc, size_t offset, void *value, size_t size)
 - type - `PC_MONTECARLO_AUTO` (the default) chooses from a survey of the matrix
 
   Options Database Key:
-. -pc_montecarlo_type <auto,uniform,pruned,random,multilevel> - the type
+. -pc_montecarlo_type <auto,uniform,pruned,random,multilevel,saddle> - the type
 
   Level: beginner
 
@@ -74,6 +74,51 @@ PetscErrorCode PCMonteCarloSetType(PC pc, PCMonteCarloType type)
 PetscErrorCode PCMonteCarloGetType(PC pc, PCMonteCarloType *type)
 {
   return GetField(pc, offsetof(MICOptions, type), type, sizeof *type);
+}
+
+/*@
+  PCMonteCarloSetBase - Sets what the polynomial stands on: that of one level, or the smoother of the finest grid
+
+  Logically Collective
+
+  Input Parameters:
++ pc   - the preconditioner
+- base - `PC_MONTECARLO_BASE_AUTO` (the default) chooses from a survey of the matrix, and by trial
+
+  Options Database Key:
+. -pc_montecarlo_base <auto,diagonal,inverse,factor> - the base
+
+  Level: intermediate
+
+  Note:
+  A factor depends on how the rows are shared among the ranks. With `PC_MONTECARLO_BASE_DIAGONAL` or
+  `PC_MONTECARLO_BASE_INVERSE` the preconditioner is the same on any number of them.
+
+.seealso: `PCMONTECARLO`, `PCMonteCarloGetBase()`
+@*/
+PetscErrorCode PCMonteCarloSetBase(PC pc, PCMonteCarloBase base)
+{
+  return SetField(pc, offsetof(MICOptions, base), &base, sizeof base, (PetscReal)base);
+}
+
+/*@
+  PCMonteCarloGetBase - Gets the setting of `PCMonteCarloSetBase()`
+
+  Not Collective
+
+  Input Parameter:
+. pc - the preconditioner
+
+  Output Parameter:
+. base - what the polynomial stands on
+
+  Level: intermediate
+
+.seealso: `PCMONTECARLO`, `PCMonteCarloSetBase()`
+@*/
+PetscErrorCode PCMonteCarloGetBase(PC pc, PCMonteCarloBase *base)
+{
+  return GetField(pc, offsetof(MICOptions, base), base, sizeof *base);
 }
 
 /*@

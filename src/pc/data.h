@@ -8,7 +8,7 @@
 typedef struct {
   MICOptions        options;
   MICSettings       settings;
-  MICCoordinates    coordinates;
+  MICHints          hints;
   MICPreconditioner M;
   PetscBool         isSet;       /* M holds a matrix, or the reason why not */
   PetscBool         applied;     /* since then */
@@ -20,9 +20,8 @@ typedef struct {
   MICStopping       stopping; /* for a method of PETSc's that stops on a norm of M r */
 } PC_MonteCarlo;
 
-#define MIC_IGNORED  "some of the given options belong to another type, and have no effect\n"
-#define MIC_UNFIT    "the method is not linear, but KSP %s needs a fixed operator: use fgmres, fcg or richardson\n"
-#define MIC_GIVEN_UP "%s was given up, because %s\n"
+#define MIC_IGNORED "some of the given options belong to another type, and have no effect\n"
+#define MIC_UNFIT   "the method is not linear, but KSP %s needs a fixed operator: use fgmres, fcg or richardson\n"
 
 /* After a failed set-up it is, and gives infinities */
 static inline PetscBool PCMonteCarloIsLinear(PC pc)

@@ -13,19 +13,19 @@ static PetscErrorCode PCReset_MonteCarlo(PC pc)
   PetscFunctionBegin;
   PetscCall(MICPreconditionerDestroy(&mc->M));
   PetscCall(MICStoppingDestroy(&mc->stopping));
-  PetscCall(PetscFree(mc->coordinates.xyz));
-  mc->coordinates = (MICCoordinates){0};
-  mc->isSet       = PETSC_FALSE;
+  PetscCall(PetscFree(mc->hints.xyz));
+  mc->hints = (MICHints){0};
+  mc->isSet = PETSC_FALSE;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode PCSetCoordinates_MonteCarlo(PC pc, PetscInt dimension, PetscInt points, PetscReal xyz[])
 {
-  MICCoordinates *c = &((PC_MonteCarlo *)pc->data)->coordinates;
+  MICHints *c = &((PC_MonteCarlo *)pc->data)->hints;
 
   PetscFunctionBegin;
   PetscCall(PetscFree(c->xyz));
-  *c = (MICCoordinates){.dimension = dimension, .points = points};
+  *c = (MICHints){.dimension = dimension, .points = points};
   PetscCall(PetscMalloc1(dimension * points, &c->xyz));
   PetscCall(PetscArraycpy(c->xyz, xyz, dimension * points));
   pc->setupcalled = PETSC_FALSE;
@@ -49,9 +49,12 @@ static PetscErrorCode PCSetUp_MonteCarlo(PC pc)
   PetscCall(MICBLASReserve());
   pc->failedreason = PC_NOERROR;
   if (!pc->setupcalled) MICImprintFree(&mc->M.imprint); /* the options or the coordinates are new */
-  mc->coordinates.null = P->nullsp ? P->nullsp : pc->mat->nullsp;
+  mc->hints.mat = P;
+  mc->hints.dm  = pc->dm;
+  if (!pc->dm) PetscCall(MatGetDM(P, &mc->hints.dm));
+  mc->hints.null = P->nullsp ? P->nullsp : pc->mat->nullsp;
   PetscCall(MatMICCSRGetSettings(P, &mc->settings));
-  PetscCall(MICPreconditionerSet(&mc->M, P, &mc->coordinates, &mc->options, &mc->settings));
+  PetscCall(MICPreconditionerSet(&mc->M, &mc->hints, &mc->options, &mc->settings));
   mc->isSet   = PETSC_TRUE;
   mc->applied = PETSC_FALSE;
   mc->id      = ((PetscObject)P)->id;
@@ -76,7 +79,7 @@ static PetscErrorCode PCSetUpOnBlocks_MonteCarlo(PC pc)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Up to MIC_COLUMNS vectors, or one for the transpose. A failed set-up does not stop a KSP, so infinities tell it. */
+/* Up to MIC_COLUMNS vectors. A failed set-up does not stop a KSP, so infinities tell it. */
 static PetscErrorCode Apply(PC pc, PetscBool transpose, int count, const PetscScalar *const b[], PetscScalar *const y[])
 {
   MICPreconditioner *M = &((PC_MonteCarlo *)pc->data)->M;
@@ -87,8 +90,7 @@ static PetscErrorCode Apply(PC pc, PetscBool transpose, int count, const PetscSc
     pc->failedreason = PC_SETUP_ERROR;
     for (int c = 0; c < count; c++)
       for (PetscInt i = 0; i < pc->pmat->rmap->n; i++) y[c][i] = INFINITY;
-  } else if (transpose) PetscCall(MICPreconditionerApplyTranspose(M, b[0], y[0]));
-  else PetscCall(MICPreconditionerApply(M, count, b, y, PETSC_FALSE));
+  } else PetscCall(MICPreconditionerApply(M, transpose, count, b, y, PETSC_FALSE));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -272,7 +274,8 @@ PetscBool PCMonteCarloIsHermitian(PC pc)
   PCMONTECARLO - "montecarlo", a fixed preconditioner from the deterministic, task-based Monte Carlo method
 
   Options Database Keys:
-+ -pc_montecarlo_type <auto,uniform,pruned,random,multilevel>     - the method
++ -pc_montecarlo_type <auto,uniform,pruned,random,multilevel,saddle> - the method
+. -pc_montecarlo_base <auto,diagonal,inverse,factor> - what the polynomial, or the finest smoother, stands on
 . -pc_montecarlo_grids <g>                                        - the most grids; 1 holds auto to one level
 . -pc_montecarlo_levels <m>                                       - the degree of the polynomial, or of the smoothers
 . -pc_montecarlo_weights <auto,neumann,chebyshev,gmres,smoother>  - the kind of polynomial

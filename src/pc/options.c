@@ -16,11 +16,11 @@ PetscErrorCode PCMonteCarloSetOptions(PC pc, const MICOptions *o)
   MPI_Comm    comm = PetscObjectComm((PetscObject)pc);
 
   PetscFunctionBegin;
-  PetscCheck((unsigned)o->type < (unsigned)MICTypeCount() && (unsigned)o->weights <= PC_MONTECARLO_WEIGHTS_SMOOTHER &&
-                 (unsigned)o->precision <= PC_MONTECARLO_PRECISION_FULL &&
-                 (unsigned)o->sum <= PC_MONTECARLO_SUM_SERIES &&
-                 (unsigned)o->sampling <= PC_MONTECARLO_SAMPLING_UNIFORM,
-             comm, PETSC_ERR_ARG_OUTOFRANGE, "Not a value of the option's enum");
+  PetscCheck(
+      (unsigned)o->type < (unsigned)MICTypeCount() && (unsigned)o->weights <= PC_MONTECARLO_WEIGHTS_SMOOTHER &&
+          (unsigned)o->base <= PC_MONTECARLO_BASE_FACTOR && (unsigned)o->precision <= PC_MONTECARLO_PRECISION_FULL &&
+          (unsigned)o->sum <= PC_MONTECARLO_SUM_SERIES && (unsigned)o->sampling <= PC_MONTECARLO_SAMPLING_UNIFORM,
+      comm, PETSC_ERR_ARG_OUTOFRANGE, "Not a value of the option's enum");
   PetscCall(CheckCount(pc, "grids", o->grids, 1, PETSC_TRUE));
   PetscCall(CheckCount(pc, "levels", o->degree, 0, PETSC_TRUE));
   PetscCall(CheckCount(pc, "depth", o->depth, 0, PETSC_TRUE));
@@ -30,9 +30,10 @@ PetscErrorCode PCMonteCarloSetOptions(PC pc, const MICOptions *o)
              MIC_MOST_DEGREE);
   PetscCheck((o->threshold >= 0 && o->threshold <= 1) || o->threshold == PETSC_DECIDE, comm, PETSC_ERR_ARG_OUTOFRANGE,
              "-pc_montecarlo_threshold must be between 0 and 1, not %g", (double)o->threshold);
-  if (o->type != old->type || o->weights != old->weights || o->precision != old->precision || o->sum != old->sum ||
-      o->sampling != old->sampling || o->grids != old->grids || o->degree != old->degree || o->depth != old->depth ||
-      o->fill != old->fill || o->walks != old->walks || o->seed != old->seed || o->threshold != old->threshold)
+  if (o->type != old->type || o->base != old->base || o->weights != old->weights || o->precision != old->precision ||
+      o->sum != old->sum || o->sampling != old->sampling || o->grids != old->grids || o->degree != old->degree ||
+      o->depth != old->depth || o->fill != old->fill || o->walks != old->walks || o->seed != old->seed ||
+      o->threshold != old->threshold)
     pc->setupcalled = PETSC_FALSE;
   *old = *o;
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -63,6 +64,8 @@ PetscErrorCode PCSetFromOptions_MonteCarlo(PC pc, MICOptionItems PetscOptionsObj
   PetscCall(PetscOptionsEList("-pc_montecarlo_type", "Method", "PCMonteCarloSetType", types, MICTypeCount(),
                               types[type], &type, NULL));
   o.type = (PCMonteCarloType)type;
+  PetscCall(PetscOptionsEnum("-pc_montecarlo_base", "What the polynomial or the finest smoother stands on",
+                             "PCMonteCarloSetBase", PCMonteCarloBases, (PetscEnum)o.base, (PetscEnum *)&o.base, NULL));
   PetscCall(ReadCount(pc, PetscOptionsObject, "-pc_montecarlo_grids", "Most grids; 1 holds auto to one level",
                       "PCMonteCarloSetGrids", &o.grids));
   PetscCall(ReadCount(pc, PetscOptionsObject, "-pc_montecarlo_levels", "Degree of the polynomial or the smoothers",

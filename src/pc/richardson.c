@@ -12,7 +12,7 @@ static PetscErrorCode Correct(PC pc, Vec R, Vec X, PetscBool add)
   PetscCall(VecGetArrayRead(R, &r));
   PetscCall(VecGetArray(X, &x));
   mc->applied = PETSC_TRUE;
-  PetscCall(MICPreconditionerApply(&mc->M, 1, &r, &x, add));
+  PetscCall(MICPreconditionerApply(&mc->M, PETSC_FALSE, 1, &r, &x, add));
   PetscCall(VecRestoreArray(X, &x));
   PetscCall(VecRestoreArrayRead(R, &r));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -58,7 +58,8 @@ bool MICSparseFromTriplets(PetscInt rows, PetscInt cols, PetscInt entries, const
 }
 
 /* Merges row i into C at position n, or only counts if C has no columns yet. Returns the next position. */
-static PetscInt MergeRow(const MICSparse *A, const MICSparse *B, PetscInt i, PetscInt n, const MICSparse *C)
+static PetscInt MergeRow(PetscScalar alpha, const MICSparse *A, PetscScalar beta, const MICSparse *B, PetscInt i,
+                         PetscInt n, const MICSparse *C)
 {
   for (PetscInt a = A->start[i], b = B->start[i]; a < A->start[i + 1] || b < B->start[i + 1]; n++) {
     const PetscInt nextA = a < A->start[i + 1] ? A->col[a] : PETSC_MAX_INT;
@@ -67,7 +68,7 @@ static PetscInt MergeRow(const MICSparse *A, const MICSparse *B, PetscInt i, Pet
 
     if (C->col) {
       C->col[n] = PetscMin(nextA, nextB);
-      C->val[n] = 0.5 * ((inA ? A->val[a] : 0) + (inB ? B->val[b] : 0));
+      C->val[n] = (inA ? alpha * A->val[a] : 0) + (inB ? beta * B->val[b] : 0);
     }
     a += inA;
     b += inB;
@@ -75,15 +76,15 @@ static PetscInt MergeRow(const MICSparse *A, const MICSparse *B, PetscInt i, Pet
   return n;
 }
 
-bool MICSparseMean(const MICSparse *A, const MICSparse *B, MICSparse *C)
+bool MICSparseAdd(PetscScalar alpha, const MICSparse *A, PetscScalar beta, const MICSparse *B, MICSparse *C)
 {
   PetscInt *start = MICAllocateZeros((size_t)A->rows + 1, sizeof *start);
 
   *C = (MICSparse){A->rows, A->cols, start, NULL, NULL};
   if (!start) return false;
-  for (PetscInt i = 0; i < A->rows; i++) start[i + 1] = MergeRow(A, B, i, start[i], C);
+  for (PetscInt i = 0; i < A->rows; i++) start[i + 1] = MergeRow(alpha, A, beta, B, i, start[i], C);
   if (!MICSparseAllocateEntries(C)) return false;
-  for (PetscInt i = 0; i < A->rows; i++) MergeRow(A, B, i, start[i], C);
+  for (PetscInt i = 0; i < A->rows; i++) MergeRow(alpha, A, beta, B, i, start[i], C);
   return true;
 }
 
@@ -107,6 +108,12 @@ bool MICSparseMirrorMean(const MICSparse *A, MICSparse *H)
   if (ok) memcpy(start, A->start, starts);
   else MICSparseFree(H);
   return ok;
+}
+
+void MICSparseConjugate(const MICSparse *A)
+{
+  for (PetscInt k = 0; PetscDefined(USE_COMPLEX) && A->rows && k < A->start[A->rows]; k++)
+    A->val[k] = PetscConj(A->val[k]);
 }
 
 bool MICSparseAllocateEntries(MICSparse *A)

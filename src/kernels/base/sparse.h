@@ -18,10 +18,11 @@ bool MICSparseTransposeRanges(PetscInt rows, PetscInt cols, const PetscInt begin
 /* Each row keeps its entries in the order given, and a negative one is dropped. Without columns, entry k is in k. */
 bool MICSparseFromTriplets(PetscInt rows, PetscInt cols, PetscInt entries, const PetscInt row[], const PetscInt col[],
                            const PetscScalar val[], MICSparse *);
-bool MICSparseMean(const MICSparse *A, const MICSparse *B, MICSparse *); /* (A + B) / 2 */
+bool MICSparseAdd(PetscScalar alpha, const MICSparse *A, PetscScalar beta, const MICSparse *B, MICSparse *);
 /* (A + A^H) / 2 with no transposition, which measures 1.6 to 3.6 times as fast on meshes. Returns false, and makes
    nothing, unless the pattern is symmetric. */
 bool MICSparseMirrorMean(const MICSparse *, MICSparse *);
+void MICSparseConjugate(const MICSparse *); /* in place */
 void MICSparseFree(MICSparse *);
 
 /* The first position in the ascending list[begin..end) that holds at least key */

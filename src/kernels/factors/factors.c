@@ -56,8 +56,8 @@ static double PlanNodes(const Analysis *a, int stretches, PetscInt each, MICSwee
   return cost * (double)n / (double)(stretches * each);
 }
 
-/* Lists the units of the cheaper form, and says whether that beats scalar loops */
-static bool Plan(const MICTriangles *T, const Analysis *a, MICFactors *f)
+/* Lists the units of the cheaper form, and says whether that is to be packed */
+static bool Plan(const MICTriangles *T, const Analysis *a, unsigned demands, MICFactors *f)
 {
   const PetscInt n       = f->rows;
   const double   entries = (double)a->entries[0] + (double)a->entries[1];
@@ -73,9 +73,10 @@ static bool Plan(const MICTriangles *T, const Analysis *a, MICFactors *f)
 
   for (int s = 0; s < 2; s++) {
     f->sweep[s].abreast = abreast;
-    f->sweep[s].far     = n > MIC_REACH && a->band + (abreast ? 2 * f->levels.widest : MIC_LANES) >= MIC_REACH;
+    if (!abreast && (demands & MIC_FACTORS_HERMITIAN)) f->sweep[s].narrow = false;
+    f->sweep[s].far = n > MIC_REACH && a->band + (abreast ? 2 * f->levels.widest : MIC_LANES) >= MIC_REACH;
   }
-  return abreast ? levels < scalar : PlanNodes(a, 1, n, f->sweep) < scalar;
+  return (abreast ? levels : PlanNodes(a, 1, n, f->sweep)) < (demands & MIC_FACTORS_ALWAYS ? HUGE_VAL : scalar);
 }
 
 /* Nodes in the natural order work on x itself */
@@ -122,7 +123,7 @@ static bool LayOut(const Analysis *a, int s, MICFactors *f)
   return true;
 }
 
-MICFactors *MICFactorsCreate(const MICTriangles *T, const MICSettings *settings)
+MICFactors *MICFactorsCreate(const MICTriangles *T, const MICSettings *settings, unsigned demands)
 {
   const PetscInt n  = T->lower.rows;
   MICFactors    *f  = n && n < MOST_ROWS ? MICAllocateZeros(1, sizeof *f) : NULL;
@@ -140,7 +141,7 @@ MICFactors *MICFactorsCreate(const MICTriangles *T, const MICSettings *settings)
     a.list[s] = MICAllocate((size_t)a.entries[s] + (size_t)n, sizeof *a.list[s]);
     ok        = ok && f->sweep[s].unit && a.list[s];
   }
-  ok = ok && Plan(T, &a, f) && MapVectors(T, f) && LayOut(&a, 0, f) && LayOut(&a, 1, f);
+  ok = ok && Plan(T, &a, demands, f) && MapVectors(T, f) && LayOut(&a, 0, f) && LayOut(&a, 1, f);
   for (int s = 0; s < 2; s++) MICFree(a.list[s]);
   ok = ok && MICFactorsFill(f, T);
   for (int s = 0; s < 2; s++) ok = ok && MICSweepSchedule(n, f->threads, &f->sweep[s]);
@@ -199,6 +200,19 @@ void MICFactorsSolve(MICFactors *f, const PetscScalar b[], PetscScalar x[])
   MICSweepRun(&f->sweep[0], f->kernel, permutes ? t : b, t, NULL);
   MICSweepRun(&f->sweep[1], f->kernel, t, t, x);
   for (PetscInt i = 0; permutes && i < f->rows; i++) x[f->sweep[1].outer[i]] = t[i];
+}
+
+void MICFactorsSolveHalf(MICFactors *f, bool backward, const PetscScalar b[], PetscScalar x[])
+{
+  const int32_t *row = f->levels.row;
+
+  if (!f->sweep->abreast) {
+    MICSweepRun(&f->sweep[backward], f->kernel, b, x, x);
+    return;
+  }
+  for (PetscInt p = 0; backward && p < f->rows; p++) f->work[p] = b[row[p]];
+  MICSweepRun(&f->sweep[backward], f->kernel, backward ? f->work : b, f->work, x);
+  for (PetscInt p = 0; !backward && p < f->rows; p++) x[row[p]] = f->work[p];
 }
 
 double MICFactorsBytes(const MICFactors *f)

@@ -132,7 +132,7 @@ double MICLevelsPlan(const MICTriangles *T, MICLevels *f, MICSweep sweep[2])
 /* Lanes are padded with zeros in the columns of the slice's longest row, whose results are sure to be there. A backward
    slice starts with its rows' entries of the diagonal. */
 MIC_INLINE void FillSlices(const MICTriangle *T, const PetscScalar diagonal[], const MICLevels *f,
-                           const MICSweep *sweep, const MICTask *task, bool narrow, bool indexes)
+                           const MICSweep *sweep, const MICSweepTask *task, bool narrow, bool indexes)
 {
   const PetscInt    *col   = T->col;
   const PetscScalar *val   = T->val;
@@ -171,7 +171,7 @@ MIC_INLINE void FillSlices(const MICTriangle *T, const PetscScalar diagonal[], c
 }
 
 void MICLevelsFill(const MICTriangle *T, const PetscScalar diagonal[], const MICLevels *f, const MICSweep *sweep,
-                   const MICTask *task)
+                   const MICSweepTask *task)
 {
   if (f->place && sweep->narrow) FillSlices(T, diagonal, f, sweep, task, true, true);
   else if (f->place) FillSlices(T, diagonal, f, sweep, task, false, true);

@@ -13,4 +13,4 @@ typedef struct {
 double MICLevelsPlan(const MICTriangles *, MICLevels *, MICSweep[2]);
 /* Stores the pattern too, for as long as the levels have their places */
 void MICLevelsFill(const MICTriangle *, const PetscScalar diagonal[], const MICLevels *, const MICSweep *,
-                   const MICTask *);
+                   const MICSweepTask *);

@@ -94,7 +94,7 @@ double MICNodesPlan(const MICTriangle *T, PetscInt first, PetscInt count, int32_
   return cost + Close(&node, sweep);
 }
 
-void MICNodesIndex(const int32_t list[], const MICSweep *sweep, const MICTask *task)
+void MICNodesIndex(const int32_t list[], const MICSweep *sweep, const MICSweepTask *task)
 {
   size_t at = task->index;
 
@@ -132,7 +132,7 @@ MIC_INLINE void StoreByColumns(const PetscScalar dense[], int rows, ptrdiff_t wi
     for (ptrdiff_t k = 0; k < width; k++) MICValueSet(value, k * rows + r, narrow, dense[r * width + k]);
 }
 
-void MICNodesFill(const MICTriangle *T, const PetscScalar diagonal[], const MICSweep *sweep, const MICTask *task,
+void MICNodesFill(const MICTriangle *T, const PetscScalar diagonal[], const MICSweep *sweep, const MICSweepTask *task,
                   int32_t slot[], PetscScalar dense[])
 {
   char  *value = (char *)sweep->value + task->value * MICValueSize(sweep->narrow);

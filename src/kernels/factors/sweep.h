@@ -14,21 +14,21 @@ typedef struct {
 typedef struct {
   int    unit, thread;
   size_t index, value;
-} MICTask;
+} MICSweepTask;
 
 typedef struct {
-  bool      backward, abreast; /* its units are the slices of levels.c, or else those of nodes.c */
-  bool      far, narrow;       /* as a tile's */
-  int       units, tasks, threads;
-  MICUnit  *unit; /* in the order of the solve */
-  MICTask  *task; /* and one more, for their end */
-  void     *index, *value;
-  int32_t  *outer;  /* abreast: each place's entry of b, or of x if it is backward */
-  ptrdiff_t window; /* abreast: how far places stray from their rows, in the mean */
-  int      *need;   /* for each task and thread, 1 + the last task of that thread which must be done */
-  int      *done;   /* the same so far during a solve, a line apart */
-  int       trials;
-  double    seconds[2]; /* the best run alone, and as a team */
+  bool          backward, abreast; /* its units are the slices of levels.c, or else those of nodes.c */
+  bool          far, narrow;       /* as a tile's */
+  int           units, tasks, threads;
+  MICUnit      *unit; /* in the order of the solve */
+  MICSweepTask *task; /* and one more, for their end */
+  void         *index, *value;
+  int32_t      *outer;  /* abreast: each place's entry of b, or of x if it is backward */
+  ptrdiff_t     window; /* abreast: how far places stray from their rows, in the mean */
+  int          *need;   /* for each task and thread, 1 + the last task of that thread which must be done */
+  int          *done;   /* the same so far during a solve, a line apart */
+  int           trials;
+  double        seconds[2]; /* the best run alone, and as a team */
 } MICSweep;
 
 /* Runs some tasks on the vector t. Forward, they read b. Backward and abreast, they also write x. */

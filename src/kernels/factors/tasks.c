@@ -34,7 +34,7 @@ bool MICSweepCut(const MICTriangle *T, MICSweep *sweep)
 {
   const double least = TASK_CYCLES / 16;
   double       total = 0, cycles = HUGE_VAL;
-  MICTask      next = {0};
+  MICSweepTask next = {0};
 
   for (int u = 0; u < sweep->units; u++) total += Cost(sweep, u);
   sweep->task = MICAllocate((size_t)(total / least) + 3, sizeof *sweep->task);

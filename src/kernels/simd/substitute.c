@@ -104,10 +104,10 @@ MIC_INLINE void SweepNodes(Cursor c, const PetscScalar y[], PetscScalar t[], boo
 MIC_INLINE void Sweep(const MICSweep *sweep, int first, int end, const PetscScalar b[], PetscScalar t[],
                       PetscScalar x[], bool narrow, bool far)
 {
-  const MICTask *task = &sweep->task[first];
-  const Cursor   c    = {sweep->unit + task->unit, sweep->unit + sweep->task[end].unit,
-                         (const char *)sweep->value + task->value * MICValueSize(narrow),
-                         (const char *)sweep->index + task->index * IndexSize(far)};
+  const MICSweepTask *task = &sweep->task[first];
+  const Cursor        c    = {sweep->unit + task->unit, sweep->unit + sweep->task[end].unit,
+                              (const char *)sweep->value + task->value * MICValueSize(narrow),
+                              (const char *)sweep->index + task->index * IndexSize(far)};
 
   if (!sweep->abreast) SweepNodes(c, b, t, sweep->backward, narrow, far);
   else if (sweep->backward) SweepSlices(sweep, c, b, t, x, true, narrow, far);

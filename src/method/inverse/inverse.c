@@ -47,25 +47,45 @@ static PetscErrorCode FindSlowest(const MICSystem *system, const MICRows *factor
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Pack(MICBase *base, const MICSystem *system, const MICRows *factor, PetscBool withMatrix)
+/* The factor has the scale in it. Unless undo is NULL, that takes it out again. */
+static PetscErrorCode Pack(MICBase *base, const MICSystem *system, const MICRows *factor, const PetscScalar undo[])
 {
-  const MICSource how     = {.settings = system->settings};
-  Inverse        *inverse = base->data;
-  double          entries = (double)MICRowsCount(factor, 0, system->layout->n);
-  MICRows         adjoint;
+  Inverse *inverse = base->data;
+  double   entries = (double)MICRowsCount(factor, 0, system->layout->n);
+  MICRows  adjoint;
 
   PetscFunctionBegin;
   base->applied[MIC_LEFT]  = PETSC_TRUE;
   base->applied[MIC_RIGHT] = base->hermitian;
-  PetscCall(MICOperatorSet(factor, &how, &inverse->half[MIC_LEFT]));
+  PetscCall(
+      MICOperatorSet(factor, &(MICSource){.settings = system->settings, .right = undo}, &inverse->half[MIC_LEFT]));
   if (base->hermitian) {
     PetscCall(MICRowsTranspose(factor, PETSC_TRUE, &adjoint));
-    PetscCall(MICOperatorSet(&adjoint, &how, &inverse->half[MIC_RIGHT]));
+    PetscCall(
+        MICOperatorSet(&adjoint, &(MICSource){.settings = system->settings, .left = undo}, &inverse->half[MIC_RIGHT]));
     MICRowsDestroy(&adjoint);
   } else PetscCall(MICOperatorDestroy(&inverse->half[MIC_RIGHT]));
-  PetscCall(withMatrix ? MICOperatorSet(&system->rows, &how, &base->matrix) : MICOperatorDestroy(&base->matrix));
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &entries, 1, MPI_DOUBLE, MPI_SUM, system->layout->comm));
   base->cost = (base->hermitian ? 2 : 1) * entries / PetscMax(1, system->survey.entries);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode AddHalves(MICBase *base, const MICSystem *system, const MICOptions *options, MICFailure *failure)
+{
+  MICOptions  *o = &((Inverse *)base->data)->options;
+  MICRows      factor;
+  PetscScalar *undo;
+
+  PetscFunctionBegin;
+  *o     = *options;
+  o->sum = PC_MONTECARLO_SUM_CLOSED;
+  PetscCall(CreateFactor(system, o, &factor, failure));
+  if (MICFailed(failure)) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscMalloc1(system->layout->n + 1, &undo));
+  for (PetscInt i = 0; i < system->layout->n; i++) undo[i] = 1 / system->scale[i];
+  PetscCall(Pack(base, system, &factor, undo));
+  PetscCall(PetscFree(undo));
+  MICRowsDestroy(&factor);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -73,9 +93,8 @@ extern const MICBaseOps MICInverseBase;
 
 static PetscErrorCode SetUp(MICBase *base, const MICTask *task, MICOutcome *outcome)
 {
-  const MICOptions *o         = &task->candidate->options;
-  const bool        estimates = o->weights != PC_MONTECARLO_WEIGHTS_AUTO && o->weights != PC_MONTECARLO_WEIGHTS_NEUMANN;
-  const PetscBool   withMatrix = (PetscBool)(o->degree || estimates);
+  const MICOptions *o          = &task->candidate->options;
+  const PetscBool   withMatrix = MICBaseNeedsMatrix(o);
   MICSystem         system     = *task->system, ordered;
   MICRows           factor;
 
@@ -93,8 +112,12 @@ static PetscErrorCode SetUp(MICBase *base, const MICTask *task, MICOutcome *outc
     PetscCall(MICRowsPermute(&plain, task->ordering->order, system.settings.threads, &factor));
     MICRowsDestroy(&plain);
   }
-  PetscCall(MICBaseStart(base, &MICInverseBase, ordered.layout ? &ordered : &system));
-  PetscCall(Pack(base, ordered.layout ? &ordered : &system, &factor, withMatrix));
+  const MICSystem *packed = ordered.layout ? &ordered : &system;
+
+  PetscCall(MICBaseStart(base, &MICInverseBase, packed));
+  PetscCall(Pack(base, packed, &factor, NULL));
+  if (withMatrix) PetscCall(MICOperatorSet(&packed->rows, &(MICSource){.settings = system.settings}, &base->matrix));
+  else PetscCall(MICOperatorDestroy(&base->matrix));
   ((Inverse *)base->data)->options = *o;
   PetscCall(MICSystemDestroy(&ordered));
   MICRowsDestroy(&factor);
@@ -121,8 +144,8 @@ static PetscErrorCode View(const MICBase *base, PetscViewer viewer)
   const MICOptions *o = &((Inverse *)base->data)->options;
 
   PetscFunctionBegin;
-  PetscCall(
-      PetscViewerASCIIPrintf(viewer, "threshold: %g, depth: %" PetscInt_FMT "\n", (double)o->threshold, o->depth));
+  PetscCall(PetscViewerASCIIPrintf(viewer, "base: inverse, threshold: %g, depth: %" PetscInt_FMT "\n",
+                                   (double)o->threshold, o->depth));
   PetscCall(PetscViewerASCIIPrintf(viewer, "sum: %s\n", PCMonteCarloSums[o->sum]));
   if (o->sum == PC_MONTECARLO_SUM_CLOSED)
     PetscCall(PetscViewerASCIIPrintf(viewer, "fill: %" PetscInt_FMT "\n", o->fill));
@@ -139,6 +162,7 @@ static PetscErrorCode Destroy(MICBase *base)
 
 const MICBaseOps MICInverseBase = {.size         = sizeof(Inverse),
                                    .setUp        = SetUp,
+                                   .addHalves    = AddHalves,
                                    .setTranspose = SetTranspose,
                                    .apply        = Apply,
                                    .addInfo      = AddInfo,

@@ -29,6 +29,12 @@
 #define FINE_DEGREE      2
 #define TRANSPORT_DEGREE 4
 #define COARSE_DEGREE    1
+/* Crossed rows double the top of the spectrum, and so halve what a step does. From this share on, a Hermitian
+   matrix has its degrees multiplied. */
+#define MOSTLY_CROSSED  0.3
+#define CROSSED_DEGREES 2
+/* A factor or a sparse inverse does in one application what its polynomial would be for */
+#define APPLIED_DEGREE 0
 /* Of the entries: a grid that keeps fewer is cheap enough for two visits */
 #define TWICE 0.4
 /* Of the coarse correction. A first-order term has its energy right, and would overshoot with the larger one. */
@@ -38,6 +44,17 @@
 #define CENTRE 0.6
 /* Trial cycles: the first damps the rough error, and the second shows what grows */
 #define PROBES 2
+
+/* The finest smoother's base */
+
+/* Cycles in its trial. Each costs an iteration; after two, the errors that no grid sees hardly show. */
+#define TRIAL_CYCLES 3
+/* The trial ends once so little of the error is left, which most matrices reach in one cycle */
+#define LITTLE_LEFT 0.16
+/* The last cycle's contraction, from which a solve takes some 40 iterations, and a factor is worth trying */
+#define SLOW_CYCLE 0.73
+/* Of what the diagonal has left, which a factor must beat to pay for its set-up */
+#define FACTOR_GAIN 0.5
 
 /* Boxes */
 

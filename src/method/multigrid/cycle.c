@@ -80,9 +80,9 @@ static PetscErrorCode Cycle(MICHierarchy *H, MICGrid *grid, int count, MICSmooth
     solve[k] = (MICUpdate){.x = up[k].h, .y = up[k].y, .alpha = up[k].factor, .scale = up[k].scale, .add = up[k].add};
   }
   if (grid->inverse) PetscFunctionReturn(MICOperatorApply(grid->inverse, count, solve));
-  PetscCall(MICSmootherSweep(&grid->smoother, count, down));
+  PetscCall(MICSmootherSmooth(&grid->smoother, count, down));
   if (grid->transfer) PetscCall(Correct(H, grid, count));
-  PetscCall(MICSmootherSweep(&grid->smoother, count, up));
+  PetscCall(MICSmootherSmooth(&grid->smoother, count, up));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -112,23 +112,35 @@ PetscErrorCode MICCycleApply(MICHierarchy *H, int count, const PetscScalar *cons
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MICCycleProbe(MICHierarchy *H, PetscReal *factor)
+/* Of a norm, given its squares. A NaN is the worst there is. */
+static PetscReal Shrinkage(PetscScalar now, PetscScalar before)
 {
-  MICGrid    *grid    = H->grid;
-  PetscScalar squares = 1, before = 1;
+  if (PetscIsInfOrNanScalar(now)) return PETSC_MAX_REAL;
+  return before == 0 ? 0 : PetscSqrtReal(PetscRealPart(now / before));
+}
+
+PetscErrorCode MICCycleProbe(MICHierarchy *H, int cycles, PetscReal enough, MICContraction *c)
+{
+  enum { ERROR, RESIDUAL };
+  MICGrid    *grid = H->grid;
+  PetscScalar now[2], before[2] = {0}, start = 0;
 
   PetscFunctionBegin;
   PetscCall(Reserve(H, 1));
-  PetscScalar *h = Vector(grid, 0, SOURCE), *e = Vector(grid, 0, RESULT);
-  MICUpdate    residual = {.x = e, .y = h, .alpha = 1, .term = {e}, .with = {h}, .dot = &squares, .dots = 1};
+  PetscScalar    *h = Vector(grid, 0, SOURCE), *e = Vector(grid, 0, RESULT);
+  const MICUpdate residual = {.x = e, .y = h, .alpha = 1, .term = {e}, .with = {h}, .dot = &now[RESIDUAL], .dots = 1};
+
   MICVectorHash(grid->layout, grid->smoother.base.index, 0, e);
-  PetscCall(MICBaseMultiply(&grid->smoother.base, 1, &residual));
-  for (int cycle = 0; cycle < PROBES; cycle++) {
-    before = squares;
-    PetscCall(Cycle(H, grid, 1, &(MICSmoothing){.y = e, .factor = -1, .add = e}));
-    PetscCall(MICBaseMultiply(&grid->smoother.base, 1, &residual));
+  for (int cycle = 0; cycle <= cycles; cycle++) {
+    if (cycle) PetscCall(Cycle(H, grid, 1, &(MICSmoothing){.y = e, .factor = -1, .add = e}));
+    PetscCall(MICBaseMultiplyStored(&grid->smoother.base, 1, &residual));
+    PetscCall(MICVectorDots(&H->settings, grid->layout, 1, (const PetscScalar *[]){e}, e, &now[ERROR]));
+    if (!cycle) start = now[ERROR];
+    *c = (MICContraction){Shrinkage(now[RESIDUAL], before[RESIDUAL]), Shrinkage(now[ERROR], before[ERROR]),
+                          Shrinkage(now[ERROR], start)};
+    if (c->left < enough) break;
+    PetscCall(PetscArraycpy(before, now, 2));
   }
-  *factor = squares == 0 ? 0 : PetscSqrtReal(PetscRealPart(squares / before));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -1,22 +1,45 @@
 #include "method/multigrid/grid.h"
 #include "method/multigrid/constants.h"
-#include "method/polynomial/diagonal.h"
+
 #include "method/polynomial/weighting.h"
 
-PetscErrorCode MICGridSetSmoother(MICGrid *grid, const MICSystem *system, const MICOptions *options, PetscBool finest,
-                                  MICFailure *failure)
+static PetscInt UsualDegree(const MICBase *base, const MICSurvey *s, PetscBool finest)
 {
-  const PetscInt   usual    = !finest ? COARSE_DEGREE : system->survey.hermitian ? FINE_DEGREE : TRANSPORT_DEGREE;
-  const PetscInt   degree   = options->degree == PETSC_DECIDE ? usual : options->degree;
-  MICSpectrum      spectrum = {0};
-  MICWeightsChoice choice   = MICChooseSmoother(&system->survey, &spectrum, degree);
+  const PetscInt times = s->hermitian && s->crossed > MOSTLY_CROSSED ? CROSSED_DEGREES : 1;
+
+  if (MICBaseIsApplied(base)) return APPLIED_DEGREE;
+  return times * (!finest ? COARSE_DEGREE : s->hermitian ? FINE_DEGREE : TRANSPORT_DEGREE);
+}
+
+PetscErrorCode MICGridSetMatrix(MICGrid *grid, const MICSystem *system, const MICBaseOps *ops)
+{
+  PetscFunctionBegin;
+  PetscCall(MICBaseStart(&grid->smoother.base, ops, system));
+  PetscCall(MICBaseFold(&grid->smoother.base, system));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MICGridSetSmoother(MICGrid *grid, const MICSystem *system, const MICBaseOps *ops,
+                                  const MICOptions *options, PetscBool finest, MICFailure *failure)
+{
+  MICBase    *base     = &grid->smoother.base;
+  MICSpectrum spectrum = {0};
+  MICSurvey   survey   = system->survey;
 
   PetscFunctionBegin;
-  PetscCall(MICDiagonalBaseSetFolded(&grid->smoother.base, system));
-  if (choice.question.steps)
-    PetscCall(MICEstimate(&grid->smoother.base, choice.question, &grid->smoother.memo, &spectrum, failure));
-  grid->weighting = MICChooseSmoother(&system->survey, &spectrum, degree).weighting;
+  if (ops->addHalves || MICBaseIsApplied(base)) PetscCall(MICMemoClear(&grid->smoother.memo));
+  PetscCall(MICBaseSetKind(base, ops));
+  if (ops->addHalves) PetscCall(ops->addHalves(base, system, options, failure));
+  if (MICFailed(failure)) PetscFunctionReturn(PETSC_SUCCESS);
+  if (ops->addHalves) survey.radius = HUGE_VAL; /* which bounds the spectrum only on the diagonal */
+  const PetscInt    degree   = options->degree == PETSC_DECIDE ? UsualDegree(base, &survey, finest) : options->degree;
+  const MICQuestion question = MICChooseSmoother(&survey, &spectrum, degree).question;
+
+  if (question.steps) PetscCall(MICEstimate(base, question, &grid->smoother.memo, &spectrum, failure));
+  if (ops->makeWhole) ops->makeWhole(base);
+  grid->weighting = MICChooseSmoother(&survey, &spectrum, degree).weighting;
   PetscCall(MICPolynomialSet(&grid->smoother.polynomial, &grid->weighting, &spectrum));
+
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -25,7 +25,9 @@ typedef struct {
 } MICGrid;
 
 /* Each takes a grid that is zero or was set before, and reuses its packed patterns where they fit. */
-PetscErrorCode MICGridSetSmoother(MICGrid *, const MICSystem *, const MICOptions *, PetscBool finest, MICFailure *);
+PetscErrorCode MICGridSetMatrix(MICGrid *, const MICSystem *, const MICBaseOps *); /* for a smoother on that base */
+PetscErrorCode MICGridSetSmoother(MICGrid *, const MICSystem *, const MICBaseOps *, const MICOptions *,
+                                  PetscBool finest, MICFailure *);
 PetscErrorCode MICGridSetExact(MICGrid *, const MICSystem *);
 PetscErrorCode MICGridSetTranspose(MICGrid *, const MICGrid *of); /* which must outlive it */
 PetscErrorCode MICGridDropTransfer(MICGrid *);

@@ -6,6 +6,7 @@
 #include "kernels/base/hash.h"
 #include "method/multigrid/coarsest.h"
 #include "method/multigrid/constants.h"
+#include "method/polynomial/diagonal.h"
 
 PetscLogEvent MIC_Sums;
 
@@ -134,7 +135,10 @@ static PetscErrorCode AddGrid(MICHierarchy *H, MICStage *stage, const MICOptions
   if (!last)
     PetscCall(MICAggregate(system, &stage->modes, &grid->origin, &grid->aggregates, &H->keptAggregates, &sums));
   if (grid == H->grid && !H->keptAggregates) ReleasePages(system);
-  PetscCall(MICGridSetSmoother(grid, system, options, (PetscBool)(grid == H->grid), failure));
+  const MICBaseOps *base = grid == H->grid ? H->base : &MICDiagonalBase;
+
+  PetscCall(MICGridSetMatrix(grid, system, base));
+  PetscCall(MICGridSetSmoother(grid, system, base, options, (PetscBool)(grid == H->grid), failure));
   if (grid > H->grid && grid->entries < TWICE * grid[-1].entries) PetscCall(MICGridSetExact(grid, system));
   else PetscCall(MICOperatorDestroy(&grid->exact));
 
@@ -144,8 +148,8 @@ static PetscErrorCode AddGrid(MICHierarchy *H, MICStage *stage, const MICOptions
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MICHierarchySet(MICHierarchy *H, const MICSystem *system, MICModes *modes, const MICOptions *options,
-                               MICFailure *failure)
+PetscErrorCode MICHierarchySet(MICHierarchy *H, const MICSystem *system, MICModes *modes, const MICBaseOps *base,
+                               const MICOptions *options, MICFailure *failure)
 {
   const PetscInt n      = system->layout->n;
   MICStage       finest = {*system, *modes, MICAllocate((size_t)n, sizeof(PetscScalar))}, stage = {0}, next = {0};
@@ -156,6 +160,7 @@ PetscErrorCode MICHierarchySet(MICHierarchy *H, const MICSystem *system, MICMode
   if (!same) PetscCall(MICHierarchyDestroy(H));
   PetscCall(PetscLayoutReference(system->layout, &H->grid->layout));
   H->grids          = 0;
+  H->base           = base;
   H->settings       = system->settings;
   H->hermitian      = system->survey.hermitian;
   H->sign           = system->survey.sign;

@@ -9,6 +9,7 @@ extern PetscLogEvent MIC_Sums;
 typedef struct {
   int                grids;
   MICGrid            grid[MIC_MOST_GRIDS];
+  const MICBaseOps  *base; /* of the finest smoother; the others stand on the diagonal */
   MICSettings        settings;
   PetscBool          hermitian;
   PetscReal          sign;
@@ -23,6 +24,7 @@ typedef struct {
 } MICHierarchy;
 
 /* Takes a hierarchy that is zero or was set before. It overwrites the modes. */
-PetscErrorCode MICHierarchySet(MICHierarchy *, const MICSystem *, MICModes *, const MICOptions *, MICFailure *);
+PetscErrorCode MICHierarchySet(MICHierarchy *, const MICSystem *, MICModes *, const MICBaseOps *, const MICOptions *,
+                               MICFailure *);
 PetscErrorCode MICHierarchySetTranspose(MICHierarchy *, const MICHierarchy *of); /* which must outlive it */
 PetscErrorCode MICHierarchyDestroy(MICHierarchy *);

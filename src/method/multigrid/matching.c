@@ -27,6 +27,7 @@ typedef struct {
   const MICRows  *graph;
   const PetscInt *index;
   PetscSF         halo;
+  bool            crossed;
   PetscInt        n, first;
   Weight         *weight;    /* and ghosts: zero once it takes no more proposals */
   PetscInt       *target;    /* and ghosts: the global index of the choice, or NONE */
@@ -75,6 +76,24 @@ static inline PetscInt Scan(const MICSparse *A, PetscInt i, Weight own, const We
   return choice;
 }
 
+/* The strength of the strongest link of the other sign. Between the lines of a stretched cell such a link cancels the
+   weaker ones, which therefore tie nothing. */
+static double Opposition(const Pairing *p, PetscInt i)
+{
+  double most = 0;
+
+  for (int remote = 0; remote < (p->graph->remote.rows ? 2 : 1); remote++) {
+    const MICSparse *A = remote ? &p->graph->remote : &p->graph->local;
+
+    for (PetscInt k = A->start[i]; k < A->start[i + 1]; k++) {
+      const PetscInt j = remote * p->n + A->col[k];
+
+      if (j != i) most = PetscMax(most, -Strength(A->val[k], p->weight[i], p->weight[j]));
+    }
+  }
+  return most;
+}
+
 /* The diagonal is never the strongest */
 static inline void Propose(const Pairing *p, PetscInt i, bool first)
 {
@@ -87,7 +106,9 @@ static inline void Propose(const Pairing *p, PetscInt i, bool first)
   p->choice[i] = choice;
   p->target[i] = choice == NONE ? NONE : Global(p, choice);
   if (!first) return;
-  p->least[i]     = (float)PetscMin(GOOD_LINK - STRENGTH_TIE, (FAIR_SHARE - STRENGTH_TIE) * best);
+  const double good = p->crossed ? PetscMax(GOOD_LINK, Opposition(p, i)) : GOOD_LINK;
+
+  p->least[i]     = (float)PetscMin(good - STRENGTH_TIE, (FAIR_SHARE - STRENGTH_TIE) * best);
   p->favourite[i] = best > GOOD_LINK - STRENGTH_TIE ? choice : NONE;
 }
 
@@ -225,13 +246,14 @@ static PetscErrorCode Number(const Pairing *p, PetscInt leaders, PetscInt aggreg
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MICMatchPairs(const MICRows *graph, const PetscScalar mass[], const PetscInt index[], int threads,
-                             MICAggregates *aggregates)
+PetscErrorCode MICMatchPairs(const MICRows *graph, const PetscScalar mass[], const PetscInt index[], bool crossed,
+                             int threads, MICAggregates *aggregates)
 {
   const size_t n = (size_t)graph->local.rows, all = n + (size_t)graph->remote.cols;
   PetscInt    *aggregate = MICAllocate(all, sizeof *aggregate), leaders = 0;
   Pairing      p        = {.graph     = graph,
                            .index     = index,
+                           .crossed   = crossed,
                            .n         = graph->local.rows,
                            .first     = graph->rowLayout->rstart,
                            .weight    = MICAllocate(all, sizeof *p.weight),

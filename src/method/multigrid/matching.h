@@ -3,7 +3,8 @@
 
 #include "method/multigrid/aggregates.h"
 
-/* The graph is symmetric, and its columns may come in any order. A vertex with no mass joins no aggregate. Collective.
+/* The graph is symmetric, and its columns may come in any order. A vertex with no mass joins no aggregate. If it is
+ * crossed, a link must also outweigh those of the other sign. Collective.
  */
-PetscErrorCode MICMatchPairs(const MICRows *graph, const PetscScalar mass[], const PetscInt index[], int threads,
-                             MICAggregates *);
+PetscErrorCode MICMatchPairs(const MICRows *graph, const PetscScalar mass[], const PetscInt index[], bool crossed,
+                             int threads, MICAggregates *);

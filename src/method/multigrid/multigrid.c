@@ -1,41 +1,85 @@
 /* The method of type multilevel: one cycle of aggregation multigrid */
 #include "dist/info.h"
+#include "method/factor/factor.h"
+#include "method/multigrid/constants.h"
 #include "method/multigrid/cycle.h"
 
 typedef struct {
   MICHierarchy          hierarchy, transpose; /* the second is made at the first need */
   PCMonteCarloPrecision precision;
+  PetscBool             tried;    /* the finest base, on these aggregates */
+  PetscReal onDiagonal, onFactor; /* the errors that were left, if that came to a factor; else the second is 0 */
 } Multigrid;
+
+static PetscErrorCode SetFinestBase(MICHierarchy *H, const MICSystem *system, const MICBaseOps *base,
+                                    const MICTask *task)
+{
+  H->base = base;
+  return MICGridSetSmoother(H->grid, system, base, &task->candidate->options, PETSC_TRUE, task->failure);
+}
+
+/* Where the diagonal leaves errors that the aggregates cannot see, a factor may remove them. Only cycles tell. */
+static PetscErrorCode TryBases(Multigrid *mg, const MICSystem *system, const MICTask *task)
+{
+  MICHierarchy  *H = &mg->hierarchy;
+  MICContraction plain, factored;
+
+  PetscFunctionBegin;
+  mg->tried = PETSC_TRUE;
+  if (H->base != task->base) PetscCall(SetFinestBase(H, system, task->base, task));
+  PetscCall(MICCycleProbe(H, TRIAL_CYCLES, LITTLE_LEFT, &plain));
+  if (plain.left < LITTLE_LEFT || plain.error < SLOW_CYCLE) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(SetFinestBase(H, system, &MICFactorBase, task));
+  if (MICFailed(task->failure)) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(MICCycleProbe(H, TRIAL_CYCLES, 0, &factored));
+  mg->onDiagonal = plain.left;
+  mg->onFactor   = factored.left;
+  if (factored.left > FACTOR_GAIN * PetscMin(1, plain.left)) PetscCall(SetFinestBase(H, system, task->base, task));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
 
 /* Why auto should give up grids that it has built, or NULL. A Hermitian cycle contracts by construction. */
 static PetscErrorCode Doubt(MICHierarchy *H, const char **why)
 {
-  PetscReal factor = 0;
+  MICContraction last = {0};
 
   PetscFunctionBegin;
-  if (!H->hermitian && H->grids > 1) PetscCall(MICCycleProbe(H, &factor));
+  if (!H->hermitian && H->grids > 1) PetscCall(MICCycleProbe(H, PROBES, 0, &last));
   if (H->indefinite) *why = "a coarse diagonal vanished or changed its sign";
-  else if (H->grids == 1) *why = "the matrix does not coarsen";
-  else *why = factor < 1 ? NULL : "the cycle does not contract";
+  else if (H->grids == 1 && !H->grid->inverse) *why = "the matrix does not coarsen";
+  else *why = last.residual < 1 ? NULL : "the cycle does not contract";
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* A trial's verdict stands for as long as the aggregates do */
 static PetscErrorCode SetUp(void *state, const MICTask *task, MICOutcome *outcome)
 {
-  Multigrid    *mg = state;
-  MICHierarchy *H  = &mg->hierarchy;
-  MICSystem     ordered;
+  Multigrid        *mg      = state;
+  MICHierarchy     *H       = &mg->hierarchy;
+  const MICOptions *options = &task->candidate->options;
+  const PetscBool   onTrial = task->candidate->onTrial;
+  MICSystem         ordered = {0};
 
   PetscFunctionBegin;
-  mg->precision = task->candidate->options.precision;
-  PetscCall(MICReorder(task->ordering, task->system, task->modes, &ordered));
+  mg->precision = options->precision;
+  /* A sparse inverse depends on the order, and is to be the same on any ranks */
+  if (options->base != PC_MONTECARLO_BASE_INVERSE)
+    PetscCall(MICReorder(task->ordering, task->system, task->modes, &ordered));
+  const MICSystem *system = ordered.layout ? &ordered : task->system;
+
   outcome->reordered = ordered.reordered;
-  PetscCall(MICHierarchySet(H, ordered.layout ? &ordered : task->system, task->modes, task->given, task->failure));
+  PetscCall(
+      MICHierarchySet(H, system, task->modes, onTrial && mg->tried ? H->base : task->base, options, task->failure));
+  if (!MICFailed(task->failure)) PetscCall(MICCycleSecure(H));
+  if (!onTrial || !H->keptAggregates) {
+    mg->tried    = PETSC_FALSE;
+    mg->onFactor = 0;
+  }
+  if (onTrial && !mg->tried && H->grids > 1 && !MICFailed(task->failure)) PetscCall(TryBases(mg, system, task));
   PetscCall(MICSystemDestroy(&ordered));
   if (outcome->reordered && !H->keptAggregates) MICReleaseFreePages();
   if (MICFailed(task->failure)) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(MICCycleSecure(H));
-  if (task->given->type == PC_MONTECARLO_AUTO) PetscCall(Doubt(H, &outcome->declined));
+  if (!MICNamesType(task->given)) PetscCall(Doubt(H, &outcome->declined));
   outcome->lasting = PETSC_TRUE;
   outcome->slowest = H->slowest;
   outcome->columns = MICSmootherColumns(&H->grid->smoother);
@@ -100,11 +144,19 @@ static PetscErrorCode View(const void *state, PetscViewer viewer)
                                    H->grids, H->modes, (int)H->node, H->keptAggregates ? "kept" : "new",
                                    PCMonteCarloPrecisions[mg->precision]));
   for (int g = 0; g < H->grids; g++) {
+    const MICBase *base = &H->grid[g].smoother.base;
+
     PetscCall(ViewGrid(&H->grid[g], g, viewer));
+    if (base->ops && base->ops->view) PetscCall(base->ops->view(base, viewer));
     MICGridAddInfo(&H->grid[g], &info);
     MICGridAddInfo(&mg->transpose.grid[g], &info);
     entries += (double)H->grid[g].entries;
   }
+  if (mg->onFactor > 0)
+    PetscCall(PetscViewerASCIIPrintf(viewer,
+                                     "in a trial, cycles left %.2g of the error when smoothed by the diagonal, and "
+                                     "%.2g by an incomplete factorisation\n",
+                                     (double)mg->onDiagonal, (double)mg->onFactor));
   PetscCallMPI(MPI_Allreduce(&info.memory, &bytes, 1, MPI_DOUBLE, MPI_SUM, comm));
   PetscCall(PetscViewerASCIIPrintf(viewer, "all grids: %.2f times the matrix's entries, %.2f times its bytes\n",
                                    entries / finest, bytes / finest / (sizeof(PetscInt) + sizeof(PetscScalar))));
@@ -125,7 +177,7 @@ static PetscReal Cost(const void *state)
       entries += visits * grid->entries;
       visits *= 2;
     }
-    entries += visits * (grid->inverse ? rows * rows : 2 * steps * grid->entries);
+    entries += visits * (grid->inverse ? rows * rows : 2 * steps * (1 + grid->smoother.base.cost) * grid->entries);
   }
   return entries / PetscMax(1, H->grid->entries);
 }

@@ -106,7 +106,8 @@ static PetscErrorCode Aggregate(const MICSystem *system, const MICModes *modes, 
 {
   const MICSumOptions options = {.threads = system->settings.threads, .width = 1, .unsorted = true};
   MICAggregates       pass[MOST_PASSES + 1];
-  int                 last = 0;
+  const bool          crossed = system->survey.crossed > FEW_CROSSED;
+  int                 last    = 0;
   Graph               graph, next;
 
   PetscFunctionBegin;
@@ -116,7 +117,7 @@ static PetscErrorCode Aggregate(const MICSystem *system, const MICModes *modes, 
     const MICRows  *rows  = graph.rows.rowLayout ? &graph.rows : &system->rows;
     const PetscInt *index = graph.index ? graph.index : system->index;
 
-    PetscCall(MICMatchPairs(rows, graph.mass, index, options.threads, &pass[last]));
+    PetscCall(MICMatchPairs(rows, graph.mass, index, crossed, options.threads, &pass[last]));
     if (IsLastPass(passes, (double)rows->rowLayout->N, (double)pass[last].layout->N, modes->count,
                    (double)system->layout->N))
       break;

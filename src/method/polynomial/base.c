@@ -10,17 +10,29 @@ static PetscErrorCode Clear(MICBase *base)
   PetscCall(PetscLayoutDestroy(&base->layout));
   MICWorkFree(&base->between);
   MICFree(base->index);
+  MICFree(base->ownScale);
   *base = (MICBase){.ops = base->ops, .data = base->data, .matrix = base->matrix};
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MICBaseSetKind(MICBase *base, const MICBaseOps *ops)
+{
+  PetscFunctionBegin;
+  base->applied[MIC_LEFT] = base->applied[MIC_RIGHT] = PETSC_FALSE;
+  base->cost                                         = 0;
+  if (base->ops == ops) PetscFunctionReturn(PETSC_SUCCESS);
+  if (base->ops && base->ops->destroy) PetscCall(base->ops->destroy(base));
+  PetscCall(PetscFree(base->data));
+  if (ops) PetscCall(PetscCalloc(ops->size, &base->data));
+  base->ops = ops;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode MICBaseDestroy(MICBase *base)
 {
   PetscFunctionBegin;
-  if (base->ops && base->ops->destroy) PetscCall(base->ops->destroy(base));
-  PetscCall(PetscFree(base->data));
+  PetscCall(MICBaseSetKind(base, NULL));
   PetscCall(MICOperatorDestroy(&base->matrix));
-  base->ops = NULL;
   PetscCall(Clear(base));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -29,8 +41,7 @@ PetscErrorCode MICBaseStart(MICBase *base, const MICBaseOps *ops, const MICSyste
 {
   PetscFunctionBegin;
   PetscCall(base->ops == ops ? Clear(base) : MICBaseDestroy(base));
-  if (!base->ops) PetscCall(PetscCalloc(ops->size, &base->data));
-  base->ops = ops;
+  PetscCall(MICBaseSetKind(base, ops));
   PetscCall(PetscLayoutReference(system->layout, &base->layout));
   base->settings  = system->settings;
   base->hermitian = system->survey.hermitian;
@@ -38,6 +49,45 @@ PetscErrorCode MICBaseStart(MICBase *base, const MICBaseOps *ops, const MICSyste
   if (!system->index) PetscFunctionReturn(PETSC_SUCCESS);
   base->index = MICDuplicate(system->index, (size_t)base->layout->n, sizeof *base->index);
   MICCheckMemory(base->index);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MICBaseSetScale(MICBase *base, const MICSystem *system)
+{
+  PetscFunctionBegin;
+  base->ownScale = MICDuplicate(system->scale, (size_t)base->layout->n, sizeof *base->ownScale);
+  MICCheckMemory(base->ownScale);
+  base->scale[MIC_LEFT]  = base->ownScale;
+  base->scale[MIC_RIGHT] = base->hermitian ? base->ownScale : NULL;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MICBaseFold(MICBase *base, const MICSystem *system)
+{
+  const MICSource how = {.settings = system->settings,
+                         .left     = system->scale,
+                         .right    = base->hermitian ? system->scale : NULL,
+                         .hollow   = true};
+
+  PetscFunctionBegin;
+  PetscCall(MICOperatorSet(&system->rows, &how, &base->matrix));
+  if (!base->applied[MIC_LEFT]) PetscCall(MICOperatorPlanSteps(base->matrix, &system->rows));
+  base->folded = PETSC_TRUE;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Two scales with nothing between them become one pass */
+PetscErrorCode MICBaseDropMatrix(MICBase *base)
+{
+  PetscFunctionBegin;
+  PetscCall(MICOperatorDestroy(&base->matrix));
+  PetscCall(MatDestroy(&base->live));
+  PetscCall(VecDestroy(&base->liveIn));
+  PetscCall(VecDestroy(&base->liveOut));
+  base->folded = PETSC_FALSE;
+  if (MICBaseIsApplied(base) || !base->scale[MIC_RIGHT]) PetscFunctionReturn(PETSC_SUCCESS);
+  for (PetscInt i = 0; i < base->layout->n; i++) base->ownScale[i] *= base->ownScale[i];
+  base->scale[MIC_RIGHT] = NULL;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -92,7 +142,26 @@ static PetscErrorCode MultiplyLive(const MICBase *base, MICUpdate u)
   if (scale.scale) MICVectorUpdate(&base->settings, n, &scale);
   MICVectorUpdate(&base->settings, n, &u);
   PetscCall(VecRestoreArray(base->liveOut, &scale.y));
-  if (u.dots) PetscCall(MICVectorDots(&base->settings, base->layout, u.dots, u.with, u.y, u.dot));
+
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* From an update with K to one with what is stored of it */
+static MICUpdate AsStored(const MICBase *base, MICUpdate u)
+{
+  if (base->folded) u.beta[0] += u.alpha;
+  u.alpha *= base->sign;
+  return u;
+}
+
+PetscErrorCode MICBaseMultiplyStored(MICBase *base, int count, const MICUpdate u[])
+{
+  MICUpdate stored[MIC_COLUMNS];
+
+  PetscFunctionBegin;
+  for (int c = 0; c < count; c++) stored[c] = AsStored(base, u[c]);
+  for (int c = 0; c < count && base->live; c++) PetscCall(MultiplyLive(base, stored[c]));
+  if (!base->live) PetscCall(MICOperatorApply(base->matrix, count, stored));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -105,51 +174,35 @@ static void Lead(const MICBase *base, int k, int count, MICUpdate update[], MICU
   }
 }
 
-static PetscErrorCode MultiplyInChain(MICBase *base, int count, MICUpdate u[])
+PetscErrorCode MICBaseMultiply(MICBase *base, int count, const MICUpdate update[])
 {
-  MICUpdate product[MIC_COLUMNS];
+  MICUpdate u[MIC_COLUMNS], product[MIC_COLUMNS];
 
   PetscFunctionBegin;
+  if (!MICBaseIsApplied(base)) PetscFunctionReturn(MICBaseMultiplyStored(base, count, update));
+  PetscCall(PetscArraycpy(u, update, count));
   PetscCall(MICWorkReserve(&base->between, base->layout->n, 2 * (size_t)count));
   if (base->applied[MIC_RIGHT]) {
     Lead(base, 0, count, u, product);
     PetscCall(base->ops->apply(base, MIC_RIGHT, count, product));
   }
-  if (!base->applied[MIC_LEFT]) PetscFunctionReturn(MICOperatorApply(base->matrix, count, u));
   Lead(base, 1, count, u, product);
-  PetscCall(MICOperatorApply(base->matrix, count, product));
-  PetscCall(base->ops->apply(base, MIC_LEFT, count, u));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* From an update with K to one with what is stored of it */
-static MICUpdate AsStored(const MICBase *base, MICUpdate u)
-{
-  if (base->folded) u.beta[0] += u.alpha;
-  u.alpha *= base->sign;
-  return u;
-}
-
-PetscErrorCode MICBaseMultiply(MICBase *base, int count, const MICUpdate u[])
-{
-  MICUpdate stored[MIC_COLUMNS];
-
-  PetscFunctionBegin;
-  for (int c = 0; c < count; c++) stored[c] = AsStored(base, u[c]);
-  if (base->folded) PetscCall(MICOperatorApply(base->matrix, count, stored));
-  else if (!base->live) PetscCall(MultiplyInChain(base, count, stored));
-  else
-    for (int c = 0; c < count; c++) PetscCall(MultiplyLive(base, stored[c]));
+  for (int c = 0; c < count && base->folded; c++) product[c].term[0] = product[c].x;
+  PetscCall(MICBaseMultiplyStored(base, count, product));
+  if (base->applied[MIC_LEFT]) PetscCall(base->ops->apply(base, MIC_LEFT, count, u));
+  for (int c = 0; c < count && !base->applied[MIC_LEFT]; c++) MICVectorUpdate(&base->settings, base->layout->n, &u[c]);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode MICBaseMultiplySteps(MICBase *base, PetscInt steps, MICUpdate u[])
 {
+  const bool plain = base->folded && !MICBaseIsApplied(base);
+
   PetscFunctionBegin;
   for (PetscInt k = 0; k < steps; k++) {
-    if (base->folded) u[k] = AsStored(base, u[k]);
+    if (plain) u[k] = AsStored(base, u[k]);
     else PetscCall(MICBaseMultiply(base, 1, &u[k]));
   }
-  if (base->folded) PetscCall(MICOperatorApplySteps(base->matrix, steps, u));
+  if (plain) PetscCall(MICOperatorApplySteps(base->matrix, steps, u));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

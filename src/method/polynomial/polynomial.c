@@ -62,9 +62,11 @@ static PetscErrorCode SetOnBase(Polynomial *p, const MICTask *task, MICOutcome *
   if (candidate->spectrum) e = *candidate->spectrum;
   PetscCall(MICSystemSymmetrize(task->system));
   PetscCall(task->base->setUp(base, task, outcome));
+  if (outcome->declined) PetscFunctionReturn(PETSC_SUCCESS);
   if (!MICFailed(task->failure)) PetscCall(Weigh(p, task, &e));
   if (MICFailed(task->failure)) PetscFunctionReturn(PETSC_SUCCESS);
-  if (p->smoother.polynomial.count == 1 && base->ops->dropMatrix) PetscCall(base->ops->dropMatrix(base, task->system));
+  if (base->ops->makeWhole) base->ops->makeWhole(base);
+  if (p->smoother.polynomial.count == 1) PetscCall(MICBaseDropMatrix(base));
   if (candidate->rival > 0 && e.roots && e.residual > candidate->rival)
     outcome->declined = "it left a larger residual than a polynomial alone";
   outcome->restrained = p->weighting.keptPositive;
@@ -77,7 +79,8 @@ static PetscErrorCode SetJacobi(Polynomial *p, const MICTask *task, MICOutcome *
   PetscFunctionBegin;
   p->weighting = (MICWeighting){.weights = PC_MONTECARLO_WEIGHTS_NEUMANN};
   PetscCall(MICMendDiagonal(task->system, (PetscBool)(task->given->needs == MIC_NEEDS_DEFINITE)));
-  PetscCall(MICDiagonalBaseSetAlone(&p->smoother.base, task->system));
+  PetscCall(MICDiagonalBaseSetLive(&p->smoother.base, task->system));
+  PetscCall(MICBaseDropMatrix(&p->smoother.base));
   PetscCall(MICPolynomialSet(&p->smoother.polynomial, &p->weighting, NULL));
   outcome->restrained = (PetscBool)(task->system->survey.lastZero < 0); /* else no solver would get more */
   PetscFunctionReturn(PETSC_SUCCESS);

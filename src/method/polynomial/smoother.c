@@ -51,7 +51,7 @@ static MICUpdate Step(const MICPolynomial *p, PetscInt k, const MICSmoothing *s)
   return k == p->count - 1 ? Deliver(s, Recur(p, k, s)) : Recur(p, k, s);
 }
 
-PetscErrorCode MICSmootherSweep(MICSmoother *smoother, int count, const MICSmoothing sweep[])
+static PetscErrorCode Sweep(MICSmoother *smoother, int count, const MICSmoothing sweep[])
 {
   MICBase             *base  = &smoother->base;
   const MICPolynomial *p     = &smoother->polynomial;
@@ -75,16 +75,15 @@ PetscErrorCode MICSmootherSweep(MICSmoother *smoother, int count, const MICSmoot
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MICSmootherApply(MICSmoother *smoother, int count, const PetscScalar *const b[], PetscScalar *const y[],
-                                PetscBool add)
+/* y = factor right p(K) left b, or y += that. A constant polynomial joins the last pass that there is. */
+static PetscErrorCode Precondition(MICSmoother *smoother, PetscReal factor, int count, const PetscScalar *const b[],
+                                   PetscScalar *const y[], PetscBool add)
 {
   MICBase           *base = &smoother->base;
-  const PetscScalar *left = base->scale[MIC_LEFT], *right = base->scale[MIC_RIGHT];
-  const PetscScalar  gain = smoother->polynomial.step[0].gain;
-  const bool         flat = smoother->polynomial.count == 1; /* then the gain joins a pass of the base */
-  const bool         pre = base->applied[MIC_LEFT], post = base->applied[MIC_RIGHT];
-  MICSmoothing       sweep[MIC_COLUMNS];
-  MICUpdate          before[MIC_COLUMNS], after[MIC_COLUMNS];
+  const PetscScalar *left = base->scale[MIC_LEFT];
+  const bool   flat = smoother->polynomial.count == 1, pre = base->applied[MIC_LEFT], post = base->applied[MIC_RIGHT];
+  MICSmoothing sweep[MIC_COLUMNS];
+  MICUpdate    before[MIC_COLUMNS], after[MIC_COLUMNS];
 
   PetscFunctionBegin;
   PetscCall(MICWorkReserve(&smoother->work, base->layout->n, VECTORS * (size_t)count));
@@ -95,20 +94,60 @@ PetscErrorCode MICSmootherApply(MICSmoother *smoother, int count, const PetscSca
                                .z      = MICWorkVector(&smoother->work, VECTORS * c + RESULT),
                                .spare  = MICWorkVector(&smoother->work, VECTORS * c + SPARE),
                                .y      = y[c],
-                               .factor = base->sign,
-                               .scale  = right,
+                               .factor = factor,
+                               .scale  = base->scale[MIC_RIGHT],
                                .add    = add ? y[c] : NULL};
-    before[c] = (MICUpdate){.x = b[c], .y = source, .alpha = 1, .scale = left};
-    after[c]  = Deliver(&sweep[c], (MICUpdate){.x = flat ? sweep[c].h : sweep[c].z, .alpha = flat ? gain : 1});
+    before[c] = (MICUpdate){.x = b[c], .y = source, .alpha = 1};
+    after[c]  = Deliver(&sweep[c], flat ? (MICUpdate){.x = sweep[c].h, .alpha = smoother->polynomial.step[0].gain}
+                                        : (MICUpdate){.x = sweep[c].z, .alpha = 1});
     if (post) sweep[c].y = NULL;
-    else if (flat)
-      before[c] =
-          (MICUpdate){.x = b[c], .y = y[c], .alpha = after[c].alpha, .scale = left ? left : right, .add = after[c].add};
-    if (left || (flat && !pre && !post)) MICVectorUpdate(&base->settings, base->layout->n, &before[c]);
+    if (left && (pre || post || !flat)) {
+      PetscScalar *scaled = pre ? sweep[c].spare : source;
+
+      MICVectorUpdate(&base->settings, base->layout->n,
+                      &(MICUpdate){.x = b[c], .y = scaled, .alpha = 1, .scale = left});
+      before[c].x = scaled;
+    }
+    if (!flat || post) continue;
+    after[c].x = before[c].x;
+    if (left && !pre) after[c].scale = left;
+    if (!pre) MICVectorUpdate(&base->settings, base->layout->n, &after[c]);
   }
-  if (pre) PetscCall(base->ops->apply(base, MIC_LEFT, count, before));
-  if (!flat) PetscCall(MICSmootherSweep(smoother, count, sweep));
+  if (pre) PetscCall(base->ops->apply(base, MIC_LEFT, count, flat && !post ? after : before));
+  if (!flat) PetscCall(Sweep(smoother, count, sweep));
   if (post) PetscCall(base->ops->apply(base, MIC_RIGHT, count, after));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MICSmootherApply(MICSmoother *smoother, int count, const PetscScalar *const b[], PetscScalar *const y[],
+                                PetscBool add)
+{
+  return Precondition(smoother, smoother->base.sign, count, b, y, add);
+}
+
+/* The steps of any other base than the diagonal do not act on the grid's own vectors, so they correct them */
+PetscErrorCode MICSmootherSmooth(MICSmoother *smoother, int count, const MICSmoothing s[])
+{
+  MICBase           *base = &smoother->base;
+  const PetscScalar *b[MIC_COLUMNS];
+  PetscScalar       *z[MIC_COLUMNS];
+  MICUpdate          residual[MIC_COLUMNS];
+
+  PetscFunctionBegin;
+  if (!MICBaseIsApplied(base)) PetscFunctionReturn(Sweep(smoother, count, s));
+  for (int c = 0; c < count; c++) {
+    residual[c] = Step(&smoother->polynomial, smoother->polynomial.count, &s[c]);
+    b[c]        = s->fromGuess ? s[c].spare : s[c].h;
+    z[c]        = s[c].z;
+  }
+  if (s->fromGuess) PetscCall(MICBaseMultiplyStored(base, count, residual));
+  PetscCall(Precondition(smoother, 1, count, b, z, s->fromGuess));
+  if (s->residual) PetscCall(MICBaseMultiplyStored(base, count, residual));
+  for (int c = 0; c < count && s->y; c++) {
+    const MICUpdate result = Deliver(&s[c], (MICUpdate){.x = z[c], .alpha = 1});
+
+    MICVectorUpdate(&base->settings, base->layout->n, &result);
+  }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -134,11 +173,9 @@ PetscErrorCode MICSmootherProbe(MICSmoother *smoother, PetscInt seed, PetscReal 
   MICVectorHash(base->layout, base->index, seed, h);
   MICVectorUpdate(&base->settings, base->layout->n, &(MICUpdate){.x = h, .y = h, .alpha = size});
   PetscCall(MICVectorDots(&base->settings, base->layout, 1, (const PetscScalar *[]){h}, h, &before));
-  PetscCall(
-      MICSmootherSweep(smoother, 1, &(MICSmoothing){.h = h, .z = z, .spare = MICWorkVector(&smoother->work, SPARE)}));
-  PetscCall(MICBaseMultiply(
-      base, 1,
-      &(MICUpdate){.x = z, .y = h, .alpha = -1, .term = {z}, .add = h, .with = {h}, .dot = &after, .dots = 1}));
+  PetscCall(Sweep(smoother, 1, &(MICSmoothing){.h = h, .z = z, .spare = MICWorkVector(&smoother->work, SPARE)}));
+  PetscCall(MICBaseMultiply(base, 1, &(MICUpdate){.x = z, .y = h, .alpha = -1, .term = {z}, .add = h}));
+  PetscCall(MICVectorDots(&base->settings, base->layout, 1, (const PetscScalar *[]){h}, h, &after));
   PetscCall(MICVectorDots(&base->settings, base->layout, 1, (const PetscScalar *[]){z}, z, &result));
   *residual = PetscSqrtReal(PetscRealPart(after / before));
   *gain     = PetscSqrtReal(PetscRealPart(result / before));

@@ -22,8 +22,9 @@ typedef struct {
   PetscBool          residual;  /* without y: spare gets h - K z */
 } MICSmoothing;
 
-/* Both take up to MIC_COLUMNS vectors; sweeps may differ only in those. The second gives y = M b, or y += M b. */
-PetscErrorCode MICSmootherSweep(MICSmoother *, int count, const MICSmoothing[]);
+/* Both take up to MIC_COLUMNS vectors. The first is for a grid, and its runs may differ only in their vectors. The
+ * second gives y = M b, or y += M b. */
+PetscErrorCode MICSmootherSmooth(MICSmoother *, int count, const MICSmoothing[]);
 PetscErrorCode MICSmootherApply(MICSmoother *, int count, const PetscScalar *const b[], PetscScalar *const y[],
                                 PetscBool add);
 /* The norms of the residual that the polynomial leaves of a hashed vector, and of its result, over the vector's. Its

@@ -35,7 +35,8 @@ static void KeepPositive(const MICSpectrum *e, const MICOptions *given, MICWeigh
 MICWeightsChoice MICChooseWeights(const MICSurvey *s, const MICSpectrum *e, const MICOptions *given,
                                   const MICOptions *chosen, PetscReal trialResidual)
 {
-  const PetscReal radius = chosen->type == PC_MONTECARLO_UNIFORM ? s->radius : HUGE_VAL;
+  const PetscReal radius =
+      chosen->type == PC_MONTECARLO_UNIFORM && chosen->base != PC_MONTECARLO_BASE_FACTOR ? s->radius : HUGE_VAL;
   /* On a dominant matrix Gershgorin's bound is nearly the estimate, and free; a smoother needs the best there is */
   const bool       bounded    = radius <= DOMINANT && chosen->weights != SMOOTHER;
   const bool       indefinite = MICSpectrumIsIndefinite(e), nearlyReal = trialResidual < WORST_RESIDUAL;

@@ -1,0 +1,272 @@
+/*
+  With the scaled matrix near L U, B = U^-1 L^-1. A Hermitian one is near L P L^H, with the halves P^-1/2 L^-1 and its
+  adjoint. A factor that breaks down or is unstable is made again with a larger diagonal, which in the end is Jacobi.
+
+  Reference: Manteuffel, An incomplete factorization technique for positive definite linear systems, Math. Comp. 34.
+*/
+#include "method/factor/factor.h"
+#include "kernels/base/hash.h"
+#include "kernels/factors/adjoint.h"
+#include "kernels/factors/incomplete.h"
+#include "kernels/order/flow.h"
+#include "method/factor/constants.h"
+
+PetscLogEvent MIC_Factor;
+
+typedef struct {
+  MICFactors    *packed;      /* NULL on a rank without rows */
+  uint64_t       pattern;     /* and all else that its layout depends on */
+  PetscScalar   *root;        /* of the pivots, while there are two halves */
+  PetscReal      shift, left; /* the second is of the hashed vector's residual, unless the matrix is Hermitian */
+  PetscLogDouble entries;
+  PetscBool      alongFlow, borrowed;
+  PetscBool      onTrial; /* so that the need for a shift is the end of it */
+  MICWork        work;
+} Factor;
+
+static PetscErrorCode Pack(Factor *f, const MICIncomplete *F, const PetscInt old[], const MICSettings *settings)
+{
+  MICTriangles T = MICIncompleteTriangles(F);
+  uint64_t     pattern =
+      F->pattern + (uint64_t)(F->hermitian + 2 * settings->single + 4 * settings->isa + 64 * settings->threads);
+
+  PetscFunctionBegin;
+  T.source = T.target = old;
+  for (PetscInt p = 0; old && p < T.lower.rows; p++) pattern += MICMix(((uint64_t)p << 32) + (uint64_t)old[p]);
+  f->entries = (PetscLogDouble)F->lower.start[T.lower.rows] + (PetscLogDouble)F->upper.start[T.lower.rows] +
+               (PetscLogDouble)T.lower.rows;
+  if (f->packed && f->pattern == pattern && MICFactorsFill(f->packed, &T)) PetscFunctionReturn(PETSC_SUCCESS);
+  MICFactorsDestroy(f->packed);
+  f->pattern = pattern;
+  f->packed  = MICFactorsCreate(&T, settings, MIC_FACTORS_ALWAYS | (F->hermitian ? MIC_FACTORS_HERMITIAN : 0));
+  MICCheckMemory(f->packed);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Whether K B h is near enough to a hashed h, on this rank's own block */
+static PetscErrorCode IsStable(Factor *f, const MICSystem *system, bool *stable)
+{
+  const MICSparse *A      = &system->rows.local;
+  PetscReal        before = 0, after = 0;
+
+  PetscFunctionBegin;
+  PetscCall(MICWorkReserve(&f->work, A->rows, 2));
+  PetscScalar *h = MICWorkVector(&f->work, 0), *z = MICWorkVector(&f->work, 1);
+
+  MICVectorHash(system->layout, system->index, 0, h);
+  MICFactorsSolve(f->packed, h, z);
+  for (PetscInt i = 0; i < A->rows; i++) {
+    PetscScalar sum = 0;
+
+    for (PetscInt k = A->start[i]; k < A->start[i + 1]; k++) sum += A->val[k] * z[A->col[k]];
+    before += PetscSqr(PetscAbsScalar(h[i]));
+    after += PetscSqr(PetscAbsScalar(h[i] - system->scale[i] * sum));
+  }
+
+  f->left = before > 0 ? PetscSqrtReal(after / before) : 0;
+  *stable = f->left <= UNSTABLE;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode KeepRoots(Factor *f, const MICIncomplete *F)
+{
+  PetscFunctionBegin;
+  f->root = MICAllocate((size_t)F->lower.rows, sizeof *f->root);
+  MICCheckMemory(f->root);
+  for (PetscInt i = 0; i < F->lower.rows; i++) f->root[i] = 1 / PetscSqrtReal(PetscRealPart(F->inverse[i]));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Beyond the radius the block is dominant, so that the shifts end */
+static PetscErrorCode ShiftUntilSound(Factor *f, const MICSystem *system, MICIncompleteSource source,
+                                      const PetscInt old[])
+{
+  bool sound = false;
+
+  PetscFunctionBegin;
+  while (!sound) {
+    f->shift = source.shift;
+    if (f->onTrial && f->shift > 0) break;
+    const bool    dominant = source.shift > system->survey.radius;
+    MICIncomplete F;
+
+    source.leastPivot = dominant ? 0 : LEAST_PIVOT;
+    MICCheckMemory(MICIncompleteCreate(&source, &F));
+    PetscCheck(!dominant || !F.broken, PETSC_COMM_SELF, PETSC_ERR_FP, "The factor of a dominant matrix has overflowed");
+    sound = !F.broken;
+    if (sound) PetscCall(Pack(f, &F, old, &system->settings));
+    if (sound && F.hermitian) PetscCall(KeepRoots(f, &F));
+    else if (sound && !dominant) PetscCall(IsStable(f, system, &sound));
+    MICIncompleteFree(&F);
+    source.shift = PetscMax(PetscMax(FIRST_SHIFT, SHIFT_GROWTH * source.shift), source.shift * source.shift);
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode FactorAlongFlow(Factor *f, const MICSystem *system)
+{
+  const PetscInt      n      = system->layout->n;
+  PetscScalar        *scale  = MICAllocate((size_t)n, sizeof *scale);
+  MICIncompleteSource source = {.left = scale, .sign = 1, .keepsZeros = true};
+  MICFlow             flow;
+
+  PetscFunctionBegin;
+  MICCheckMemory(scale && MICFlowCreate(&system->rows.local, &flow) &&
+                 MICFlowPermute(&system->rows.local, &flow, &source.A));
+  for (PetscInt p = 0; p < n; p++) scale[p] = system->scale[flow.old[p]];
+  PetscCall(ShiftUntilSound(f, system, source, flow.old));
+  MICSparseFree(&source.A);
+  MICFlowFree(&flow);
+  MICFree(scale);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* An unstable factor overflows on its way to being found out */
+static PetscErrorCode AddHalves(MICBase *base, const MICSystem *system, PETSC_UNUSED const MICOptions *options,
+                                PETSC_UNUSED MICFailure *failure)
+{
+  const MICSurvey          *s      = &system->survey;
+  const MICIncompleteSource source = {
+      .A = system->rows.local, .left = system->scale, .right = s->hermitian ? system->scale : NULL, .sign = s->sign};
+  Factor *f = base->data;
+  double  entries;
+
+  PetscFunctionBegin;
+  PetscCall(PetscLogEventBegin(MIC_Factor, 0, 0, 0, 0));
+  PetscCall(PetscFPTrapPush(PETSC_FP_TRAP_OFF));
+  MICFree(f->root);
+  f->root  = NULL;
+  f->shift = f->left = 0;
+  f->entries         = 0;
+  f->alongFlow       = MICHasFlow(s);
+  if (system->layout->n)
+    PetscCall(f->alongFlow ? FactorAlongFlow(f, system) : ShiftUntilSound(f, system, source, NULL));
+  PetscCall(PetscFPTrapPop());
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &f->shift, 1, MPIU_REAL, MPIU_MAX, system->layout->comm));
+  PetscCallMPI(MPI_Allreduce(&f->entries, &entries, 1, MPI_DOUBLE, MPI_SUM, system->layout->comm));
+  base->cost               = entries / PetscMax(1, s->entries);
+  base->applied[MIC_LEFT]  = PETSC_TRUE;
+  base->applied[MIC_RIGHT] = s->hermitian;
+  PetscCall(PetscLogEventEnd(MIC_Factor, 0, 0, 0, 0));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode SetUp(MICBase *base, const MICTask *task, MICOutcome *outcome)
+{
+  const MICOptions *o = &task->candidate->options;
+  MICSystem         ordered;
+
+  PetscFunctionBegin;
+  PetscCall(MICReorder(task->ordering, task->system, NULL, &ordered));
+  const MICSystem *system = ordered.layout ? &ordered : task->system;
+
+  PetscCall(MICBaseStart(base, &MICFactorBase, system));
+  Factor *f = base->data;
+
+  f->onTrial = task->candidate->onTrial;
+  PetscCall(MICBaseSetScale(base, system));
+  PetscCall(AddHalves(base, system, o, task->failure));
+  PetscReal left = f->left;
+
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &left, 1, MPIU_REAL, MPIU_MAX, system->layout->comm));
+  if (task->candidate->onTrial && f->shift > 0) outcome->declined = "it broke down or was unstable";
+  else if (task->candidate->onTrial && left > MOST_LEFT) outcome->declined = "it did not lower a residual";
+  outcome->lasting = PETSC_TRUE;
+
+  PetscCall(MICBaseNeedsMatrix(o) ? MICBaseFold(base, system) : MICOperatorDestroy(&base->matrix));
+  PetscCall(MICSystemDestroy(&ordered));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode SetTranspose(MICBase *base, const MICBase *of)
+{
+  *(Factor *)base->data = (Factor){
+      .packed = ((Factor *)of->data)->packed, .entries = ((Factor *)of->data)->entries, .borrowed = PETSC_TRUE};
+  return PETSC_SUCCESS;
+}
+
+/* One solve is cheaper than two halves */
+static void MakeWhole(MICBase *base)
+{
+  Factor *f = base->data;
+
+  MICFree(f->root);
+  f->root                  = NULL;
+  base->applied[MIC_RIGHT] = PETSC_FALSE;
+}
+
+static void Solve(const MICBase *base, MICHalf half, const PetscScalar b[], PetscScalar x[])
+{
+  const Factor  *f = base->data;
+  const PetscInt n = base->layout->n;
+
+  if (base->transposed) MICFactorsSolveTranspose(f->packed, b, x);
+  else if (!f->root) MICFactorsSolve(f->packed, b, x);
+  else if (half == MIC_LEFT) {
+    MICFactorsSolveHalf(f->packed, false, b, x);
+    for (PetscInt i = 0; i < n; i++) x[i] /= f->root[i];
+  } else { /* the backward sweep starts with P^-1 */
+    MICVectorUpdate(&base->settings, n, &(MICUpdate){.x = b, .y = x, .alpha = 1, .scale = f->root});
+    MICFactorsSolveHalf(f->packed, true, x, x);
+  }
+}
+
+static PetscErrorCode Apply(MICBase *base, MICHalf half, int count, const MICUpdate update[])
+{
+  Factor *f = base->data;
+
+  PetscFunctionBegin;
+  if (!base->layout->n) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(MICWorkReserve(&f->work, base->layout->n, 2));
+  for (int c = 0; c < count; c++) {
+    MICUpdate  u     = update[c];
+    const bool plain = u.alpha == 1 && !u.term[0] && !u.scale && !u.add;
+
+    Solve(base, half, u.x, plain ? u.y : f->work.at);
+    u.x = f->work.at;
+    if (!plain) MICVectorUpdate(&base->settings, base->layout->n, &u);
+  }
+  PetscCall(PetscLogFlops(count * f->entries * (f->root ? 1 : 2)));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static void AddInfo(const MICBase *base, MatMICCSRInfo *info)
+{
+  const Factor *f = base->data;
+
+  if (f->packed && !f->borrowed) info->memory += MICFactorsBytes(f->packed);
+}
+
+static PetscErrorCode View(const MICBase *base, PetscViewer viewer)
+{
+  const Factor *f = base->data;
+
+  PetscFunctionBegin;
+  PetscCall(PetscViewerASCIIPrintf(viewer, "base: factor, %s(0)%s%s\n", base->hermitian ? "ICC" : "ILU",
+                                   base->layout->size > 1 ? " of each rank's block" : "",
+                                   f->alongFlow ? ", ordered along the flow" : ""));
+  if (f->shift > 0)
+    PetscCall(PetscViewerASCIIPrintf(
+        viewer, "its diagonal is raised by %g times itself, against breakdown or instability\n", (double)f->shift));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Destroy(MICBase *base)
+{
+  Factor *f = base->data;
+
+  if (!f->borrowed) MICFactorsDestroy(f->packed);
+  MICFree(f->root);
+  MICWorkFree(&f->work);
+  return PETSC_SUCCESS;
+}
+
+const MICBaseOps MICFactorBase = {.size         = sizeof(Factor),
+                                  .setUp        = SetUp,
+                                  .addHalves    = AddHalves,
+                                  .setTranspose = SetTranspose,
+                                  .makeWhole    = MakeWhole,
+                                  .apply        = Apply,
+                                  .addInfo      = AddInfo,
+                                  .view         = View,
+                                  .destroy      = Destroy};
