@@ -259,6 +259,8 @@ int main(int argc, char **argv)
                    {"causes", TestCauses},
                    {"contracts", TestContracts},
                    {"extension", TestExtension},
+                   {"saddle", TestSaddle},
+                   {"incomplete", TestIncomplete},
                    {"leak", Leak}};
   char name[64] = "";
 

@@ -74,4 +74,5 @@ PetscErrorCode CreateOurs(Mat aij, Mat *);
 PetscErrorCode TestProduct(void), TestTwins(void), TestCreation(void), TestConsumers(void), TestSparseProducts(void),
     TestRelaxation(void), TestUpkeep(void), TestMethod(void), TestPromises(void), TestHanded(void), TestInterface(void),
     TestChoice(void), TestParts(void), TestMultilevel(void), TestAnswers(void), TestFactors(void), TestKrylov(void),
-    TestFused(void), TestOrder(void), TestDropIn(void), TestCauses(void), TestContracts(void), TestExtension(void);
+    TestFused(void), TestOrder(void), TestDropIn(void), TestCauses(void), TestContracts(void), TestExtension(void),
+    TestSaddle(void), TestIncomplete(void);

@@ -123,6 +123,7 @@ static const Mesh meshes[] = {
   {"a plate without modes",         true,  false, 3e5, 30,  0.01,  2e-4, 6,   false},
   {"a shell without modes",         true,  false, 3e5, 300, 0.5,   0.02, 12,  false},
   {"a shell with modes",            true,  true,  3e5, 300, 0.5,   0.02, 12,  true},
+  {"quartic tetrahedra",            true,  false, 1e5, 13,  0.035, 0.01, 3.3, true},
   {"edge elements",                 true,  false, 3e5, 3,   0.95,  0.9,  2.3, false},
 };
 /* clang-format on */
@@ -183,7 +184,10 @@ static void CheckList(const char name[], MICSurvey survey, MICSpectrum spectrum,
   for (const MICCandidate *c = choice.candidate; c < choice.candidate + choice.count; c++) {
     const size_t used = strlen(list);
 
-    (void)snprintf(list + used, sizeof list - used, "%s ", c->jacobi ? "jacobi" : MICTypeGet(c->options.type)->option);
+    (void)snprintf(list + used, sizeof list - used, "%s ",
+                   c->jacobi                                      ? "jacobi"
+                   : c->options.base == PC_MONTECARLO_BASE_FACTOR ? "factor"
+                                                                  : MICTypeGet(c->options.type)->option);
     Expect(c->reason[0] || given.type != PC_MONTECARLO_AUTO, "one has no reason");
   }
   Expect(!strncmp(list, wanted, strlen(list)) && !strcmp(wanted + strlen(list), choice.question.steps ? "?" : "."),
@@ -204,6 +208,17 @@ static void CheckLists(void)
   CheckList("transport", survey, roots, MICDefaults, "multilevel pruned uniform jacobi .");
   CheckList("a type that is named", survey, none, named, "multilevel .");
   Expect(strstr(MICChoose(&survey, &none, &MICDefaults).candidate->reason, "about 1300 iterations"), "no prediction");
+
+  survey.mirrors = (MICMirrors){.oneWay = 0.5, .opposed = 0.4};
+  CheckList("pure transport", survey, none, MICDefaults, "factor multilevel ?");
+  named.type = PC_MONTECARLO_AUTO;
+  named.base = PC_MONTECARLO_BASE_DIAGONAL;
+  CheckList("the same on a base that is given", survey, none, named, "multilevel uniform jacobi .");
+  survey.mirrors.oneWay = 0;
+  survey.defect         = 1;
+  survey.breadth        = 20;
+  CheckList("fields that outweigh their diagonals", survey, roots, MICDefaults,
+            "saddle factor pruned uniform jacobi .");
   survey.lastZero = 7;
   CheckList("a saddle point", survey, none, MICDefaults, "saddle jacobi .");
 }

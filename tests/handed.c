@@ -69,7 +69,7 @@ static const Handed table[] = {
      NULL,
      {13, 13}},
     {"zero diagonal", GRID(ConstantStencil), ZERO_DIAGONAL, MATMICCSR, GMRES, "the diagonal is zero or missing", {0}},
-    {"missing diagonal", GRID(Graph), AS_IS, MATMICCSR, GMRES, "fieldsplit", {0}},
+    {"missing diagonal", GRID(Graph), AS_IS, MATMICCSR, GMRES, "Leave the method to auto", {0}},
     {"rows scaled over twenty orders",
      GRID(GeneralStencil),
      SCALED_ROWS,

@@ -58,42 +58,6 @@ static PetscErrorCode Create(MPI_Comm comm, Variant kind, PetscInt edge, Twist t
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* For a consistent right-hand side. A penalty would hide all other rows in the residual, so there the error counts. */
-static PetscErrorCode ExpectSolve(KSP ksp, int counted, PetscInt *iterations)
-{
-  Mat     A;
-  Vec     wanted, x, b, diagonal;
-  Outcome outcome;
-
-  PetscFunctionBeginUser;
-  PetscCall(KSPGetOperators(ksp, &A, NULL));
-  PetscCall(MatCreateVecs(A, &wanted, &b));
-  PetscCall(MatCreateVecs(A, &x, &diagonal));
-  PetscCall(FillUniform(wanted, 1));
-  PetscCall(MatGetDiagonal(A, diagonal));
-  if (variant == PENALTY) PetscCall(VecPointwiseDivide(wanted, wanted, diagonal));
-  PetscCall(MatMult(A, wanted, b));
-  PetscCall(TimeSolve(ksp, b, x, &outcome));
-  if (variant == PENALTY) PetscCall(ExpectClose(x, wanted, 1e-6, "the solution"));
-  Expect(outcome.converged && outcome.iterations <= Cap(counted), "%s after %d iterations",
-         KSPConvergedReasons[outcome.reason], (int)outcome.iterations);
-  if (iterations) *iterations = outcome.iterations;
-  PetscCall(VecDestroy(&wanted));
-  PetscCall(VecDestroy(&x));
-  PetscCall(VecDestroy(&b));
-  PetscCall(VecDestroy(&diagonal));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode CreateKSP(Mat A, KSPType type, const char options[], KSP *ksp, PC *pc)
-{
-  PetscFunctionBeginUser;
-  PetscCall(UsePCOptions("-ksp_max_it 1000", options));
-  PetscCall(CreateSolver(A, NULL, type, PCMONTECARLO, ksp));
-  PetscCall(KSPGetPC(*ksp, pc));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 /* The whole is the same matrix on this rank alone */
 static PetscErrorCode CheckPromises(Mat A, Mat whole)
 {

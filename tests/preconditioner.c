@@ -1,4 +1,5 @@
 #include <petsc/private/matimpl.h>
+#include "meshes.h"
 #include "preconditioner.h"
 #include "dist/parts.h"
 
@@ -158,5 +159,41 @@ PetscErrorCode CheckRanks(Mat whole, const char options[], Vec got, PetscReal to
   PetscCall(VecRestoreArray(alone, &all));
   PetscCall(VecDestroy(&alone));
   PetscCall(PCDestroy(&pc));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A penalty would hide all other rows in the residual, so there the error counts. */
+PetscErrorCode ExpectSolve(KSP ksp, int counted, PetscInt *iterations)
+{
+  Mat     A;
+  Vec     wanted, x, b, diagonal;
+  Outcome outcome;
+
+  PetscFunctionBeginUser;
+  PetscCall(KSPGetOperators(ksp, &A, NULL));
+  PetscCall(MatCreateVecs(A, &wanted, &b));
+  PetscCall(MatCreateVecs(A, &x, &diagonal));
+  PetscCall(FillUniform(wanted, 1));
+  PetscCall(MatGetDiagonal(A, diagonal));
+  if (variant == PENALTY) PetscCall(VecPointwiseDivide(wanted, wanted, diagonal));
+  PetscCall(MatMult(A, wanted, b));
+  PetscCall(TimeSolve(ksp, b, x, &outcome));
+  if (variant == PENALTY) PetscCall(ExpectClose(x, wanted, 1e-6, "the solution"));
+  Expect(outcome.converged && outcome.iterations <= Cap(counted), "%s after %d iterations",
+         KSPConvergedReasons[outcome.reason], (int)outcome.iterations);
+  if (iterations) *iterations = outcome.iterations;
+  PetscCall(VecDestroy(&wanted));
+  PetscCall(VecDestroy(&x));
+  PetscCall(VecDestroy(&b));
+  PetscCall(VecDestroy(&diagonal));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode CreateKSP(Mat A, KSPType type, const char options[], KSP *ksp, PC *pc)
+{
+  PetscFunctionBeginUser;
+  PetscCall(UsePCOptions("-ksp_max_it 1000", options));
+  PetscCall(CreateSolver(A, NULL, type, PCMONTECARLO, ksp));
+  PetscCall(KSPGetPC(*ksp, pc));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -14,3 +14,8 @@ PetscErrorCode ApplyToUniform(PC, uint64_t seed, Vec *);
 PetscErrorCode CheckLinear(PC, Mat, PetscReal ofColumns); /* the tolerance for PCMatApply() */
 PetscErrorCode CheckThreads(Mat, const char options[], Vec image, int mostThreads);
 PetscErrorCode CheckRanks(Mat whole, const char options[], Vec image, PetscReal tolerance);
+
+/* A solver of that type with this preconditioner, which stops on the true residual where it can */
+PetscErrorCode CreateKSP(Mat, KSPType, const char options[], KSP *, PC *);
+/* It must reach a true residual of 1e-8 for a consistent right-hand side, within Cap() of the counted iterations */
+PetscErrorCode ExpectSolve(KSP, int counted, PetscInt *iterations);

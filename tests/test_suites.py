@@ -12,7 +12,7 @@ SUITES = "twins creation consumers sparse_products relaxation upkeep dropin".spl
 SUITES += (
     "method promises handed interface parts multilevel answers factors krylov contracts causes fused order".split()
 )
-SUITES += ["extension"]
+SUITES += ["extension", "saddle", "incomplete"]
 RANKS = [1, pytest.param(2, marks=pytest.mark.core), 3]
 
 
@@ -49,7 +49,7 @@ def test_suite(suite, ranks):
     check(ranks, "-suite", suite)
 
 
-@pytest.mark.parametrize("suite", ["dropin", "method", "multilevel", "krylov", "sparse_products"])
+@pytest.mark.parametrize("suite", ["dropin", "method", "multilevel", "krylov", "sparse_products", "saddle", "incomplete"])
 def test_eight_ranks(suite):
     check(8, "-suite", suite)
 

@@ -43,14 +43,14 @@ PetscBool MICNeedsMirrors(const MICSurvey *s)
 
 static bool IsTransport(const MICSurvey *s)
 {
-  return !s->hermitian && s->oneWay > TRANSPORT;
+  return !s->hermitian && s->mirrors.oneWay > TRANSPORT;
 }
 
 /* In one field that has no source, only convection opposes a link to its mirror image */
 PetscBool MICHasFlow(const MICSurvey *s)
 {
   return (PetscBool)(IsTransport(s) ||
-                     (!s->hermitian && s->opposed > FEW_OPPOSED && s->defect < MICUnder(NEARLY_NULL)));
+                     (!s->hermitian && s->mirrors.opposed > FEW_OPPOSED && s->defect < MICUnder(NEARLY_NULL)));
 }
 
 /* A dominant matrix needs no Schur complement, whatever its signs */
@@ -61,8 +61,9 @@ const char *MICSuspectSaddle(const MICSurvey *s, const MICOptions *given)
   if (s->lastZero >= 0) return "some rows have no diagonal";
   if (s->radius <= DOMINANT) return NULL;
   if (s->mixed) return "the diagonal has both signs";
-  return s->opposed > FEW_OPPOSED && !IsTransport(s) && !given->nesting ? "some links oppose their mirror images"
-                                                                        : NULL;
+  return s->mirrors.opposed > FEW_OPPOSED && !IsTransport(s) && !given->nesting
+             ? "some links oppose their mirror images"
+             : NULL;
 }
 
 const char *MICDistrustMatrix(const MICSurvey *s, MICNeeds needs)
@@ -104,7 +105,9 @@ static PetscInt ChooseDegree(const MICSurvey *s, const MICSpectrum *e, const MIC
   if (o->weights == PC_MONTECARLO_WEIGHTS_AUTO) {
     if (o->base == FACTOR) return IsTransport(s) && s->ranks > 1 ? CROSSINGS : 0;
     if (o->type == PRUNED) return s->hermitian && o->sum == PC_MONTECARLO_SUM_CLOSED ? 0 : DEFAULT_GMRES_DEGREE;
-    if (IsTrivial(s) || (s->expands && dominant) || (easy && s->entries <= FEW_ENTRIES)) return 0;
+    if (IsTrivial(s) || (s->expands && dominant)) return 0;
+    if (easy && o->nesting) return DEFAULT_DEGREE; /* which halves the iterations on the whole saddle point */
+    if (easy && s->entries <= FEW_ENTRIES) return 0;
     if (!s->hermitian && !dominant) return DEFAULT_GMRES_DEGREE;
   }
   if (dominant) return DegreeForCondition(s, DominantCondition(s));

@@ -15,8 +15,10 @@
 #define NULL_ENERGY (100 * PETSC_MACHINE_EPSILON)
 /* The most that a declared null vector may have. Above this its inverse does no harm, and slow modes begin. */
 #define ROUGHEST_NULL 1e-5
-/* The share of stored zeros from which a copy without them pays; and the same where they fill up the blocks of nodes */
+/* The share of stored zeros from which a copy without them pays; and the same where they fill up the blocks of cells,
+   or of nodes.  */
 #define FEW_ZEROS       0.125
+#define ZEROS_IN_CELLS  0.3
 #define ZEROS_IN_BLOCKS 0.5
 /* The skew of |D|^-1/2 A |D|^-1/2 that counts as rounding; and that in one entry which needs no second look */
 #define ROUNDING_SKEW PetscMax(1e-12, 100 * PETSC_MACHINE_EPSILON)

@@ -4,7 +4,7 @@
 #include "method/survey.h"
 #include "method/tie.h"
 
-PetscErrorCode MICSampleMirrors(MICSystem *); /* sets oneWay and opposed in the survey; collective */
+PetscErrorCode MICSampleMirrors(MICSystem *); /* into the survey; collective */
 
 /* Of a_ij / a_ii and a_ji / a_jj: positive if rows i and j could be of one definite field, and at most 1 in modulus */
 static inline PetscReal MICKinship(PetscScalar link, PetscScalar mirror)

@@ -1,5 +1,4 @@
 #include "method/modes.h"
-#include "kernels/base/hash.h"
 #include "method/constants.h"
 
 #define LARGEST_NODE 6    /* that is looked for in a pattern */
@@ -36,7 +35,7 @@ static PetscErrorCode FindNodeSize(const MICSystem *system, PetscInt *size)
 
   PetscFunctionBegin;
   for (int s = 0; s < VOTERS && layout->N; s++) {
-    const PetscInt i = (PetscInt)(MICMix((uint64_t)s + 1) % (uint64_t)layout->N) - layout->rstart;
+    const PetscInt i = MICVoter(layout, s) - layout->rstart;
     PetscInt       col[LONGEST_ROW];
     PetscScalar    val[LONGEST_ROW];
 

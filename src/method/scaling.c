@@ -4,7 +4,6 @@
 */
 #include "method/scaling.h"
 #include "dist/exchange.h"
-#include "kernels/base/hash.h"
 #include "method/units.h"
 #include "method/constants.h"
 
@@ -56,7 +55,7 @@ static PetscErrorCode JudgeRowSums(const MICSystem *system, const PetscScalar in
 
   PetscFunctionBegin;
   for (int s = 0; s < VOTERS; s++) {
-    const PetscInt i = (PetscInt)(MICMix((uint64_t)s + 1) % (uint64_t)layout->N) - layout->rstart;
+    const PetscInt i = MICVoter(layout, s) - layout->rstart;
 
     if (i < 0 || i >= layout->n || MICRowsCount(&system->rows, i, i + 1) < 2) continue;
     for (Side side = NEITHER; side < ROWS; side++) AddRow(system, inverse, side, i, &sums[side]);

@@ -45,8 +45,7 @@ static PetscErrorCode Prepare(MICPreconditioner *M, const MICTask *task)
   s->expands  = expands;
   s->hasModes = task->modes->given;
   if (task->modes->value) s->crossed = 0; /* links between fields have any sign, and the modes deal with them */
-  s->oneWay  = M->survey.oneWay;
-  s->opposed = M->survey.opposed;
+  s->mirrors = M->survey.mirrors;
   if (!MICFailed(&M->failure)) PetscCall(MICSystemDropZeros(system, task->modes->size));
   M->survey = *s;
 

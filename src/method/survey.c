@@ -1,6 +1,5 @@
 #include "method/survey.h"
 #include "dist/transpose.h"
-#include "kernels/base/hash.h"
 #include "dist/parts.h"
 #include "method/symmetry.h"
 #include "method/constants.h"
@@ -405,15 +404,35 @@ PetscErrorCode MICSystemSymmetrize(MICSystem *system)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MICSystemDropZeros(MICSystem *system, PetscInt node)
+/* Whether many rows are stored with the pattern of the next, as those of one cell or one face are */
+static PetscErrorCode HasTwins(const MICSystem *system, PetscBool *has)
 {
-  MICSurvey *s    = &system->survey;
-  MICRows    with = system->rows;
-  uint64_t   hash = 0;
+  const PetscLayout layout = system->layout;
+  int               votes  = 0;
 
   PetscFunctionBegin;
-  if (s->zeros <= (node > 1 ? ZEROS_IN_BLOCKS : FEW_ZEROS) * (s->zeros + s->entries))
-    PetscFunctionReturn(PETSC_SUCCESS);
+  for (int s = 0; s < VOTERS; s++) {
+    const PetscInt i = MICVoter(layout, s) - layout->rstart;
+
+    votes += i >= 0 && i + 1 < layout->n && MICSparseRowsAlike(&system->rows.local, i);
+  }
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &votes, 1, MPI_INT, MPI_SUM, layout->comm));
+  *has = (PetscBool)(3 * votes > VOTERS);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MICSystemDropZeros(MICSystem *system, PetscInt node)
+{
+  MICSurvey      *s     = &system->survey;
+  MICRows         with  = system->rows;
+  uint64_t        hash  = 0;
+  const PetscReal zeros = s->zeros / PetscMax(1, s->zeros + s->entries);
+  PetscBool       twins = PETSC_FALSE;
+
+  PetscFunctionBegin;
+  if (zeros <= FEW_ZEROS) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(HasTwins(system, &twins));
+  if (zeros <= (node > 1 ? ZEROS_IN_BLOCKS : twins ? ZEROS_IN_CELLS : FEW_ZEROS)) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(MICRowsDropZeros(&with, &system->rows));
   MICRowsDestroy(&with);
   for (PetscInt i = 0; i < system->layout->n; i++)

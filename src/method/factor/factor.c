@@ -77,47 +77,52 @@ static PetscErrorCode KeepRoots(Factor *f, const MICIncomplete *F)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Beyond the radius the block is dominant, so that the shifts end */
-static PetscErrorCode ShiftUntilSound(Factor *f, const MICSystem *system, MICIncompleteSource source,
-                                      const PetscInt old[])
+/* Along a flow it works on a permuted copy, which is gone before the packed one is made */
+static PetscErrorCode Factorise(const MICSystem *system, const MICFlow *flow, PetscReal shift, PetscReal leastPivot,
+                                MICIncomplete *F)
 {
-  bool sound = false;
+  const MICSurvey    *s      = &system->survey;
+  MICIncompleteSource source = {
+      system->rows.local, system->scale,    s->hermitian ? system->scale : NULL, s->sign, shift,
+      leastPivot,         flow->old != NULL};
+  PetscScalar *scale;
 
   PetscFunctionBegin;
-  while (!sound) {
-    f->shift = source.shift;
-    if (f->onTrial && f->shift > 0) break;
-    const bool    dominant = source.shift > system->survey.radius;
-    MICIncomplete F;
-
-    source.leastPivot = dominant ? 0 : LEAST_PIVOT;
-    MICCheckMemory(MICIncompleteCreate(&source, &F));
-    PetscCheck(!dominant || !F.broken, PETSC_COMM_SELF, PETSC_ERR_FP, "The factor of a dominant matrix has overflowed");
-    sound = !F.broken;
-    if (sound) PetscCall(Pack(f, &F, old, &system->settings));
-    if (sound && F.hermitian) PetscCall(KeepRoots(f, &F));
-    else if (sound && !dominant) PetscCall(IsStable(f, system, &sound));
-    MICIncompleteFree(&F);
-    source.shift = PetscMax(PetscMax(FIRST_SHIFT, SHIFT_GROWTH * source.shift), source.shift * source.shift);
+  if (!flow->old) {
+    MICCheckMemory(MICIncompleteCreate(&source, F));
+    PetscFunctionReturn(PETSC_SUCCESS);
   }
+  PetscCall(PetscMalloc1(system->layout->n, &scale));
+  for (PetscInt p = 0; p < system->layout->n; p++) scale[p] = system->scale[flow->old[p]];
+  source.left = scale;
+  MICCheckMemory(MICFlowPermute(&system->rows.local, flow, &source.A) && MICIncompleteCreate(&source, F));
+  MICSparseFree(&source.A);
+  PetscCall(PetscFree(scale));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode FactorAlongFlow(Factor *f, const MICSystem *system)
+/* Beyond the radius the block is dominant, so that the shifts end */
+static PetscErrorCode ShiftUntilSound(Factor *f, const MICSystem *system)
 {
-  const PetscInt      n      = system->layout->n;
-  PetscScalar        *scale  = MICAllocate((size_t)n, sizeof *scale);
-  MICIncompleteSource source = {.left = scale, .sign = 1, .keepsZeros = true};
-  MICFlow             flow;
+  MICFlow flow  = {0};
+  bool    sound = false;
 
   PetscFunctionBegin;
-  MICCheckMemory(scale && MICFlowCreate(&system->rows.local, &flow) &&
-                 MICFlowPermute(&system->rows.local, &flow, &source.A));
-  for (PetscInt p = 0; p < n; p++) scale[p] = system->scale[flow.old[p]];
-  PetscCall(ShiftUntilSound(f, system, source, flow.old));
-  MICSparseFree(&source.A);
+  if (f->alongFlow) MICCheckMemory(MICFlowCreate(&system->rows.local, &flow));
+  while (!sound && !(f->onTrial && f->shift > 0)) {
+    const bool    dominant = f->shift > system->survey.radius;
+    MICIncomplete F;
+
+    PetscCall(Factorise(system, &flow, f->shift, dominant ? 0 : LEAST_PIVOT, &F));
+    PetscCheck(!dominant || !F.broken, PETSC_COMM_SELF, PETSC_ERR_FP, "The factor of a dominant matrix has overflowed");
+    sound = !F.broken;
+    if (sound) PetscCall(Pack(f, &F, flow.old, &system->settings));
+    if (sound && F.hermitian) PetscCall(KeepRoots(f, &F));
+    MICIncompleteFree(&F);
+    if (sound && !f->root && !dominant) PetscCall(IsStable(f, system, &sound));
+    if (!sound) f->shift = PetscMax(FIRST_SHIFT, f->shift * PetscMax(SHIFT_GROWTH, f->shift));
+  }
   MICFlowFree(&flow);
-  MICFree(scale);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -125,9 +130,8 @@ static PetscErrorCode FactorAlongFlow(Factor *f, const MICSystem *system)
 static PetscErrorCode AddHalves(MICBase *base, const MICSystem *system, PETSC_UNUSED const MICOptions *options,
                                 PETSC_UNUSED MICFailure *failure)
 {
-  const MICSurvey          *s      = &system->survey;
-  const MICIncompleteSource source = {
-      .A = system->rows.local, .left = system->scale, .right = s->hermitian ? system->scale : NULL, .sign = s->sign};
+  const MICSurvey *s = &system->survey;
+
   Factor *f = base->data;
   double  entries;
 
@@ -139,10 +143,9 @@ static PetscErrorCode AddHalves(MICBase *base, const MICSystem *system, PETSC_UN
   f->shift = f->left = 0;
   f->entries         = 0;
   f->alongFlow       = MICHasFlow(s);
-  if (system->layout->n)
-    PetscCall(f->alongFlow ? FactorAlongFlow(f, system) : ShiftUntilSound(f, system, source, NULL));
+  if (system->layout->n) PetscCall(ShiftUntilSound(f, system));
   PetscCall(PetscFPTrapPop());
-  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &f->shift, 1, MPIU_REAL, MPIU_MAX, system->layout->comm));
+  PetscCallMPI(MPI_Allreduce(&f->shift, &base->shift, 1, MPIU_REAL, MPIU_MAX, system->layout->comm));
   PetscCallMPI(MPI_Allreduce(&f->entries, &entries, 1, MPI_DOUBLE, MPI_SUM, system->layout->comm));
   base->cost               = entries / PetscMax(1, s->entries);
   base->applied[MIC_LEFT]  = PETSC_TRUE;
@@ -153,11 +156,11 @@ static PetscErrorCode AddHalves(MICBase *base, const MICSystem *system, PETSC_UN
 
 static PetscErrorCode SetUp(MICBase *base, const MICTask *task, MICOutcome *outcome)
 {
-  const MICOptions *o = &task->candidate->options;
-  MICSystem         ordered;
+  const MICOptions *o       = &task->candidate->options;
+  MICSystem         ordered = {0};
 
   PetscFunctionBegin;
-  PetscCall(MICReorder(task->ordering, task->system, NULL, &ordered));
+  if (!MICHasFlow(&task->system->survey)) PetscCall(MICReorder(task->ordering, task->system, NULL, &ordered));
   const MICSystem *system = ordered.layout ? &ordered : task->system;
 
   PetscCall(MICBaseStart(base, &MICFactorBase, system));
@@ -169,8 +172,8 @@ static PetscErrorCode SetUp(MICBase *base, const MICTask *task, MICOutcome *outc
   PetscReal left = f->left;
 
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &left, 1, MPIU_REAL, MPIU_MAX, system->layout->comm));
-  if (task->candidate->onTrial && f->shift > 0) outcome->declined = "it broke down or was unstable";
-  else if (task->candidate->onTrial && left > MOST_LEFT) outcome->declined = "it did not lower a residual";
+  if (f->onTrial && base->shift > 0) outcome->declined = "it broke down or was unstable";
+  else if (f->onTrial && left > MOST_LEFT) outcome->declined = "it did not lower a residual";
   outcome->lasting = PETSC_TRUE;
 
   PetscCall(MICBaseNeedsMatrix(o) ? MICBaseFold(base, system) : MICOperatorDestroy(&base->matrix));
@@ -245,9 +248,9 @@ static PetscErrorCode View(const MICBase *base, PetscViewer viewer)
   PetscCall(PetscViewerASCIIPrintf(viewer, "base: factor, %s(0)%s%s\n", base->hermitian ? "ICC" : "ILU",
                                    base->layout->size > 1 ? " of each rank's block" : "",
                                    f->alongFlow ? ", ordered along the flow" : ""));
-  if (f->shift > 0)
+  if (base->shift > 0)
     PetscCall(PetscViewerASCIIPrintf(
-        viewer, "its diagonal is raised by %g times itself, against breakdown or instability\n", (double)f->shift));
+        viewer, "its diagonal is raised by %g times itself, against breakdown or instability\n", (double)base->shift));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -47,14 +47,12 @@
 
 /* The finest smoother's base */
 
-/* Cycles in its trial. Each costs an iteration; after two, the errors that no grid sees hardly show. */
-#define TRIAL_CYCLES 3
+/* Cycles in its trial. Each costs an iteration; after one, the errors that no grid sees hardly show. */
+#define TRIAL_CYCLES 2
 /* The trial ends once so little of the error is left, which most matrices reach in one cycle */
 #define LITTLE_LEFT 0.16
 /* The last cycle's contraction, from which a solve takes some 40 iterations, and a factor is worth trying */
-#define SLOW_CYCLE 0.73
-/* Of what the diagonal has left, which a factor must beat to pay for its set-up */
-#define FACTOR_GAIN 0.5
+#define SLOW_CYCLE 0.5
 
 /* Boxes */
 

@@ -138,6 +138,7 @@ PetscErrorCode MICCycleProbe(MICHierarchy *H, int cycles, PetscReal enough, MICC
     if (!cycle) start = now[ERROR];
     *c = (MICContraction){Shrinkage(now[RESIDUAL], before[RESIDUAL]), Shrinkage(now[ERROR], before[ERROR]),
                           Shrinkage(now[ERROR], start)};
+
     if (c->left < enough) break;
     PetscCall(PetscArraycpy(before, now, 2));
   }

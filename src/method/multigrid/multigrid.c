@@ -7,8 +7,8 @@
 typedef struct {
   MICHierarchy          hierarchy, transpose; /* the second is made at the first need */
   PCMonteCarloPrecision precision;
-  PetscBool             tried;    /* the finest base, on these aggregates */
-  PetscReal onDiagonal, onFactor; /* the errors that were left, if that came to a factor; else the second is 0 */
+  PetscBool             tried; /* the finest base, on these aggregates */
+  PetscReal             slow;  /* the contraction on the diagonal, if that has led to a factor's trial, or 0 */
 } Multigrid;
 
 static PetscErrorCode SetFinestBase(MICHierarchy *H, const MICSystem *system, const MICBaseOps *base,
@@ -18,23 +18,24 @@ static PetscErrorCode SetFinestBase(MICHierarchy *H, const MICSystem *system, co
   return MICGridSetSmoother(H->grid, system, base, &task->candidate->options, PETSC_TRUE, task->failure);
 }
 
-/* Where the diagonal leaves errors that the aggregates cannot see, a factor may remove them. Only cycles tell. */
+/* Where the diagonal leaves errors that the aggregates cannot see, a factor removes them, unless it has needed a shift.
+   A Hermitian cycle on it is definite, and its overshoot does CG no harm. Any other must show that it is better. */
 static PetscErrorCode TryBases(Multigrid *mg, const MICSystem *system, const MICTask *task)
 {
   MICHierarchy  *H = &mg->hierarchy;
-  MICContraction plain, factored;
+  MICContraction plain, factored = {0};
 
   PetscFunctionBegin;
   mg->tried = PETSC_TRUE;
   if (H->base != task->base) PetscCall(SetFinestBase(H, system, task->base, task));
   PetscCall(MICCycleProbe(H, TRIAL_CYCLES, LITTLE_LEFT, &plain));
   if (plain.left < LITTLE_LEFT || plain.error < SLOW_CYCLE) PetscFunctionReturn(PETSC_SUCCESS);
+  mg->slow = plain.error;
   PetscCall(SetFinestBase(H, system, &MICFactorBase, task));
   if (MICFailed(task->failure)) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(MICCycleProbe(H, TRIAL_CYCLES, 0, &factored));
-  mg->onDiagonal = plain.left;
-  mg->onFactor   = factored.left;
-  if (factored.left > FACTOR_GAIN * PetscMin(1, plain.left)) PetscCall(SetFinestBase(H, system, task->base, task));
+  if (!H->hermitian) PetscCall(MICCycleProbe(H, TRIAL_CYCLES, 0, &factored));
+  if (H->grid->smoother.base.shift > 0 || factored.residual >= 1 || factored.error >= plain.error)
+    PetscCall(SetFinestBase(H, system, task->base, task));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -72,8 +73,8 @@ static PetscErrorCode SetUp(void *state, const MICTask *task, MICOutcome *outcom
       MICHierarchySet(H, system, task->modes, onTrial && mg->tried ? H->base : task->base, options, task->failure));
   if (!MICFailed(task->failure)) PetscCall(MICCycleSecure(H));
   if (!onTrial || !H->keptAggregates) {
-    mg->tried    = PETSC_FALSE;
-    mg->onFactor = 0;
+    mg->tried = PETSC_FALSE;
+    mg->slow  = 0;
   }
   if (onTrial && !mg->tried && H->grids > 1 && !MICFailed(task->failure)) PetscCall(TryBases(mg, system, task));
   PetscCall(MICSystemDestroy(&ordered));
@@ -152,11 +153,10 @@ static PetscErrorCode View(const void *state, PetscViewer viewer)
     MICGridAddInfo(&mg->transpose.grid[g], &info);
     entries += (double)H->grid[g].entries;
   }
-  if (mg->onFactor > 0)
-    PetscCall(PetscViewerASCIIPrintf(viewer,
-                                     "in a trial, cycles left %.2g of the error when smoothed by the diagonal, and "
-                                     "%.2g by an incomplete factorisation\n",
-                                     (double)mg->onDiagonal, (double)mg->onFactor));
+  if (mg->slow > 0)
+    PetscCall(PetscViewerASCIIPrintf(
+        viewer, "in a trial, a cycle on the diagonal left %.2g of an error, so ILU or ICC was tried, and %s\n",
+        (double)mg->slow, H->base == &MICFactorBase ? "kept" : "found no better"));
   PetscCallMPI(MPI_Allreduce(&info.memory, &bytes, 1, MPI_DOUBLE, MPI_SUM, comm));
   PetscCall(PetscViewerASCIIPrintf(viewer, "all grids: %.2f times the matrix's entries, %.2f times its bytes\n",
                                    entries / finest, bytes / finest / (sizeof(PetscInt) + sizeof(PetscScalar))));

@@ -19,7 +19,7 @@ PetscErrorCode MICBaseSetKind(MICBase *base, const MICBaseOps *ops)
 {
   PetscFunctionBegin;
   base->applied[MIC_LEFT] = base->applied[MIC_RIGHT] = PETSC_FALSE;
-  base->cost                                         = 0;
+  base->cost = base->shift = 0;
   if (base->ops == ops) PetscFunctionReturn(PETSC_SUCCESS);
   if (base->ops && base->ops->destroy) PetscCall(base->ops->destroy(base));
   PetscCall(PetscFree(base->data));

@@ -5,7 +5,10 @@
 
 /* The pressure's mass matrix over the viscosity is about the diagonal of C D^-1 B^T over this. A factor of 2 in it
    costs a few iterations. */
-#define VISCOUS_WEIGHT 0.3
+#define VISCOUS_WEIGHT 0.35
+/* Of the skew links times the wave number, in the least eigenvalue. More helps fast flows, and costs at Reynolds
+ * numbers near 100. */
+#define CONVECTIVE_WEIGHT 3
 /* Steps towards the least eigenvalue of D^-1 A. Each costs an iteration, and a factor of 3 in the result hardly
  * matters. */
 #define INVERSE_STEPS 3

@@ -14,9 +14,10 @@ typedef struct {
   const char       *source;          /* of the fields */
   PetscScalar      *fixed;           /* the inverse diagonal of those rows */
   MICPreconditioner primary, schur[MIC_SCHUR_TERMS];
-  int               terms;             /* one if the Schur complement is made exactly */
-  PetscReal         least;             /* eigenvalue of D^-1 A */
-  MICOperator       upper, transposed; /* B^T, unless M is block diagonal; the second is made at the first need */
-  PetscReal         entries, upperEntries;
-  MICWork           work;
+  int               terms; /* one if the Schur complement is made exactly */
+  PetscReal         least; /* eigenvalue of D^-1 A */
+  /* By the role of their rows: B^T unless M is block diagonal, and C if it is a whole factorisation */
+  MICOperator coupling[2], transposed[2]; /* the second are made at the first need */
+  PetscReal   entries, couplingEntries;
+  MICWork     work;
 } MICSaddle;

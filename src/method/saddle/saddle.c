@@ -4,6 +4,7 @@
     p = M_S g,   u = M_A (f - B^T p)
 
   With exact blocks GMRES would take two iterations. A solver that needs a definite operator gets it without B^T.
+  Where M_S is exact for M_A, as with a few constraints, g first loses C M_A f. That takes a third of the iterations.
 
   Reference: Murphy, Golub and Wathen, A note on preconditioning for indefinite linear systems, SISC 21 (2000).
 */
@@ -42,7 +43,7 @@ static PetscErrorCode SetUp(void *state, const MICTask *task, MICOutcome *outcom
   MICFields       fields;
 
   PetscFunctionBegin;
-  PetscCall(MICOperatorDestroy(&s->transposed));
+  for (int r = 0; r < 2; r++) PetscCall(MICOperatorDestroy(&s->transposed[r]));
   PetscCall(
       MICFieldsCreate(task->system, task->hints, (PetscBool)(task->given->type == PC_MONTECARLO_SADDLE), &fields));
   s->settings    = task->system->settings;
@@ -82,22 +83,31 @@ static PetscErrorCode SolveField(MICSaddle *s, MICRole role, PetscBool transpose
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The transpose takes the fields in the other order */
+/* Takes from the right-hand sides of one role what the results of the other give */
+static PetscErrorCode Couple(MICOperator block, MICRole role, const Parts *v)
+{
+  MICUpdate u[MIC_COLUMNS];
+
+  for (int c = 0; c < v->count; c++)
+    u[c] = (MICUpdate){.x = v->out[!role][c], .y = v->in[role][c], .alpha = -1, .add = v->in[role][c]};
+  return MICOperatorApply(block, v->count, u);
+}
+
 static PetscErrorCode Substitute(MICSaddle *s, PetscBool transpose, const Parts *v)
 {
-  const MICRole early = transpose ? MIC_PRIMARY : MIC_CONSTRAINT, late = transpose ? MIC_CONSTRAINT : MIC_PRIMARY;
-  MICUpdate     coupling[MIC_COLUMNS];
+  const MICOperator *block = transpose ? s->transposed : s->coupling;
 
   PetscFunctionBegin;
-  for (int c = 0; c < v->count; c++) {
-    coupling[c] = (MICUpdate){.x = v->out[early][c], .y = v->in[late][c], .alpha = -1, .add = v->in[late][c]};
+  for (int r = 0; r < 2 && transpose; r++)
+    if (s->coupling[r] && !block[!r]) PetscCall(MICOperatorTranspose(s->coupling[r], &s->transposed[!r]));
+  if (block[MIC_CONSTRAINT] || !block[MIC_PRIMARY]) PetscCall(SolveField(s, MIC_PRIMARY, transpose, v));
+  if (block[MIC_CONSTRAINT]) PetscCall(Couple(block[MIC_CONSTRAINT], MIC_CONSTRAINT, v));
+  PetscCall(SolveField(s, MIC_CONSTRAINT, transpose, v));
+  if (block[MIC_PRIMARY]) PetscCall(Couple(block[MIC_PRIMARY], MIC_PRIMARY, v));
+  if (block[MIC_PRIMARY]) PetscCall(SolveField(s, MIC_PRIMARY, transpose, v));
+  for (int c = 0; c < v->count; c++)
     MICVectorUpdate(&s->settings, s->rows[MIC_FIXED],
                     &(MICUpdate){.x = v->in[MIC_FIXED][c], .y = v->out[MIC_FIXED][c], .alpha = 1, .scale = s->fixed});
-  }
-  if (transpose && s->upper && !s->transposed) PetscCall(MICOperatorTranspose(s->upper, &s->transposed));
-  PetscCall(SolveField(s, early, transpose, v));
-  if (s->upper) PetscCall(MICOperatorApply(transpose ? s->transposed : s->upper, v->count, coupling));
-  PetscCall(SolveField(s, late, transpose, v));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -152,7 +162,9 @@ static PetscErrorCode View(const void *state, PetscViewer viewer)
 
   PetscFunctionBegin;
   PetscCall(PetscViewerASCIIPrintf(viewer, "fields: by %s, blocks: %s\n", s->source,
-                                   s->upper ? "upper triangle" : "diagonal"));
+                                   s->coupling[MIC_CONSTRAINT] ? "both triangles"
+                                   : s->coupling[MIC_PRIMARY]  ? "upper triangle"
+                                                               : "diagonal"));
   PetscCall(ViewBlock("first field", &s->primary, viewer));
   if (s->terms == 1) PetscFunctionReturn(ViewBlock("Schur complement, made column by column", s->schur, viewer));
   PetscCall(PetscViewerASCIIPrintf(viewer, "least eigenvalue of its D^-1 A: about %.1e\n", (double)s->least));
@@ -169,7 +181,7 @@ static PetscReal Entries(const MICPreconditioner *M)
 static PetscReal Cost(const void *state)
 {
   const MICSaddle *s       = state;
-  PetscReal        entries = s->upperEntries + Entries(&s->primary);
+  PetscReal        entries = s->couplingEntries + (s->coupling[MIC_CONSTRAINT] ? 2 : 1) * Entries(&s->primary);
 
   for (int k = 0; k < s->terms; k++) entries += Entries(&s->schur[k]);
   return entries / s->entries;
@@ -182,8 +194,10 @@ static PetscErrorCode Destroy(void *state)
   PetscFunctionBegin;
   PetscCall(MICPreconditionerDestroy(&s->primary));
   for (int k = 0; k < MIC_SCHUR_TERMS; k++) PetscCall(MICPreconditionerDestroy(&s->schur[k]));
-  PetscCall(MICOperatorDestroy(&s->upper));
-  PetscCall(MICOperatorDestroy(&s->transposed));
+  for (int r = 0; r < 2; r++) {
+    PetscCall(MICOperatorDestroy(&s->coupling[r]));
+    PetscCall(MICOperatorDestroy(&s->transposed[r]));
+  }
   MICOrderDestroy(s->order);
   MICFree(s->fixed);
   MICWorkFree(&s->work);

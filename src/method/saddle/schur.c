@@ -1,7 +1,7 @@
 /*
   The Schur complement of [A B^T; C E] is S = E - C A^-1 B^T. With D the diagonal of A, and G = -C D^-1 B^T,
 
-    S^-1 ~ (E + diag(G) / 0.3)^-1 + (E + G / lambda)^-1,        lambda = the least eigenvalue of D^-1 A
+    S^-1 ~ (E + diag(G) / 0.35)^-1 + (E + G / lambda)^-1,        lambda = the least eigenvalue of D^-1 A
 
   The first term has the pressure's mass matrix, which is right where A is viscous. The second has its Laplacian, which
   is right where A is a mass matrix. Each is small where the other is right. No unit or sign of a field changes either.
@@ -85,7 +85,8 @@ static PetscErrorCode SetTerm(MICSaddle *s, PetscLayout layout, MICBlock *block,
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Inverse iteration, v = M D v, in the norm of |D|. A start of one sign has much of the smoothest mode in it. */
+/* Inverse iteration, v = M D v, in the norm of |D|. A start of one sign has much of the smoothest mode in it.
+   That mode runs along the streamlines. A pressure gradient does not, and feels convection times its wave number. */
 static PetscErrorCode FindLeast(MICSaddle *s, PetscLayout layout, const PetscScalar diagonal[])
 {
   PetscReal before = 1, norm = 1;
@@ -107,6 +108,7 @@ static PetscErrorCode FindLeast(MICSaddle *s, PetscLayout layout, const PetscSca
     PetscCall(MICVectorScaledNorm(&s->settings, layout, root, v, &norm));
   }
   s->least = norm > before ? before / norm : 1;
+  s->least += CONVECTIVE_WEIGHT * s->primary.survey.mirrors.skew * PetscSqrtReal(s->least);
   MICWorkFree(&work);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -190,17 +192,20 @@ static PetscErrorCode SetDense(MICSaddle *s, MICOptions options, MICBlocks *bloc
 }
 
 /* In full precision, since no scale brings it into range */
-static PetscErrorCode SetUpper(MICSaddle *s, Mat upper)
+static PetscErrorCode SetCoupling(MICSaddle *s, MICRole role, Mat block, bool used)
 {
   MICSource how = {.settings = s->settings};
   MICRows   rows;
 
   PetscFunctionBegin;
+  if (!used) PetscFunctionReturn(MICOperatorDestroy(&s->coupling[role]));
   how.settings.single = false;
-  PetscCall(MICMatGetRows(upper, &rows));
-  PetscCall(MICOperatorSet(&rows, &how, &s->upper));
-  s->upperEntries = (PetscReal)MICRowsCount(&rows, 0, rows.local.rows);
-  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &s->upperEntries, 1, MPIU_REAL, MPIU_SUM, rows.rowLayout->comm));
+  PetscCall(MICMatGetRows(block, &rows));
+  PetscCall(MICOperatorSet(&rows, &how, &s->coupling[role]));
+  PetscReal entries = (PetscReal)MICRowsCount(&rows, 0, rows.local.rows);
+
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &entries, 1, MPIU_REAL, MPIU_SUM, rows.rowLayout->comm));
+  s->couplingEntries += entries;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -212,16 +217,18 @@ static bool IsSound(const MICPreconditioner *M)
 
 static PetscErrorCode SetSchur(MICSaddle *s, const MICSystem *system, const MICOptions *options, MICBlocks *b)
 {
-  Mat upper, lower;
+  const bool definite = options->needs == MIC_NEEDS_DEFINITE, few = s->constraints <= FEW_CONSTRAINTS;
+  Mat        upper, lower;
 
   PetscFunctionBegin;
   PetscCall(
       MICBlockToMat(b->layout[MIC_PRIMARY], b->layout[MIC_CONSTRAINT], &b->block[MIC_PRIMARY][MIC_CONSTRAINT], &upper));
   PetscCall(
       MICBlockToMat(b->layout[MIC_CONSTRAINT], b->layout[MIC_PRIMARY], &b->block[MIC_CONSTRAINT][MIC_PRIMARY], &lower));
-  s->upperEntries = 0;
-  PetscCall(options->needs == MIC_NEEDS_DEFINITE ? MICOperatorDestroy(&s->upper) : SetUpper(s, upper));
-  if (s->constraints <= FEW_CONSTRAINTS) PetscCall(SetDense(s, *options, b, upper, lower));
+  s->couplingEntries = 0;
+  PetscCall(SetCoupling(s, MIC_PRIMARY, upper, !definite));
+  PetscCall(SetCoupling(s, MIC_CONSTRAINT, lower, !definite && few));
+  if (few) PetscCall(SetDense(s, *options, b, upper, lower));
   else PetscCall(SetFormula(s, system, options, b, upper, lower));
   PetscCall(MatDestroy(&upper));
   PetscCall(MatDestroy(&lower));
