@@ -36,6 +36,7 @@ static PetscErrorCode CheckAccessors(Mat A)
   ROUND_TRIP(Grids, PetscInt, 2);
   ROUND_TRIP(Levels, PetscInt, 3);
   ROUND_TRIP(Weights, PCMonteCarloWeights, PC_MONTECARLO_WEIGHTS_GMRES);
+  ROUND_TRIP(Base, PCMonteCarloBase, PC_MONTECARLO_BASE_FACTOR);
   ROUND_TRIP(Precision, PCMonteCarloPrecision, PC_MONTECARLO_PRECISION_FULL);
   ROUND_TRIP(Threshold, PetscReal, 0.125);
   ROUND_TRIP(Depth, PetscInt, 2);

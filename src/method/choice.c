@@ -59,11 +59,9 @@ const char *MICSuspectSaddle(const MICSurvey *s, const MICOptions *given)
   if (!s->hasEntries || MICNamesType(given) || given->nesting >= MOST_NESTING) return NULL;
   if (given->type == PC_MONTECARLO_SADDLE) return "";
   if (s->lastZero >= 0) return "some rows have no diagonal";
-  if (s->radius <= DOMINANT) return NULL;
+  if (s->radius <= DOMINANT || IsTransport(s)) return NULL;
   if (s->mixed) return "the diagonal has both signs";
-  return s->mirrors.opposed > FEW_OPPOSED && !IsTransport(s) && !given->nesting
-             ? "some links oppose their mirror images"
-             : NULL;
+  return s->mirrors.opposed > FEW_OPPOSED && !given->nesting ? "some links oppose their mirror images" : NULL;
 }
 
 const char *MICDistrustMatrix(const MICSurvey *s, MICNeeds needs)

@@ -172,6 +172,7 @@ static PetscErrorCode SetUp(MICBase *base, const MICTask *task, MICOutcome *outc
   PetscReal left = f->left;
 
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &left, 1, MPIU_REAL, MPIU_MAX, system->layout->comm));
+
   if (f->onTrial && base->shift > 0) outcome->declined = "it broke down or was unstable";
   else if (f->onTrial && left > MOST_LEFT) outcome->declined = "it did not lower a residual";
   outcome->lasting = PETSC_TRUE;

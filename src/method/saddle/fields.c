@@ -5,6 +5,7 @@
 #include <petscdm.h>
 
 #include "method/saddle/fields.h"
+#include "method/mirrors.h"
 #include "method/saddle/constants.h"
 #include "method/saddle/signs.h"
 
@@ -45,9 +46,33 @@ static PetscErrorCode ProposeByLinks(const MICSystem *system, MICFields *f)
   PetscCall(PetscMalloc1(system->layout->n + 1, &smaller));
   PetscCall(MICTraceFields(system, smaller));
   for (PetscInt i = 0; i < system->layout->n; i++)
-    if (smaller[i]) f->role[i] = MIC_CONSTRAINT;
+    if (f->role[i] != MIC_FIXED) f->role[i] = smaller[i] ? MIC_CONSTRAINT : MIC_PRIMARY;
   PetscCall(PetscFree(smaller));
   f->source = "the signs of the links";
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Rows of one field may be negated at will. Those of a constraint differ from them in their links to the rest. */
+static PetscErrorCode OpposesTheRest(const MICSystem *system, const MICRole role[], PetscBool *opposes)
+{
+  const MICSparse *A   = &system->rows.local;
+  PetscReal        sum = 0;
+
+  PetscFunctionBegin;
+  for (PetscInt i = 0, asked = 0; i < A->rows && asked < VOTERS; i++) {
+    if (role[i] != MIC_CONSTRAINT) continue;
+    asked++;
+    for (PetscInt k = A->start[i]; k < A->start[i + 1]; k++) {
+      const PetscInt j = A->col[k];
+
+      if (role[j] == MIC_PRIMARY)
+        sum += MICKinship(MICInverseDiagonal(system, i) * A->val[k],
+                          MICInverseDiagonal(system, j) * MICSparseEntry(A, j, i));
+    }
+  }
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &sum, 1, MPIU_REAL, MPIU_SUM, system->layout->comm));
+  *opposes = (PetscBool)(sum <= 0);
+
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -56,6 +81,7 @@ static PetscErrorCode Propose(const MICSystem *system, MICFields *f)
   const PetscLayout layout       = system->layout;
   PetscInt          count[KINDS] = {0};
   Kind             *kind;
+  PetscBool         opposes = PETSC_FALSE;
 
   PetscFunctionBegin;
   PetscCall(PetscMalloc1(layout->n + 1, &kind));
@@ -70,7 +96,8 @@ static PetscErrorCode Propose(const MICSystem *system, MICFields *f)
     f->role[i] = kind[i] == LONE ? MIC_FIXED : kind[i] == usual ? MIC_PRIMARY : MIC_CONSTRAINT;
   PetscCall(PetscFree(kind));
   f->source = count[HOLLOW] ? "the zeros on the diagonal" : "the signs of the diagonal";
-  if (!count[HOLLOW] && !(count[POSITIVE] && count[NEGATIVE])) PetscCall(ProposeByLinks(system, f));
+  if (!count[HOLLOW] && count[POSITIVE] && count[NEGATIVE]) PetscCall(OpposesTheRest(system, f->role, &opposes));
+  if (!count[HOLLOW] && !opposes) PetscCall(ProposeByLinks(system, f));
   PetscCall(CountRoles(layout, f));
   if (!count[HOLLOW] && (double)f->rows[MIC_CONSTRAINT] > MOST_CONSTRAINED * (double)(layout->N - f->rows[MIC_FIXED]))
     f->source = NULL;
