@@ -79,7 +79,7 @@ static PetscInt Unstable(PetscInt rows, PETSC_UNUSED PetscInt cols, PetscInt i, 
 
     if (x < 0 || y < 0 || x == edge || y == edge) continue;
     col[length]   = y * edge + x;
-    val[length++] = k == 4 ? 1 : (PetscReal)(dx - dy) + 0.7 * (PetscReal)dy * (PetscReal)!dx;
+    val[length++] = k == 4 ? 0.5 : (PetscReal)(dx - dy) + 0.7 * (PetscReal)dy * (PetscReal)!dx;
   }
   return length;
 }
@@ -194,8 +194,8 @@ static const Problem problems[] = {
   {"fields that outweigh",  Spinodal,  PLAIN,    9800, KSPGMRES, "",                 "links outweigh the diagonal", 21, 37},
   {"graded cells",          Graded,    PLAIN,   22500, KSPCG,    "",                 "method: multigrid", 25, 25},
   {"hourglass modes",       Hourglass, PLAIN,   22500, KSPCG,    "",                 "was tried, and kept", 20, 24},
-  {"an unstable factor",    Unstable,  PLAIN,    4900, KSPGMRES, "",                 "incomplete factor was given up", 6, 6},
-  {"which is cured",        Unstable,  PLAIN,    4900, KSPGMRES, ONE,                "is raised by", 77, 177},
+  {"an unstable factor",    Unstable,  PLAIN,    4900, KSPGMRES, "",                 "incomplete factor was given up", 13, 13},
+  {"which is cured",        Unstable,  PLAIN,    4900, KSPGMRES, ONE " -ksp_gmres_restart 300", "is raised by", 49, 236},
   {"cells of one field",    Discontinuous, PLAIN, 22500, KSPCG,  "",                 "modes: 1 on nodes of 1", 8, 8},
 };
 /* clang-format on */
@@ -305,6 +305,7 @@ static PetscErrorCode CheckOrdering(bool vortex, PetscReal most)
   for (PetscInt i = 0; i < rows; i++) missing += sorted[i] != i;
   Expect(same && !missing, "it is not one permutation");
   PetscCall(WeighUpstream(A, row, &share));
+
   Expect(share <= most, "%g of the links run upstream", (double)share);
   PetscCall(PetscFree(sorted));
   PetscCall(ISDestroy(&row));

@@ -49,7 +49,9 @@ def test_suite(suite, ranks):
     check(ranks, "-suite", suite)
 
 
-@pytest.mark.parametrize("suite", ["dropin", "method", "multilevel", "krylov", "sparse_products", "saddle", "incomplete"])
+@pytest.mark.parametrize(
+    "suite", ["dropin", "method", "multilevel", "krylov", "sparse_products", "saddle", "incomplete"]
+)
 def test_eight_ranks(suite):
     check(8, "-suite", suite)
 

@@ -53,13 +53,13 @@ PetscBool MICHasFlow(const MICSurvey *s)
                      (!s->hermitian && s->mirrors.opposed > FEW_OPPOSED && s->defect < MICUnder(NEARLY_NULL)));
 }
 
-/* A dominant matrix needs no Schur complement, whatever its signs */
+/* A dominant matrix needs no Schur complement, whatever its signs. A constraint acts both ways. */
 const char *MICSuspectSaddle(const MICSurvey *s, const MICOptions *given)
 {
   if (!s->hasEntries || MICNamesType(given) || given->nesting >= MOST_NESTING) return NULL;
   if (given->type == PC_MONTECARLO_SADDLE) return "";
   if (s->lastZero >= 0) return "some rows have no diagonal";
-  if (s->radius <= DOMINANT || IsTransport(s)) return NULL;
+  if (s->radius <= DOMINANT || s->mirrors.oneWay > FEW_ONE_WAY) return NULL;
   if (s->mixed) return "the diagonal has both signs";
   return s->mirrors.opposed > FEW_OPPOSED && !given->nesting ? "some links oppose their mirror images" : NULL;
 }

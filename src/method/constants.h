@@ -104,15 +104,17 @@
 
 /* The choice of a saddle point, and of a factor */
 
-/* The share of opposed links from which the fields are looked for, at the cost of a transposition */
+/* The share of opposed links from which the fields are looked for, at the cost of a few products */
 #define FEW_OPPOSED 0.1
+/* The share of one-way links from which they are not */
+#define FEW_ONE_WAY 0.05
 /* Saddle points within saddle points, as with a multiplier for the mean pressure */
 #define MOST_NESTING 2
 /* The share of one-way links that makes a matrix one of transport. The cells of DG elements hold up to 0.7 of them. */
 #define TRANSPORT 0.2
 /* A step on each rank's factor carries the flow across one boundary between ranks. So many spare iterations their sums.
  */
-#define CROSSINGS 3
+#define CROSSINGS 5
 /* From this mean row sum of |C| on, the diagonal is a poor base for a nonsymmetric matrix */
 #define OUTWEIGHED 2
 

@@ -1,188 +1,170 @@
 /*
-  Row i depends on j through a_ij. Rows that depend on each other, as those of a cell do, make a component and stay
-  together. A component is placed once all that flows into it has been. Where the flow circles none is ready, and the
-  next is that which lacks the least of its inflow. So the weakest links are cut.
+  Row i depends on j through a_ij. Without the weak links, the strongly connected components of that graph come out of
+  a depth-first search with those upstream first. A small one keeps the order of its rows. A large one holds a circle
+  of the flow, or diffusion, and is searched again without the next weakest links, until none are left to cut.
 
-  Reference: Eades, Lin and Smyth, A fast and effective heuristic for the feedback arc set problem, IPL 47 (1993).
+  A link is weak beside its row's largest. After the first search, so is one that its mirror image outweighs.
+
+  Reference: Pearce, A space-efficient algorithm for finding strongly connected components, IPL 116 (2016).
 */
 #include "kernels/order/flow.h"
+#include "kernels/base/rank.h"
 #include "kernels/order/order.h"
 
-#define SMALL    64    /* rows of a component: a few cells. A larger one is diffusion, and its rows count singly. */
-#define ROUNDING 1e-10 /* of the diagonal: a weaker link is none */
-#define MUTUAL   1e-4  /* of the diagonal, which both links of a pair must have to tie their rows */
-#define ONE_WAY  0.01  /* of a link, below which its mirror image is ignored */
-#define QUEUES   32    /* of components, by the share of their inflow that they lack. The first is for none. */
+#define SMALL  32 /* rows of a component: a few cells of a discontinuous method. Its fill grows with their square. */
+#define PLACED PETSC_MAX_INT
 
-/* The least row of i's component so far */
-static PetscInt Find(PetscInt leader[], PetscInt i)
-{
-  while (leader[i] != i) i = leader[i] = leader[leader[i]];
-  return i;
-}
+/* Of the row's largest link, which a link must reach in each search. The first takes off rounding. */
+static const PetscReal share[] = {1e-10, 0.01, 0.1, 0.3, 0.6, 0.99};
 
-/* Of two links that both count, that from upstream is the more negative beside its diagonal, with upwinding or not */
-static PetscReal Inflow(PetscScalar link, PetscScalar mirror)
-{
-  if (PetscAbsScalar(link) <= PetscMax(ROUNDING, ONE_WAY * PetscAbsScalar(mirror))) return 0;
-  if (PetscAbsScalar(mirror) <= ONE_WAY * PetscAbsScalar(link)) return PetscAbsScalar(link);
-  const PetscReal net = PetscRealPart(mirror - link);
+typedef struct {
+  PetscInt row, next; /* and its next entry */
+  PetscInt visit;     /* its own number, as against the least that it reaches */
+} Frame;
 
-  return net > ROUNDING ? net : 0;
-}
+typedef struct {
+  const MICSparse *A;
+  MICFlow         *flow;
+  uint8_t         *searches; /* for each entry, in how many of them it is a link */
+  PetscInt        *low;      /* 0 before a row's visit, and PLACED after it or outside the search */
+  PetscInt        *roots;    /* of the search, in their order */
+  PetscInt        *waiting;  /* rows whose component is not yet whole */
+  Frame           *path;
+  PetscInt         visits, waits, place;
+} Search;
 
-/* Gives each row its inverse diagonal and a lesser row of its component, and each entry its inflow */
-static void ReadLinks(const MICSparse *A, PetscScalar inverse[], PetscInt leader[], float inflow[])
+static void GradeLinks(const MICSparse *A, uint8_t searches[])
 {
   for (PetscInt i = 0; i < A->rows; i++) {
-    const PetscScalar diagonal = MICSparseEntry(A, i, i);
+    PetscReal largest = 0;
 
-    inverse[i] = PetscAbsScalar(diagonal) > 8 / PETSC_MAX_REAL ? 1 / diagonal : 1;
-    leader[i]  = i;
-  }
-  for (PetscInt i = 0; i < A->rows; i++)
+    for (PetscInt k = A->start[i]; k < A->start[i + 1]; k++)
+      if (A->col[k] != i) largest = PetscMax(largest, PetscAbsScalar(A->val[k]));
     for (PetscInt k = A->start[i]; k < A->start[i + 1]; k++) {
-      const PetscInt    j    = A->col[k];
-      const PetscScalar link = inverse[i] * A->val[k], mirror = link == 0 ? 0 : MICSparseEntry(A, j, i);
-
-      inflow[k] = j == i ? 0 : (float)PetscMin(1 / ROUNDING, Inflow(link, inverse[i] * mirror));
-      if (j >= i || PetscAbsScalar(link) <= MUTUAL || PetscAbsScalar(inverse[j] * mirror) <= MUTUAL) continue;
-      const PetscInt a = Find(leader, i), b = Find(leader, j);
-
-      leader[PetscMax(a, b)] = PetscMin(a, b);
-    }
-}
-
-/* Turns the leaders into the numbers of the components, which it counts. The sizes are work. */
-static PetscInt Number(PetscInt n, PetscInt component[], PetscInt size[])
-{
-  PetscInt count = 0;
-
-  memset(size, 0, (size_t)n * sizeof *size);
-  for (PetscInt i = 0; i < n; i++) {
-    component[i] = component[component[i]];
-    size[component[i]]++;
-  }
-  for (PetscInt i = 0; i < n; i++)
-    component[i] = component[i] == i || size[component[i]] > SMALL ? count++ : component[component[i]];
-  return count;
-}
-
-/* A component, in the ring of its queue. The heads of the rings follow the components. */
-typedef struct {
-  PetscInt before, after;
-  PetscInt links; /* into it that are still to come */
-  int      queue; /* QUEUES once it is placed */
-  double   lack, inflow;
-} Node;
-
-static void Leave(Node node[], PetscInt c)
-{
-  node[node[c].before].after = node[c].after;
-  node[node[c].after].before = node[c].before;
-}
-
-static void Join(Node node[], PetscInt head, PetscInt c)
-{
-  node[c].after              = head;
-  node[c].before             = node[head].before;
-  node[node[c].before].after = node[head].before = c;
-}
-
-static int QueueOf(const Node *node)
-{
-  return node->links ? 1 + (int)(PetscMax(0, node->lack) / node->inflow * (QUEUES - 2)) : 0;
-}
-
-/* Row c of the graph has the components that c flows into */
-static void Place(const MICSparse *graph, const MICSparse *members, Node node[], MICFlow *flow)
-{
-  const PetscInt count = graph->rows;
-
-  for (PetscInt k = 0; k < graph->start[count]; k++) {
-    Node *to = &node[graph->col[k]];
-
-    to->links++;
-    to->lack = to->inflow += PetscRealPart(graph->val[k]);
-  }
-  for (PetscInt head = count; head < count + QUEUES; head++) node[head].before = node[head].after = head;
-  for (PetscInt c = 0; c < count; c++) {
-    node[c].queue = QueueOf(&node[c]);
-    Join(node, count + node[c].queue, c);
-  }
-  for (PetscInt place = 0; place < members->cols;) {
-    PetscInt head = count;
-
-    while (node[head].after == head) head++;
-    const PetscInt c = node[head].after, end = place + members->start[c + 1] - members->start[c];
-
-    Leave(node, c);
-    node[c].queue = QUEUES;
-    for (PetscInt m = members->start[c]; place < end; place++, m++) {
-      flow->old[place] = members->col[m];
-      flow->end[place] = end;
-    }
-    for (PetscInt k = graph->start[c]; k < graph->start[c + 1]; k++) {
-      Node *to = &node[graph->col[k]];
-
-      to->links--;
-      to->lack -= PetscRealPart(graph->val[k]);
-      if (to->queue == QUEUES || to->queue == QueueOf(to)) continue;
-      to->queue = QueueOf(to);
-      Leave(node, graph->col[k]);
-      Join(node, count + to->queue, graph->col[k]);
+      searches[k] = 0;
+      for (size_t s = 0; s < PETSC_STATIC_ARRAY_LENGTH(share); s++)
+        searches[k] += PetscAbsScalar(A->val[k]) > share[s] * largest;
     }
   }
 }
 
-/* The transpose of the links between components. The pages that stay untouched cost nothing. */
-static bool CreateGraph(const MICSparse *A, const PetscInt component[], PetscInt count, const float inflow[],
-                        MICSparse *graph)
+/* Over its diagonal, a link to a row upstream is the more negative of the two, under upwinding or not */
+static void CutDownstreamLinks(const Search *s, PetscInt i)
 {
-  const size_t most = (size_t)A->start[A->rows];
-  PetscInt    *from = MICAllocate(most, sizeof *from), *to = MICAllocate(most, sizeof *to), links = 0;
-  PetscScalar *weight = MICAllocate(most, sizeof *weight);
-  bool         ok     = from && to && weight;
+  const MICSparse  *A   = s->A;
+  const PetscScalar own = MICSparseEntry(A, i, i);
 
-  for (PetscInt i = 0; ok && i < A->rows; i++)
-    for (PetscInt k = A->start[i]; k < A->start[i + 1]; k++) {
-      if (!(inflow[k] > 0) || component[A->col[k]] == component[i]) continue;
-      from[links]     = component[A->col[k]];
-      to[links]       = component[i];
-      weight[links++] = inflow[k];
+  for (PetscInt k = A->start[i]; k < A->start[i + 1]; k++) {
+    const PetscInt j = A->col[k];
+
+    if (s->searches[k] > 1 && PetscRealPart((A->val[k] - MICSparseEntry(A, j, i)) * PetscConj(own)) >= 0)
+      s->searches[k] = 1;
+  }
+}
+
+/* Places the row, and the waiting ones that it has led to. A large component has them as the search left them. */
+static void Close(Search *s, const Frame *root)
+{
+  PetscInt *old = s->flow->old + s->place, first = s->waits;
+
+  while (first && s->low[s->waiting[first - 1]] >= root->visit) first--;
+  s->waiting[s->waits] = root->row;
+  const PetscInt size  = s->waits + 1 - first;
+
+  memcpy(old, s->waiting + first, (size_t)size * sizeof *old);
+  for (PetscInt k = 0; k < size; k++) {
+    s->low[old[k]]             = PLACED;
+    s->flow->end[s->place + k] = s->place + size;
+  }
+  if (size > 1 && size <= SMALL) qsort(old, (size_t)size, sizeof *old, MICCompareIndices);
+  s->waits = first;
+  s->place += size;
+}
+
+static Frame Visit(Search *s, PetscInt i)
+{
+  s->low[i] = ++s->visits;
+  return (Frame){i, s->A->start[i], s->visits};
+}
+
+static void SearchFrom(Search *s, int search, PetscInt root)
+{
+  const MICSparse *A   = s->A;
+  Frame           *top = s->path;
+
+  *top = Visit(s, root);
+  while (true) {
+    const PetscInt i = top->row, end = A->start[i + 1];
+
+    for (; top->next < end; top->next++) {
+      if (s->searches[top->next] <= search) continue;
+      if (!s->low[A->col[top->next]]) break;
+      s->low[i] = PetscMin(s->low[i], s->low[A->col[top->next]]);
     }
-  ok = ok && MICSparseFromTriplets(count, count, links, from, to, weight, graph);
-  MICFree(from);
-  MICFree(to);
-  MICFree(weight);
-  return ok;
+    if (top->next < end) {
+      top[1] = Visit(s, A->col[top->next]);
+      top++;
+      continue;
+    }
+    if (s->low[i] == top->visit) Close(s, top);
+    else s->waiting[s->waits++] = i;
+    if (top == s->path) return;
+    top--;
+  }
+}
+
+/* Sorts the rows in those places into components */
+static void Split(Search *s, int search, PetscInt first, PetscInt end)
+{
+  memcpy(s->roots, s->flow->old + first, (size_t)(end - first) * sizeof *s->roots);
+  if (search == 1) qsort(s->roots, (size_t)(end - first), sizeof *s->roots, MICCompareIndices);
+  for (PetscInt k = 0; k < end - first; k++) {
+    s->low[s->roots[k]] = 0;
+    if (search == 1) CutDownstreamLinks(s, s->roots[k]);
+  }
+  s->visits = 0;
+  s->place  = first;
+  for (PetscInt k = 0; k < end - first; k++)
+    if (!s->low[s->roots[k]]) SearchFrom(s, search, s->roots[k]);
+}
+
+/* What is large after the last search counts as single rows */
+static void Order(Search *s)
+{
+  const PetscInt n        = s->A->rows;
+  const int      searches = (int)PETSC_STATIC_ARRAY_LENGTH(share);
+
+  GradeLinks(s->A, s->searches);
+  for (PetscInt i = 0; i < n; i++) s->flow->old[i] = i;
+  Split(s, 0, 0, n);
+  for (int search = 1; search <= searches; search++)
+    for (PetscInt first = 0, end; first < n; first = end) {
+      end = s->flow->end[first];
+      if (end - first <= SMALL) continue;
+      if (search < searches) Split(s, search, first, end);
+      else
+        for (PetscInt p = first; p < end; p++) s->flow->end[p] = p + 1;
+    }
 }
 
 bool MICFlowCreate(const MICSparse *A, MICFlow *flow)
 {
-  const size_t n         = (size_t)A->rows;
-  PetscInt    *component = MICAllocate(n, sizeof *component), count = 0;
-  PetscScalar *inverse = MICAllocate(n, sizeof *inverse);
-  float       *inflow  = MICAllocate((size_t)A->start[n], sizeof *inflow);
-  MICSparse    graph = {0}, members = {0};
+  const size_t n        = (size_t)A->rows;
+  Search       s        = {.A        = A,
+                           .flow     = flow,
+                           .searches = MICAllocate((size_t)A->start[n], sizeof *s.searches),
+                           .low      = MICAllocate(n, sizeof *s.low),
+                           .roots    = MICAllocate(n, sizeof *s.roots),
+                           .waiting  = MICAllocate(n, sizeof *s.waiting),
+                           .path     = MICAllocate(n, sizeof *s.path)};
+  void *const  arrays[] = {s.searches, s.low, s.roots, s.waiting, s.path};
 
   *flow   = (MICFlow){MICAllocate(n, sizeof *flow->old), MICAllocate(n, sizeof *flow->end)};
-  bool ok = component && inverse && inflow && flow->old && flow->end;
+  bool ok = flow->old && flow->end;
 
-  if (ok) ReadLinks(A, inverse, component, inflow);
-  if (ok) count = Number(A->rows, component, flow->end);
-  MICFree(inverse);
-  ok = ok && CreateGraph(A, component, count, inflow, &graph) &&
-       MICSparseFromTriplets(count, A->rows, A->rows, component, NULL, NULL, &members);
-  MICFree(inflow);
-  MICFree(component);
-  Node *node = ok ? MICAllocateZeros((size_t)count + QUEUES, sizeof *node) : NULL;
-
-  if (node) Place(&graph, &members, node, flow);
-  ok = node;
-  MICFree(node);
-  MICSparseFree(&graph);
-  MICSparseFree(&members);
+  for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(arrays); k++) ok = ok && arrays[k];
+  if (ok) Order(&s);
+  for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(arrays); k++) MICFree(arrays[k]);
   return ok;
 }
 

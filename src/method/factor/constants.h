@@ -8,7 +8,8 @@
 /* The first shift, and its growth from one try to the next. Each try costs a factorisation, and a shift iterations. */
 #define FIRST_SHIFT  0.01
 #define SHIFT_GROWTH 4
-/* The residual that a stable factor may leave of a hashed vector. Unstable solves grow exponentially, far beyond it. */
-#define UNSTABLE 30
+/* The residual that a stable factor may leave of a hashed vector. Good ones leave about 1 at most; more stalls GMRES.
+ */
+#define UNSTABLE 3
 /* The most that one on trial may leave. Beyond this a polynomial, which fits itself to the spectrum, is the safer. */
 #define MOST_LEFT 1

@@ -5,6 +5,7 @@
   Reference: Manteuffel, An incomplete factorization technique for positive definite linear systems, Math. Comp. 34.
 */
 #include "method/factor/factor.h"
+#include "dist/exchange.h"
 #include "kernels/base/hash.h"
 #include "kernels/factors/adjoint.h"
 #include "kernels/factors/incomplete.h"
@@ -14,10 +15,10 @@
 PetscLogEvent MIC_Factor;
 
 typedef struct {
-  MICFactors    *packed;      /* NULL on a rank without rows */
-  uint64_t       pattern;     /* and all else that its layout depends on */
-  PetscScalar   *root;        /* of the pivots, while there are two halves */
-  PetscReal      shift, left; /* the second is of the hashed vector's residual, unless the matrix is Hermitian */
+  MICFactors    *packed;  /* NULL on a rank without rows */
+  uint64_t       pattern; /* and all else that its layout depends on */
+  PetscScalar   *root;    /* of the pivots, while there are two halves */
+  PetscReal      left;    /* of a hashed vector's residual; 0 for a Hermitian matrix, whose factor is definite */
   PetscLogDouble entries;
   PetscBool      alongFlow, borrowed;
   PetscBool      onTrial; /* so that the need for a shift is the end of it */
@@ -26,9 +27,9 @@ typedef struct {
 
 static PetscErrorCode Pack(Factor *f, const MICIncomplete *F, const PetscInt old[], const MICSettings *settings)
 {
-  MICTriangles T = MICIncompleteTriangles(F);
-  uint64_t     pattern =
-      F->pattern + (uint64_t)(F->hermitian + 2 * settings->single + 4 * settings->isa + 64 * settings->threads);
+  MICTriangles T       = MICIncompleteTriangles(F);
+  uint64_t     pattern = F->pattern + ((uint64_t)F->lower.rows << 20) +
+                     (uint64_t)(F->hermitian + 2 * settings->single + 4 * settings->isa + 64 * settings->threads);
 
   PetscFunctionBegin;
   T.source = T.target = old;
@@ -39,32 +40,43 @@ static PetscErrorCode Pack(Factor *f, const MICIncomplete *F, const PetscInt old
   MICFactorsDestroy(f->packed);
   f->pattern = pattern;
   f->packed  = MICFactorsCreate(&T, settings, MIC_FACTORS_ALWAYS | (F->hermitian ? MIC_FACTORS_HERMITIAN : 0));
-  MICCheckMemory(f->packed);
+  MICCheckMemory(f->packed || !T.lower.rows);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Whether K B h is near enough to a hashed h, on this rank's own block */
-static PetscErrorCode IsStable(Factor *f, const MICSystem *system, bool *stable)
+static PetscScalar RowTimes(const MICSparse *A, PetscInt i, const PetscScalar x[])
 {
-  const MICSparse *A      = &system->rows.local;
-  PetscReal        before = 0, after = 0;
+  PetscScalar sum = 0;
+
+  for (PetscInt k = A->start[i]; k < A->start[i + 1]; k++) sum += A->val[k] * x[A->col[k]];
+  return sum;
+}
+
+/* The share of a hashed h that h - K B h leaves. Along a flow, the links between ranks are left to the next steps. */
+static PetscErrorCode Probe(Factor *f, const MICSystem *system, PetscReal *left)
+{
+  const MICRows *A          = &system->rows;
+  const PetscInt n          = system->layout->n;
+  const bool     remote     = system->layout->size > 1 && !f->alongFlow;
+  PetscReal      squares[2] = {0};
+  MICWork        work       = {0};
 
   PetscFunctionBegin;
-  PetscCall(MICWorkReserve(&f->work, A->rows, 2));
-  PetscScalar *h = MICWorkVector(&f->work, 0), *z = MICWorkVector(&f->work, 1);
+  PetscCall(MICWorkReserve(&work, n + A->remote.cols, 2));
+  PetscScalar *h = MICWorkVector(&work, 0), *z = MICWorkVector(&work, 1);
 
   MICVectorHash(system->layout, system->index, 0, h);
-  MICFactorsSolve(f->packed, h, z);
-  for (PetscInt i = 0; i < A->rows; i++) {
-    PetscScalar sum = 0;
+  if (n) MICFactorsSolve(f->packed, h, z);
+  if (remote) PetscCall(MICRowsFetch(A, MPIU_SCALAR, z, z + n));
+  for (PetscInt i = 0; i < n; i++) {
+    const PetscScalar product = RowTimes(&A->local, i, z) + (remote ? RowTimes(&A->remote, i, z + n) : 0);
 
-    for (PetscInt k = A->start[i]; k < A->start[i + 1]; k++) sum += A->val[k] * z[A->col[k]];
-    before += PetscSqr(PetscAbsScalar(h[i]));
-    after += PetscSqr(PetscAbsScalar(h[i] - system->scale[i] * sum));
+    squares[0] += PetscSqr(PetscAbsScalar(h[i]));
+    squares[1] += PetscSqr(PetscAbsScalar(h[i] - system->scale[i] * product));
   }
-
-  f->left = before > 0 ? PetscSqrtReal(after / before) : 0;
-  *stable = f->left <= UNSTABLE;
+  MICWorkFree(&work);
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, squares, 2, MPIU_REAL, MPIU_SUM, system->layout->comm));
+  *left = squares[0] > 0 ? PetscSqrtReal(squares[1] / squares[0]) : 0;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -92,7 +104,7 @@ static PetscErrorCode Factorise(const MICSystem *system, const MICFlow *flow, Pe
     MICCheckMemory(MICIncompleteCreate(&source, F));
     PetscFunctionReturn(PETSC_SUCCESS);
   }
-  PetscCall(PetscMalloc1(system->layout->n, &scale));
+  PetscCall(PetscMalloc1(system->layout->n + 1, &scale));
   for (PetscInt p = 0; p < system->layout->n; p++) scale[p] = system->scale[flow->old[p]];
   source.left = scale;
   MICCheckMemory(MICFlowPermute(&system->rows.local, flow, &source.A) && MICIncompleteCreate(&source, F));
@@ -101,28 +113,25 @@ static PetscErrorCode Factorise(const MICSystem *system, const MICFlow *flow, Pe
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Beyond the radius the block is dominant, so that the shifts end */
-static PetscErrorCode ShiftUntilSound(Factor *f, const MICSystem *system)
+/* Says whether the factor with this shift is sound on all ranks. Beyond the radius it is that of a dominant matrix. */
+static PetscErrorCode TryShift(Factor *f, const MICSystem *system, const MICFlow *flow, PetscReal shift, bool *sound)
 {
-  MICFlow flow  = {0};
-  bool    sound = false;
+  const bool    dominant = shift > system->survey.radius;
+  MICIncomplete F;
 
   PetscFunctionBegin;
-  if (f->alongFlow) MICCheckMemory(MICFlowCreate(&system->rows.local, &flow));
-  while (!sound && !(f->onTrial && f->shift > 0)) {
-    const bool    dominant = f->shift > system->survey.radius;
-    MICIncomplete F;
+  PetscCall(Factorise(system, flow, shift, dominant ? 0 : LEAST_PIVOT, &F));
+  int broken = F.broken;
 
-    PetscCall(Factorise(system, &flow, f->shift, dominant ? 0 : LEAST_PIVOT, &F));
-    PetscCheck(!dominant || !F.broken, PETSC_COMM_SELF, PETSC_ERR_FP, "The factor of a dominant matrix has overflowed");
-    sound = !F.broken;
-    if (sound) PetscCall(Pack(f, &F, flow.old, &system->settings));
-    if (sound && F.hermitian) PetscCall(KeepRoots(f, &F));
-    MICIncompleteFree(&F);
-    if (sound && !f->root && !dominant) PetscCall(IsStable(f, system, &sound));
-    if (!sound) f->shift = PetscMax(FIRST_SHIFT, f->shift * PetscMax(SHIFT_GROWTH, f->shift));
-  }
-  MICFlowFree(&flow);
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &broken, 1, MPI_INT, MPI_LOR, system->layout->comm));
+  PetscCheck(!dominant || !broken, system->layout->comm, PETSC_ERR_FP,
+             "The factor of a dominant matrix has overflowed");
+  if (!broken) PetscCall(Pack(f, &F, flow->old, &system->settings));
+  if (!broken && F.hermitian) PetscCall(KeepRoots(f, &F));
+  MICIncompleteFree(&F);
+  f->left = 0;
+  if (!broken && !dominant && !system->survey.hermitian) PetscCall(Probe(f, system, &f->left));
+  *sound = !broken && f->left <= UNSTABLE;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -130,26 +139,28 @@ static PetscErrorCode ShiftUntilSound(Factor *f, const MICSystem *system)
 static PetscErrorCode AddHalves(MICBase *base, const MICSystem *system, PETSC_UNUSED const MICOptions *options,
                                 PETSC_UNUSED MICFailure *failure)
 {
-  const MICSurvey *s = &system->survey;
-
-  Factor *f = base->data;
+  Factor *f     = base->data;
+  MICFlow flow  = {0};
+  bool    sound = false;
   double  entries;
 
   PetscFunctionBegin;
   PetscCall(PetscLogEventBegin(MIC_Factor, 0, 0, 0, 0));
   PetscCall(PetscFPTrapPush(PETSC_FP_TRAP_OFF));
   MICFree(f->root);
-  f->root  = NULL;
-  f->shift = f->left = 0;
-  f->entries         = 0;
-  f->alongFlow       = MICHasFlow(s);
-  if (system->layout->n) PetscCall(ShiftUntilSound(f, system));
+  f->root      = NULL;
+  f->alongFlow = MICHasFlow(&system->survey);
+  if (f->alongFlow) MICCheckMemory(MICFlowCreate(&system->rows.local, &flow));
+  while (!sound && !(f->onTrial && base->shift > 0)) {
+    PetscCall(TryShift(f, system, &flow, base->shift, &sound));
+    if (!sound) base->shift = PetscMax(FIRST_SHIFT, base->shift * PetscMax(SHIFT_GROWTH, base->shift));
+  }
+  MICFlowFree(&flow);
   PetscCall(PetscFPTrapPop());
-  PetscCallMPI(MPI_Allreduce(&f->shift, &base->shift, 1, MPIU_REAL, MPIU_MAX, system->layout->comm));
   PetscCallMPI(MPI_Allreduce(&f->entries, &entries, 1, MPI_DOUBLE, MPI_SUM, system->layout->comm));
-  base->cost               = entries / PetscMax(1, s->entries);
+  base->cost               = entries / PetscMax(1, system->survey.entries);
   base->applied[MIC_LEFT]  = PETSC_TRUE;
-  base->applied[MIC_RIGHT] = s->hermitian;
+  base->applied[MIC_RIGHT] = base->hermitian;
   PetscCall(PetscLogEventEnd(MIC_Factor, 0, 0, 0, 0));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -169,12 +180,9 @@ static PetscErrorCode SetUp(MICBase *base, const MICTask *task, MICOutcome *outc
   f->onTrial = task->candidate->onTrial;
   PetscCall(MICBaseSetScale(base, system));
   PetscCall(AddHalves(base, system, o, task->failure));
-  PetscReal left = f->left;
-
-  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &left, 1, MPIU_REAL, MPIU_MAX, system->layout->comm));
 
   if (f->onTrial && base->shift > 0) outcome->declined = "it broke down or was unstable";
-  else if (f->onTrial && left > MOST_LEFT) outcome->declined = "it did not lower a residual";
+  else if (f->onTrial && f->left > MOST_LEFT) outcome->declined = "it did not lower a residual";
   outcome->lasting = PETSC_TRUE;
 
   PetscCall(MICBaseNeedsMatrix(o) ? MICBaseFold(base, system) : MICOperatorDestroy(&base->matrix));
@@ -221,7 +229,7 @@ static PetscErrorCode Apply(MICBase *base, MICHalf half, int count, const MICUpd
 
   PetscFunctionBegin;
   if (!base->layout->n) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(MICWorkReserve(&f->work, base->layout->n, 2));
+  PetscCall(MICWorkReserve(&f->work, base->layout->n, 1));
   for (int c = 0; c < count; c++) {
     MICUpdate  u     = update[c];
     const bool plain = u.alpha == 1 && !u.term[0] && !u.scale && !u.add;
@@ -238,7 +246,10 @@ static void AddInfo(const MICBase *base, MatMICCSRInfo *info)
 {
   const Factor *f = base->data;
 
-  if (f->packed && !f->borrowed) info->memory += MICFactorsBytes(f->packed);
+  if (!f->packed || f->borrowed) return;
+  info->isa     = base->settings.isa;
+  info->threads = PetscMax(info->threads, PetscMax(f->packed->sweep[0].threads, f->packed->sweep[1].threads));
+  info->memory += MICFactorsBytes(f->packed);
 }
 
 static PetscErrorCode View(const MICBase *base, PetscViewer viewer)

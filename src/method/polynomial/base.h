@@ -43,7 +43,7 @@ struct MICBase {
   PetscReal         sign;
   PetscInt         *index; /* the system's, if it has any */
   PetscReal         cost;  /* of both halves, in products with the matrix */
-  PetscReal         shift; /* by so many times itself the diagonal had to be raised for them, on some rank */
+  PetscReal         shift; /* by so many times itself the diagonal had to be raised for them */
 
   /* A half has a scale outside, which joins another pass, and a part that is applied inside. Either may be missing. */
   const PetscScalar *scale[2];
