@@ -20,5 +20,16 @@ $(APPLICATIONS): $(BUILD)/bench/applications/%:
 bench-programs: $(LIBRARY)
 	@$(MAKE) --no-print-directory $(addprefix $(BUILD)/bench/,$(BENCHES))
 
-bench: all bench-programs $(APPLICATIONS) ## measure; MATRICES='folder or file...' ONLY=name PARTS='product solve...'
-	$(PYTHON) bench/run.py --build '$(BUILD)' --mpiexec '$(MPIEXEC)' $(addprefix --only ,$(ONLY)) $(addprefix --part ,$(PARTS)) $(if $(APPEND),--append) $(MATRICES)
+# The generators keep the files that exist. They need SciPy and DOLFINx, and write 2.5 GB and 1.1 GB.
+GENERATE = $(PYTHON) -B bench/matrices/$(1).py $(BUILD)/bench/matrices/$(2)
+.PHONY: bench-mesh-matrices bench-hard-matrices
+bench-mesh-matrices:
+	$(call GENERATE,large,mesh)
+	$(call GENERATE,forms,mesh) --scale 2
+bench-hard-matrices:
+	$(call GENERATE,hard,hard)
+	$(call GENERATE,saddles,hard)
+
+bench: all bench-programs $(APPLICATIONS) $(SUITES:%=bench-%-matrices) ## measure; SUITES='mesh hard' MATRICES='folder or file...' ONLY=name PARTS='product solve...'
+	$(PYTHON) bench/run.py --build '$(BUILD)' --mpiexec '$(MPIEXEC)' $(addprefix --only ,$(ONLY)) $(addprefix --part ,$(PARTS)) $(if $(APPEND),--append) \
+	  $(if $(filter hard,$(SUITES)),--hard $(BUILD)/bench/matrices/hard) $(if $(filter mesh,$(SUITES)),$(BUILD)/bench/matrices/mesh) $(MATRICES)

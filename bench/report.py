@@ -12,6 +12,8 @@ from results import Results, Run, geometric_mean, select
 Column = Callable[[Run], float]
 PRODUCT_PEERS = ("aij", "sell", "mkl", "mkl symmetric")
 ONE_LEVEL, MULTIGRID = ("factor", "sor", "jacobi"), ("ml", "hypre", "hypre-nodal", "gamg")
+BLOCKS = ("fieldsplit-hypre", "fieldsplit-hypre-jacobi", "fieldsplit-jacobi-hypre", "fieldsplit-gamg")
+STOCK = ("factor", *MULTIGRID, *BLOCKS, "cholmod", "mumps", "mumps-cholesky")
 FAILURE = 0.1  # what a solve of ours counts as if it does not converge
 
 
@@ -180,6 +182,19 @@ def meshes(results: Results) -> Iterator[str]:
     yield from table("Against multigrid, one core; a dash has lost", {"all": select(results, "mesh")}, columns)
 
 
+def hard(results: Results) -> Iterator[str]:
+    def memory(run: Run) -> float:
+        peer = "fieldsplit-hypre" if run.get("fieldsplit-hypre", "peak") > 0 else "hypre"
+        return ratio((ours, "peak"), (peer, "peak"))(run)
+
+    ours = "montecarlo"
+    columns: dict[str, Column] = {"best stock solver": over(ours, *STOCK), "its seconds": lambda run: run.best(*STOCK)}
+    columns |= {"seconds": value(ours), "set-up": value(ours, "set-up"), "iterations": value(ours, "iterations")}
+    columns["peak memory / BoomerAMG's"] = memory
+    for setting in ("1 core", "2 ranks"):
+        yield from table(f"The hard suite, {setting}", {"all": select(results, "hard", setting)}, columns)
+
+
 def oski(results: Results) -> Iterator[str]:
     fused = {f"{name}: {peer}": over(name, peer) for name in ("normal", "both") for peer in ("miccsr", "aij")}
     yield from table("Fused products, over two products", {"all": select(results, "fused")}, fused)
@@ -266,7 +281,7 @@ def chart_rows(groups: dict[str, list[Run]], columns: list[Column]) -> list[tupl
 
 
 def write(results: Results, peers: str, folder: Path) -> str:
-    sections = (products, solves, factors, krylov, meshes, programs, oski, the_rest, models)
+    sections = (products, solves, factors, krylov, meshes, hard, programs, oski, the_rest, models)
     text = "\n".join([peers + "\n", *(text for section in sections for text in section(results))])
     (folder / "report.md").write_text(text, encoding="utf-8", errors="replace")
     rows = chart_rows(by_kind(select(results, "product")), [over("miccsr", *PRODUCT_PEERS), over("miccsr", "aij")])

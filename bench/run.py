@@ -17,7 +17,7 @@ import applications
 import report
 from results import OUT_OF_CACHE, Results, Run, load, save
 
-PARTS = "product avx2 cores solve jacobi factor krylov mesh smoother parallel sweep lobpcg".split()
+PARTS = "product avx2 cores solve jacobi factor krylov mesh hard smoother parallel sweep lobpcg".split()
 PARTS += "walks spgemm galerkin gamg fused order hpcg balance growth model reader applications".split()
 SUFFIX = re.compile(r"\.(petsc|mtx(\.gz|\.bz2|\.xz)?)$", re.I)
 JACOBI = "our-jacobi,fused-jacobi"  # PETSc's method and ours, on miccsr
@@ -71,6 +71,8 @@ def find_matrices(path: Path) -> Iterator[Matrix]:
             matrix.ksp = index[name]["ksp"]
         if file.with_suffix(".coords").exists():
             matrix.options += ["-coordinates", str(file.with_suffix(".coords").resolve())]
+        if (info := Path(f"{file}.info")).exists():
+            matrix.options += " ".join(re.findall(r"-matload_block_size \d+", info.read_text(errors="replace"))).split()
         yield matrix
 
 
@@ -110,6 +112,13 @@ def jobs_of(m: Matrix) -> Iterator[Job]:
             yield Job("lobpcg", "1 core", m, "lobpcg")
     elif m.large and m.name != "dense":
         yield Job("balance", "2 ranks", m, "balance")
+
+
+def hard_jobs(m: Matrix) -> Iterator[Job]:
+    """Every stock solver that suits the matrix, of which the report takes the best."""
+    peers = [peer for peer in report.STOCK if peer != "hypre-nodal" or "-coordinates" in m.options]
+    for setting in ("1 core", "2 ranks"):
+        yield Job("hard", setting, m, "solve", f"-hindsight -weigh -candidates montecarlo,{','.join(peers)}")
 
 
 def own_jobs() -> Iterator[Job]:
@@ -180,21 +189,27 @@ def describe_peers(build: Path) -> str:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("paths", nargs="*", type=Path, help="matrices, or folders of them")
+    parser.add_argument("--hard", action="append", default=[], type=Path, help="the same, for the part of that name")
+    parser.add_argument("--setting", action="append", choices=SETTINGS)
     parser.add_argument("--only", action="append", help="the name of a matrix")
     parser.add_argument("--part", action="append", choices=PARTS)
     parser.add_argument("--build", type=Path, default=Path("build"))
     parser.add_argument("--mpiexec", default="mpiexec")
     parser.add_argument("--append", action="store_true", help="keep the earlier results that are not measured again")
     args = parser.parse_args()
-    for path in args.paths:
+    given = args.paths + args.hard
+    for path in given:
         if not path.exists() or not any(find_matrices(path)):
             parser.error(f"{path} is not a matrix, nor a folder with .mtx or .petsc files")
     matrices = [matrix for path in args.paths for matrix in find_matrices(path)]
-    matrices = matrices or [generated(name, 100, name) for name in ("poisson7", "hpcg27", "diffusion7", "convection7")]
+    if not given:
+        matrices = [generated(name, 100, name) for name in ("poisson7", "hpcg27", "diffusion7", "convection7")]
     jobs = [job for matrix in matrices for job in jobs_of(matrix)]
-    jobs += [] if args.paths else [Job("lobpcg", "1 core", generated("diffusion7", 40), "lobpcg")]
-    jobs += own_jobs() if args.part or not args.paths else []
+    jobs += [job for path in args.hard for matrix in find_matrices(path) for job in hard_jobs(matrix)]
+    jobs += [] if given else [Job("lobpcg", "1 core", generated("diffusion7", 40), "lobpcg")]
+    jobs += own_jobs() if args.part or not given else []
     jobs = [j for j in jobs if j.part in (args.part or PARTS) and j.matrix.name in (args.only or [j.matrix.name])]
+    jobs = [job for job in jobs if job.setting in (args.setting or SETTINGS)]
     if not jobs:
         parser.error("no matrix has that name, or none suits those parts")
 

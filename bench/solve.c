@@ -1,7 +1,7 @@
 /* Time to solution, with packing and set-up, of the candidates that -candidates lists */
 #include "race.h"
 
-typedef enum { OURS, ONE_GRID, ONE_LEVEL, MULTIGRID, APART } League;
+typedef enum { OURS, ONE_GRID, ONE_LEVEL, MULTIGRID, DIRECT, BLOCKS, APART } League;
 
 typedef struct {
   const char *name, *type, *options;
@@ -13,7 +13,12 @@ typedef struct {
   " -mg_levels_ksp_type richardson -mg_levels_ksp_max_it 1 -mg_levels_pc_type montecarlo "                             \
   "-mg_levels_pc_montecarlo_weights smoother"
 
-#define BOOMER "-pc_type hypre " BOOMER_OPTIONS("-")
+#define SCHUR                                                                                                          \
+  "-pc_type fieldsplit -pc_fieldsplit_type schur -pc_fieldsplit_schur_fact_type upper "                                \
+  "-pc_fieldsplit_schur_precondition selfp -fieldsplit_0_ksp_type preonly -fieldsplit_1_ksp_type preonly "
+#define BOOMER_ON(k) " -fieldsplit_" #k "_pc_type hypre " BOOMER_OPTIONS("-fieldsplit_" #k "_")
+#define EXACT        "-ksp_type preonly -pc_factor_mat_solver_type "
+#define BOOMER       "-pc_type hypre " BOOMER_OPTIONS("-")
 
 /* The usual winner of a league comes first, so that the rest can be stopped once they have lost */
 static const Candidate candidates[] = {
@@ -38,18 +43,34 @@ static const Candidate candidates[] = {
      MULTIGRID, false},
 #endif
     {"gamg", MATAIJ, "-pc_type gamg", MULTIGRID, false},
+#if defined(PETSC_HAVE_HYPRE)
+    {"fieldsplit-hypre", MATAIJ, SCHUR BOOMER_ON(0) BOOMER_ON(1), BLOCKS, false},
+    {"fieldsplit-hypre-jacobi", MATAIJ, SCHUR BOOMER_ON(0) " -fieldsplit_1_pc_type jacobi", BLOCKS, false},
+    {"fieldsplit-jacobi-hypre", MATAIJ, SCHUR "-fieldsplit_0_pc_type jacobi" BOOMER_ON(1), BLOCKS, false},
+#endif
+    {"fieldsplit-gamg", MATAIJ, SCHUR "-fieldsplit_0_pc_type gamg -fieldsplit_1_pc_type gamg", BLOCKS, false},
+#if defined(PETSC_HAVE_SUITESPARSE)
+    {"cholmod", MATAIJ, EXACT "cholmod -pc_type cholesky", DIRECT, false},
+#endif
+#if defined(PETSC_HAVE_MUMPS)
+    {"mumps", MATAIJ, EXACT "mumps -pc_type lu", DIRECT, false},
+    {"mumps-cholesky", MATAIJ, EXACT "mumps -pc_type cholesky", DIRECT, false},
+#endif
     {"their-gamg", MATAIJ, "-pc_type gamg", APART, false},
     {"our-gamg", MATMICCSR, "-pc_type gamg", APART, false},
     {"gamg-montecarlo", MATMICCSR, "-pc_type gamg" SMOOTHER, APART, false},
 };
 
+#define PATIENCE    30 /* seconds, for the iterations of a candidate in a race of all */
 #define MOST_ROUNDS 7
 #define BEHIND      1.3 /* times the best of its league, from which a peer is not run again */
 
 typedef struct {
   Mat       aij;
   Vec       b;
-  PetscBool cg;
+  PetscBool cg, symmetric;
+  PetscBool hindsight;                  /* all peers are one league */
+  IS        field[2];                   /* of a saddle point whose diagonal shows it */
   double    best[APART + 1], bestLater; /* of each league, and of the multigrid peers' later solves */
 } Problem;
 
@@ -104,12 +125,50 @@ static void KeepLeast(double *least, double time)
   *least = *least > 0 ? PetscMin(*least, time) : time;
 }
 
+static bool IsPeer(const Candidate *c)
+{
+  return c->league >= ONE_LEVEL && c->league < APART;
+}
+
+static League LeagueOf(const Candidate *c, const Problem *p)
+{
+  return p->hindsight && IsPeer(c) ? ONE_LEVEL : c->league;
+}
+
 /* A candidate is stopped once its iterations alone have lost. One level has only to beat our grids, or to show that
  * not. */
 static double Allowance(const Candidate *c, const Problem *p)
 {
   if (c->league == ONE_GRID) return 1.5 * p->best[OURS];
-  return c->league == ONE_LEVEL || c->league == MULTIGRID ? 1.1 * p->best[c->league] : HUGE_VAL;
+  return fmin(IsPeer(c) ? 1.1 * p->best[LeagueOf(c, p)] : HUGE_VAL, p->hindsight ? PATIENCE : HUGE_VAL);
+}
+
+/* Where a peer would end the program, or give the solution of another system */
+static bool Suits(const Candidate *c, const Problem *p)
+{
+  if (!strcmp(c->name, "cholmod")) return p->cg && PetscGlobalSize == 1;
+  if (c->league == DIRECT) return p->symmetric == (strstr(c->name, PCCHOLESKY) != NULL);
+  if (c->league == BLOCKS) return p->field[1];
+  return c->league != MULTIGRID || !p->field[1];
+}
+
+/* The second field is the rows whose diagonal is not positive, if only some are so */
+static PetscErrorCode FindFields(Problem *p)
+{
+  PetscInt first, end, size, rows;
+  Vec      diagonal, zero;
+
+  PetscFunctionBeginUser;
+  PetscCall(MatCreateVecs(p->aij, &zero, &diagonal));
+  PetscCall(MatGetDiagonal(p->aij, diagonal));
+  PetscCall(VecWhichGreaterThan(diagonal, zero, &p->field[0]));
+  PetscCall(VecGetOwnershipRange(diagonal, &first, &end));
+  PetscCall(VecGetSize(diagonal, &rows));
+  PetscCall(ISGetSize(p->field[0], &size));
+  if (size && size < rows) PetscCall(ISComplement(p->field[0], first, end, &p->field[1]));
+  PetscCall(VecDestroy(&diagonal));
+  PetscCall(VecDestroy(&zero));
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* New values: a new scale, and a diagonal that has grown by 1e-4, as after a small change of a time step */
@@ -154,12 +213,13 @@ static PetscErrorCode Run(const Candidate *c, const Problem *p, bool weigh, Resu
                          : p->cg  ? KSPCG
                                   : KSPGMRES,
                          PCNONE, &ksp));
+  PetscCall(KSPGetPC(ksp, &pc));
+  for (int k = 0; k < 2 && c->league == BLOCKS; k++) PetscCall(PCFieldSplitSetIS(pc, k ? "1" : "0", p->field[k]));
   PetscCall(KSPConvergedDefaultCreate(&context));
   PetscCall(KSPSetConvergenceTest(ksp, ConvergedInTime, context, KSPConvergedDefaultDestroy));
   allowance = Allowance(c, p);
   if (weigh) PetscCall(KSPSetTolerances(ksp, PETSC_DEFAULT, PETSC_DEFAULT, PETSC_DEFAULT, 1));
   PetscCall(TimeSolve(ksp, p->b, x, &outcome));
-  PetscCall(KSPGetPC(ksp, &pc));
   if (weigh) {
     result->peak = PeakBytes() - before;
     PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &result->peak, 1, MPI_DOUBLE, MPI_SUM, WORLD));
@@ -209,11 +269,11 @@ static PetscErrorCode Report(const char name[], const Result *r)
 
 int main(int argc, char **argv)
 {
-  char      list[256] = "montecarlo,factor,sor,jacobi";
-  Problem   p         = {.best = {HUGE_VAL, HUGE_VAL, HUGE_VAL, HUGE_VAL, HUGE_VAL}, .bestLater = HUGE_VAL};
+  char      list[512] = "montecarlo,factor,sor,jacobi";
+  Problem   p = {.best = {HUGE_VAL, HUGE_VAL, HUGE_VAL, HUGE_VAL, HUGE_VAL, HUGE_VAL, HUGE_VAL}, .bestLater = HUGE_VAL};
   Result    result[COUNT(candidates)] = {0};
-  PetscInt  rounds                    = 2;
-  PetscBool listed, weigh = PETSC_FALSE;
+  PetscInt  rounds = 2, node = 1;
+  PetscBool listed, weigh    = PETSC_FALSE;
   Vec       x;
 
   PetscFunctionBeginUser;
@@ -221,8 +281,14 @@ int main(int argc, char **argv)
   PetscCall(PetscOptionsGetString(NULL, NULL, "-candidates", list, sizeof list, NULL));
   PetscCall(PetscOptionsGetInt(NULL, NULL, "-rounds", &rounds, NULL));
   PetscCall(PetscOptionsGetBool(NULL, NULL, "-weigh", &weigh, NULL));
+  PetscCall(PetscOptionsGetInt(NULL, NULL, "-matload_block_size", &node, NULL));
+  if (node > 1) PetscCall(SplitByNodes(node, &p.aij));
   PetscCall(AttachCoordinates(&p.aij));
   PetscCall(SuitsCG(p.aij, &p.cg));
+  PetscCall(MatIsHermitianKnown(p.aij, &listed, &p.symmetric));
+  if (!listed) p.symmetric = PETSC_FALSE;
+  PetscCall(PetscOptionsGetBool(NULL, NULL, "-hindsight", &p.hindsight, NULL));
+  if (p.hindsight) PetscCall(FindFields(&p));
   PetscCall(Record("matrix", "cg", p.cg));
   PetscCall(MatCreateVecs(p.aij, &x, &p.b));
   PetscCall(FillUniform(x, 1));
@@ -233,22 +299,25 @@ int main(int argc, char **argv)
       const Candidate *c = &candidates[k];
 
       PetscCall(PetscStrInList(c->name, list, ',', &listed));
-      const bool behind = round && (c->league == ONE_LEVEL || c->league == MULTIGRID) &&
-                          Total(&result[k].outcome) > BEHIND * p.best[c->league];
-      if (!listed || result[k].lost || behind) continue;
+      double    *best   = &p.best[LeagueOf(c, &p)];
+      const bool behind = round && IsPeer(c) && Total(&result[k].outcome) > BEHIND * *best;
+      if (!listed || result[k].lost || behind || !Suits(c, &p)) continue;
       PetscCall(Run(c, &p, false, &result[k]));
       PetscCallMPI(MPI_Bcast(&result[k], sizeof result[k], MPI_BYTE, 0, WORLD));
-      p.best[c->league] = PetscMin(p.best[c->league], Total(&result[k].outcome));
+      *best = PetscMin(*best, Total(&result[k].outcome));
       if (c->league == MULTIGRID && result[k].later > 0) p.bestLater = PetscMin(p.bestLater, result[k].later);
       spent += result[k].outcome.setUp + result[k].outcome.solve;
     }
   for (int k = 0; k < COUNT(candidates) && weigh; k++)
-    if (result[k].ran && (!k || !strcmp(candidates[k].name, PCHYPRE) || strstr(candidates[k].name, "-gamg")))
+    if (result[k].ran &&
+        (!k || !strcmp(candidates[k].name, PCHYPRE) || !strcmp(candidates[k].name, "fieldsplit-hypre") ||
+         (candidates[k].league == APART && strstr(candidates[k].name, "-gamg"))))
       PetscCall(Run(&candidates[k], &p, true, &result[k]));
   for (int k = 0; k < COUNT(candidates); k++)
     if (result[k].ran) PetscCall(Report(candidates[k].name, &result[k]));
   PetscCall(VecDestroy(&x));
   PetscCall(VecDestroy(&p.b));
+  for (int k = 0; k < 2; k++) PetscCall(ISDestroy(&p.field[k]));
   PetscCall(MatDestroy(&p.aij));
   PetscCall(PetscFinalize());
   return 0;

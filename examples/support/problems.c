@@ -131,8 +131,7 @@ PetscErrorCode MatrixFromOptions(PetscInt edge, Mat *A)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The rows of each rank start at a node */
-static PetscErrorCode SplitByNodes(PetscInt size, Mat *A)
+PetscErrorCode SplitByNodes(PetscInt size, Mat *A)
 {
   PetscInt begin, end;
   IS       rows;

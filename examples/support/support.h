@@ -23,6 +23,7 @@ PetscErrorCode MatrixFromOptions(PetscInt edge, Mat *aij);
 PetscErrorCode TypeFromOptions(Mat *);
 PetscErrorCode
 AttachCoordinates(Mat *aij); /* those of -coordinates, as rigid-body modes; it may move rows among ranks */
+PetscErrorCode SplitByNodes(PetscInt size, Mat *aij); /* sets the block size; the rows of each rank start at a node */
 PetscErrorCode FillUniform(Vec, uint64_t seed);
 
 /* scales.c. A few huge entries, as penalties make, must not set the scale of the whole problem. */
