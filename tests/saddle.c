@@ -315,6 +315,35 @@ static PetscErrorCode CheckSequence(void)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* The rows of fixed velocities stay those of the identity */
+static PetscErrorCode CheckNegative(void)
+{
+  Mat          A;
+  Vec          diagonal;
+  KSP          ksp;
+  PC           pc;
+  PetscScalar *d;
+  PetscInt     n;
+
+  PetscFunctionBeginUser;
+  Case("a negative first field beside rows of the identity, under MINRES");
+  PetscCall(CreateStaggered(WORLD, &(Flow){.edge = 40}, &A));
+  PetscCall(MatScale(A, -1));
+  PetscCall(MatCreateVecs(A, &diagonal, NULL));
+  PetscCall(MatGetDiagonal(A, diagonal));
+  PetscCall(VecGetLocalSize(diagonal, &n));
+  PetscCall(VecGetArray(diagonal, &d));
+  for (PetscInt i = 0; i < n; i++) d[i] = d[i] == -1 ? 2 : 0;
+  PetscCall(VecRestoreArray(diagonal, &d));
+  PetscCall(MatDiagonalSet(A, diagonal, ADD_VALUES));
+  PetscCall(CreateKSP(A, KSPMINRES, "", &ksp, &pc));
+  PetscCall(ExpectSolve(ksp, 41, NULL));
+  PetscCall(KSPDestroy(&ksp));
+  PetscCall(VecDestroy(&diagonal));
+  PetscCall(MatDestroy(&A));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode CheckNoSaddle(Variant kind, const char options[], int counted)
 {
   Mat A;
@@ -349,6 +378,7 @@ PetscErrorCode TestSaddle(void)
   PetscCall(CheckConstraints(PLAIN, KSPMINRES, 22));
   PetscCall(CheckDeclaredNullSpace());
   PetscCall(CheckSequence());
+  PetscCall(CheckNegative());
   PetscCall(CheckNoSaddle(PLAIN, "type saddle", 8));
   PetscCall(CheckNoSaddle(UPWIND, "type saddle", 14));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -13,3 +13,5 @@
 #define UNSTABLE 3
 /* The most that one on trial may leave. Beyond this a polynomial, which fits itself to the spectrum, is the safer. */
 #define MOST_LEFT 1
+/* Along a flow it is nearly exact, or else there is diffusion or a circle, which others deal with better */
+#define MOST_LEFT_ALONG_FLOW 0.1

@@ -182,7 +182,8 @@ static PetscErrorCode SetUp(MICBase *base, const MICTask *task, MICOutcome *outc
   PetscCall(AddHalves(base, system, o, task->failure));
 
   if (f->onTrial && base->shift > 0) outcome->declined = "it broke down or was unstable";
-  else if (f->onTrial && f->left > MOST_LEFT) outcome->declined = "it did not lower a residual";
+  else if (f->onTrial && f->left > (f->alongFlow ? MOST_LEFT_ALONG_FLOW : MOST_LEFT))
+    outcome->declined = "it left too much of a residual";
   outcome->lasting = PETSC_TRUE;
 
   PetscCall(MICBaseNeedsMatrix(o) ? MICBaseFold(base, system) : MICOperatorDestroy(&base->matrix));

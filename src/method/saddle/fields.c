@@ -95,6 +95,7 @@ static PetscErrorCode Propose(const MICSystem *system, MICFields *f)
   for (PetscInt i = 0; i < layout->n; i++)
     f->role[i] = kind[i] == LONE ? MIC_FIXED : kind[i] == usual ? MIC_PRIMARY : MIC_CONSTRAINT;
   PetscCall(PetscFree(kind));
+  f->sign   = usual == NEGATIVE ? -1 : 1;
   f->source = count[HOLLOW] ? "the zeros on the diagonal" : "the signs of the diagonal";
   if (!count[HOLLOW] && count[POSITIVE] && count[NEGATIVE]) PetscCall(OpposesTheRest(system, f->role, &opposes));
   if (!count[HOLLOW] && !opposes) PetscCall(ProposeByLinks(system, f));
@@ -201,9 +202,9 @@ static PetscErrorCode Follow(PetscLayout layout, const Given *given, PetscBool i
                              PetscBool *followed)
 {
   const PetscBool proposed  = (PetscBool)(f->source && f->rows[MIC_CONSTRAINT]);
-  MICFields       aligned   = {.source = "the program's fields", .node = 1};
+  MICFields       aligned   = {.source = "the program's fields", .sign = f->sign, .node = 1};
   PetscInt        primaries = 0, primary = 0;
-  MICRole         role;
+  MICRole         role = MIC_PRIMARY;
 
   PetscFunctionBegin;
   *followed = PETSC_FALSE;
@@ -260,6 +261,17 @@ static PetscErrorCode CompleteNodes(const MICRows *A, MICFields *f)
       count[MIC_PRIMARY]++;
     }
   }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A fixed row of the other sign would make a definite field look indefinite */
+static PetscErrorCode ExpelOtherSign(const MICRows *A, MICFields *f)
+{
+  PetscFunctionBegin;
+  for (PetscInt i = 0; i < A->local.rows; i++) {
+    if (f->role[i] != MIC_PRIMARY || f->sign * PetscRealPart(MICSparseEntry(&A->local, i, i)) >= 0) continue;
+    if (Classify(A, i) == LONE) f->role[i] = MIC_FIXED;
+  }
   PetscCall(CountRoles(A->rowLayout, f));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -278,6 +290,7 @@ PetscErrorCode MICFieldsCreate(const MICSystem *system, const MICHints *hints, P
   PetscCall(GivenDestroy(&given));
   if (!f->rows[MIC_PRIMARY] || !f->rows[MIC_CONSTRAINT]) f->source = NULL;
   if (f->source && !followed && f->rows[MIC_FIXED]) PetscCall(CompleteNodes(&system->rows, f));
+  if (f->source) PetscCall(ExpelOtherSign(&system->rows, f));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

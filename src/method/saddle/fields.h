@@ -14,6 +14,7 @@ typedef struct {
   MICRole     *role;            /* of each row */
   PetscInt     rows[MIC_ROLES]; /* over all ranks */
   const char  *source;          /* what has told them apart; NULL if nothing has */
+  PetscReal    sign;            /* that most of the diagonal has */
   PetscInt     node;            /* the size of the primary field's, if the program has given it, or else 1 */
   MatNullSpace modes;           /* that the program has given for that field alone, or NULL */
 } MICFields;

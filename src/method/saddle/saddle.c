@@ -62,6 +62,8 @@ static PetscErrorCode SetUp(void *state, const MICTask *task, MICOutcome *outcom
     if (!s->schur[k].outcome.hermitian) outcome->hermitian = PETSC_FALSE;
     if (s->schur[k].outcome.restrained) outcome->restrained = PETSC_TRUE;
   }
+  if (definite && !outcome->hermitian && !outcome->declined)
+    outcome->declined = "a block is not definite, as the solver needs";
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
