@@ -82,16 +82,21 @@ static PetscErrorCode CheckTakeOver(MatType type)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode CheckKronecker(void)
+static PetscErrorCode CheckKronecker(MatType first)
 {
   const PetscScalar S[] = {1, 2, 3, 4}, T[] = {0, 1, -1, 2};
   Mat               twin[2], small, product[2];
   Vec               x, y[2];
 
   PetscFunctionBeginUser;
-  Case("Kronecker products");
+  Case("Kronecker products, with a first factor of type %s", first);
   PetscCall(CreateTwins(GeneralStencil, twin));
-  PetscCall(CreateShape(PETSC_COMM_SELF, &(Shape){"", Dense, 2, 2, false}, &small));
+  PetscCall(MatCreate(PETSC_COMM_SELF, &small));
+  PetscCall(MatSetSizes(small, 2, 2, 2, 2));
+  PetscCall(MatSetType(small, first));
+  PetscCall(MatSeqAIJSetPreallocation(small, 2, NULL));
+  PetscCall(MatSetValues(small, 2, (PetscInt[]){0, 1}, 2, (PetscInt[]){0, 1}, S, INSERT_VALUES));
+  PetscCall(Assemble(small));
   for (int k = 0; k < 2; k++)
     PetscCall(PetscGlobalSize > 1 ? MatCreateKAIJ(twin[k], 2, 2, S, T, &product[k])
                                   : MatSeqAIJKron(small, twin[k], MAT_INITIAL_MATRIX, &product[k]));
@@ -181,7 +186,8 @@ PetscErrorCode TestDropIn(void)
   PetscCall(CheckBorrowedArrays(""));
   PetscCall(CheckTakeOver(MATSEQAIJPERM));
   PetscCall(CheckTakeOver(MATSEQAIJSELL));
-  PetscCall(CheckKronecker());
+  PetscCall(CheckKronecker(MATAIJ));
+  PetscCall(CheckKronecker(MATMICCSR));
   PetscCall(CheckBlockOptions("bjacobi", PCBJacobiGetSubKSP));
   PetscCall(CheckBlockOptions("bjacobi -own_pc_bjacobi_local_blocks 2", PCBJacobiGetSubKSP));
   PetscCall(CheckBlockOptions("asm", PCASMGetSubKSP));

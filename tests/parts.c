@@ -1,5 +1,6 @@
 /* The parts that the methods are composed of, each alone, with AIJ as the oracle */
 #include "check.h"
+#include "mat/residual.h"
 #include "method/polynomial/diagonal.h"
 #include "method/polynomial/smoother.h"
 
@@ -110,6 +111,28 @@ static PetscErrorCode CheckGuess(PetscInt degree)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* The weights of a transposed solve are those of the transpose */
+static PetscErrorCode CheckTransposedWeights(MatType type)
+{
+  MICResidual residual[2] = {{0}};
+  Mat         aij, A[2];
+
+  PetscFunctionBeginUser;
+  Case("the weights of a transposed residual, with type %s", type);
+  PetscCall(CreateSquare(GeneralStencil, 200, &aij));
+  PetscCall(MatConvert(aij, type, MAT_INITIAL_MATRIX, &A[0]));
+  PetscCall(MatTranspose(aij, MAT_INPLACE_MATRIX, &aij));
+  PetscCall(MatConvert(aij, type, MAT_INITIAL_MATRIX, &A[1]));
+  for (int k = 0; k < 2; k++) PetscCall(MICResidualSet(&residual[k], A[k], (PetscBool)!k));
+  PetscCall(ExpectClose(residual[0].weight, residual[1].weight, ROUNDING, "the weights"));
+  for (int k = 0; k < 2; k++) {
+    PetscCall(MICResidualDestroy(&residual[k]));
+    PetscCall(MatDestroy(&A[k]));
+  }
+  PetscCall(MatDestroy(&aij));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode TestParts(void)
 {
   static const Shape shapes[] = {{"a stencil", GeneralStencil, 30000, 30000, false},
@@ -123,5 +146,8 @@ PetscErrorCode TestParts(void)
   for (PetscInt degree = 0; degree < 5; degree++) PetscCall(CheckGuess(degree));
   Case("the parts free what they allocate");
   Expect(!MICArraysInUse(), "%ld arrays are left", MICArraysInUse());
+  PetscCall(CheckTransposedWeights(MATAIJ));
+  PetscCall(CheckTransposedWeights(MATBAIJ));
+  PetscCall(CheckTransposedWeights(MATDENSE));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

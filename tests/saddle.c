@@ -1,5 +1,7 @@
 /* The method for saddle points */
+#include <petscdmda.h>
 #include <petscdmshell.h>
+#include <petscdmstag.h>
 #include "flows.h"
 #include "meshes.h"
 #include "preconditioner.h"
@@ -222,6 +224,74 @@ static PetscErrorCode CheckDM(void)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* One refuses to give its fields, one is not set up, and one has the matrix's size but another partition */
+static PetscErrorCode CheckUselessDM(int kind)
+{
+  Mat A;
+  DM  dm;
+  KSP ksp;
+  PC  pc;
+
+  PetscFunctionBeginUser;
+  Case("a DM of no use, of kind %d", kind);
+  PetscCall(CreateStaggered(WORLD, &(Flow){.edge = 39}, &A));
+  if (kind == 0)
+    PetscCall(DMStagCreate2d(WORLD, DM_BOUNDARY_NONE, DM_BOUNDARY_NONE, 39, 39, PETSC_DECIDE, PETSC_DECIDE, 0, 1, 1,
+                             DMSTAG_STENCIL_BOX, 1, NULL, NULL, &dm));
+  else PetscCall(DMDACreate1d(WORLD, DM_BOUNDARY_NONE, 39 * 39, 3, 1, NULL, &dm));
+  if (kind != 1) PetscCall(DMSetUp(dm));
+  PetscCall(MatSetDM(A, dm));
+  PetscCall(CreateKSP(A, KSPGMRES, "", &ksp, &pc));
+  PetscCall(ExpectSolve(ksp, 24, NULL));
+  PetscCall(KSPDestroy(&ksp));
+  PetscCall(MatDestroy(&A));
+  PetscCall(DMDestroy(&dm));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode CheckSymmetricSolver(KSPType type, int counted)
+{
+  Mat A;
+  KSP ksp;
+  PC  pc;
+
+  PetscFunctionBeginUser;
+  Case("Stokes flow under %s", type);
+  PetscCall(CreateStaggered(WORLD, &(Flow){.edge = 40}, &A));
+  PetscCall(CreateKSP(A, type, "", &ksp, &pc));
+  PetscCall(ExpectSolve(ksp, counted, NULL));
+  PetscCall(ExpectInView((PetscObject)pc, "blocks: diagonal"));
+  PetscCall(KSPDestroy(&ksp));
+  PetscCall(MatDestroy(&A));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A block of type MATIS has entries, but gives no rows. Such a nest is a shell, on which no factor can stand. */
+static PetscErrorCode CheckNestWithoutRows(void)
+{
+  Mat A, block[4] = {NULL}, nest;
+  KSP ksp;
+  PC  pc;
+
+  PetscFunctionBeginUser;
+  Case("a nest whose blocks give no rows");
+  variant = PLAIN;
+  PetscCall(CreateSquare(Plane, 20 * 20, &A));
+  PetscCall(MatConvert(A, MATIS, MAT_INITIAL_MATRIX, &block[0]));
+  block[3] = A;
+  PetscCall(MatCreateNest(WORLD, 2, NULL, 2, NULL, block, &nest));
+  PetscCall(CreateKSP(nest, KSPCG, "", &ksp, &pc));
+  PetscCall(ExpectSolve(ksp, 39, NULL));
+  PetscCall(PCMonteCarloSetBase(pc, PC_MONTECARLO_BASE_FACTOR));
+  PetscCall(PCSetUp(pc));
+  PetscCall(ExpectInView((PetscObject)pc, "base factor needs the entries"));
+  PetscCall(KSPDestroy(&ksp));
+  PetscCall(MatDestroy(&nest));
+  PetscCall(MatDestroy(&block[0]));
+  PetscCall(MatDestroy(&A));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 enum { CONSTRAINTS = 5 };
 
 /* A plane, and rows that each hold a weighted mean of it */
@@ -373,6 +443,10 @@ PetscErrorCode TestSaddle(void)
   PetscCall(CheckGrowth("Darcy flow", (Flow){.edge = 64, .porous = true, .mass = 1, .orders = 4}, 8));
   PetscCall(CheckNest());
   PetscCall(CheckDM());
+  for (int kind = 0; kind < 3; kind++) PetscCall(CheckUselessDM(kind));
+  PetscCall(CheckSymmetricSolver(KSPCR, 41));
+  PetscCall(CheckSymmetricSolver(KSPPIPECG, 41));
+  PetscCall(CheckNestWithoutRows());
   PetscCall(CheckConstraints(PLAIN, KSPGMRES, 6));
   PetscCall(CheckConstraints(FLOATING, KSPGMRES, 6));
   PetscCall(CheckConstraints(PLAIN, KSPMINRES, 22));

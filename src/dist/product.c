@@ -157,9 +157,9 @@ PetscErrorCode MICLocalProductCreate(MatProductType type, Mat A, Mat B, const MI
   PetscFunctionBegin;
   PetscCall(MICMatGetRows(A, &a));
   PetscCall(MICMatGetRows(B, &b));
-  const MICRows  *left  = type == MATPRODUCT_PtAP ? &b : &a;
-  const MICFactor whole = {a.local, a.remote, a.local.cols, a.local.cols + a.remote.cols};
-  MICChain        chain = {.right.own = b.local};
+  const MICRows   *left  = type == MATPRODUCT_PtAP ? &b : &a;
+  const MICOperand whole = {a.local, a.remote, a.local.cols, a.local.cols + a.remote.cols};
+  MICChain         chain = {.right.own = b.local};
 
   if (type == MATPRODUCT_AB) chain.left = whole;
   else PetscCall(MICCheckSorted(&left->local, settings->threads));

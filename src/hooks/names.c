@@ -11,7 +11,7 @@ enum { STRUMPACK, PASTIX, CPARDISO, PACKAGES };
 static PetscErrorCode (*createPC[PRECONDITIONERS])(PC), (*setUpPC[PRECONDITIONERS])(PC);
 static PetscErrorCode (*createColoring)(MatColoring), (*applyColoring)(MatColoring, ISColoring *);
 static PetscErrorCode (*createKAIJ)(Mat), (*setUpKAIJ)(Mat);
-static PetscErrorCode (*kron)(Mat, Mat, MatReuse, Mat *);
+
 static GetFactor *getFactor[PACKAGES][MAT_FACTOR_NUM_TYPES];
 
 static PetscErrorCode MatColoringApply_Disguised(MatColoring coloring, ISColoring *colors)
@@ -32,26 +32,6 @@ static PetscErrorCode MatColoringCreate_DisguisedJP(MatColoring coloring)
   PetscCall(createColoring(coloring));
   applyColoring        = coloring->ops->apply;
   coloring->ops->apply = MatColoringApply_Disguised;
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode MatSeqAIJKron_Disguised(Mat A, Mat B, MatReuse reuse, Mat *C)
-{
-  PetscBool renamed;
-
-  PetscFunctionBegin;
-  PetscCall(MatMICCSRDisguise(B, &renamed));
-  const PetscErrorCode error = kron(A, B, reuse, C);
-  PetscCall(MatMICCSRReveal(B, renamed));
-  PetscCall(error);
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-PetscErrorCode MICHookKron(Mat A)
-{
-  PetscFunctionBegin;
-  PetscCall(PetscObjectQueryFunction((PetscObject)A, "MatSeqAIJKron_C", &kron));
-  PetscCall(PetscObjectComposeFunction((PetscObject)A, "MatSeqAIJKron_C", MatSeqAIJKron_Disguised));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -4,4 +4,3 @@
 #include "compat.h"
 
 PetscErrorCode MICHookNames(void);
-PetscErrorCode MICHookKron(Mat); /* which a new sequential AIJ matrix has just composed */

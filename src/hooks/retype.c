@@ -1,6 +1,6 @@
 #include "hooks/retype.h"
 #include <petscmic.h>
-#include "hooks/names.h"
+
 #include "mat/body.h"
 #include "mat/product.h"
 
@@ -10,7 +10,7 @@ static PetscErrorCode MatCreate_WatchedSeqAIJ(Mat A)
 {
   PetscFunctionBegin;
   PetscCall(MatMICCSRCreateAIJ(A, PETSC_FALSE));
-  PetscCall(MICHookKron(A));
+  PetscCall(MatMICCSRClaimKron(A));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

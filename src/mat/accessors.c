@@ -199,7 +199,8 @@ PetscErrorCode MatMICCSRGetFormat(Mat A, MatMICCSRFormat *format)
   Level: beginner
 
   Note:
-  They also serve `PCMONTECARLO`, `KSPMICCG` and `KSPMICGMRES` on this matrix, and never change a result's bits.
+  They also serve `PCMONTECARLO`, `KSPMICCG` and `KSPMICGMRES` on this matrix, and change no result's bits but those of
+  random walks.
 
 .seealso: `MATMICCSR`, `MatMICCSRGetThreads()`
 @*/

@@ -82,9 +82,7 @@ static PetscErrorCode MatDuplicate_MICCSR(Mat A, MatDuplicateOption values, Mat 
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* PETSc makes the next four by the name of the type, which says nothing of the options, nor on ranks of us */
-
-/* PETSc makes the next four by the name of the type, which says nothing of the options, nor on ranks of us */
+/* PETSc makes the results of the next four by the type's name. That has no options in it, and in parallel is AIJ's. */
 
 static PetscErrorCode MatCreateSubMatrix_MICCSR(Mat A, IS rows, IS columns, MatReuse reuse, Mat *B)
 {
@@ -128,8 +126,8 @@ static PetscErrorCode Compose(Mat A, PetscBool add)
   PetscCall(MatMICCSRComposeConverters(A, add));
   PetscCall(PetscObjectComposeFunction(object, "MatProductSetFromOptions_anytype_C",
                                        add ? MatProductSetFromOptions_MICCSR : NULL));
-  if (MatIsParallelAIJ(A)) PetscCall(MatMICCSRClaimProducts(A));
-  else
+  PetscCall(MatIsParallelAIJ(A) ? MatMICCSRClaimProducts(A) : MatMICCSRClaimKron(A));
+  if (!MatIsParallelAIJ(A))
     PetscCall(PetscObjectComposeFunction(object, "MatRetrieveValues_C",
                                          add ? MatRetrieveValues_SeqMICCSR : MatRetrieveValues_Base));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -164,3 +164,25 @@ PetscErrorCode MatMICCSRClaimProducts(Mat A)
   return PetscObjectComposeFunction((PetscObject)A, "MatProductSetFromOptions_mpiaij_mpiaij_C",
                                     MatProductSetFromOptions_MICCSR);
 }
+
+static PetscErrorCode (*kron)(Mat, Mat, MatReuse, Mat *);
+
+static PetscErrorCode MatSeqAIJKron_Disguised(Mat A, Mat B, MatReuse reuse, Mat *C)
+{
+  PetscBool renamed;
+
+  PetscFunctionBegin;
+  PetscCall(MatMICCSRDisguise(B, &renamed));
+  const PetscErrorCode error = kron(A, B, reuse, C);
+  PetscCall(MatMICCSRReveal(B, renamed));
+  PetscCall(error);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MatMICCSRClaimKron(Mat A)
+{
+  PetscFunctionBegin;
+  if (!kron) PetscCall(PetscObjectQueryFunction((PetscObject)A, "MatSeqAIJKron_C", &kron));
+  PetscCall(PetscObjectComposeFunction((PetscObject)A, "MatSeqAIJKron_C", MatSeqAIJKron_Disguised));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

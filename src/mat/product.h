@@ -5,3 +5,4 @@
 
 PetscErrorCode MatProductSetFromOptions_MICCSR(Mat);
 PetscErrorCode MatMICCSRClaimProducts(Mat parallel);
+PetscErrorCode MatMICCSRClaimKron(Mat); /* lets a sequential matrix take one of ours for its second factor */

@@ -37,6 +37,7 @@ PetscErrorCode MICResidualSet(MICResidual *s, Mat A, PetscBool transposed)
   int               same = s->weight && s->id == object->id && s->state == object->state && s->transposed == transposed;
   PetscScalar      *weight;
   PetscBool         aij;
+  Mat               turned = NULL;
 
   PetscFunctionBegin;
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &same, 1, MPI_INT, MPI_LAND, object->comm));
@@ -46,7 +47,9 @@ PetscErrorCode MICResidualSet(MICResidual *s, Mat A, PetscBool transposed)
   PetscCall(MatMICCSRGetSettings(A, &s->settings));
   PetscCall(MatCreateVecs(A, &s->weight, &s->r));
   PetscCall(MICMatIsAIJ(A, &aij));
-  PetscCall(aij ? MultiplyModuli(s, NULL, s->weight) : MatGetRowMaxAbs(A, s->weight, NULL));
+  if (!aij && transposed) PetscCall(MatTranspose(A, MAT_INITIAL_MATRIX, &turned));
+  PetscCall(aij ? MultiplyModuli(s, NULL, s->weight) : MatGetRowMaxAbs(turned ? turned : A, s->weight, NULL));
+  PetscCall(MatDestroy(&turned));
   PetscCall(VecGetArray(s->weight, &weight));
   for (PetscInt i = 0; i < A->rmap->n; i++)
     weight[i] = PetscRealPart(weight[i]) > 8 / PETSC_MAX_REAL ? 1 / PetscRealPart(weight[i]) : 1;

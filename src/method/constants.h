@@ -112,7 +112,8 @@
 #define MOST_NESTING 2
 /* The share of one-way links that makes a matrix one of transport. The cells of DG elements hold up to 0.7 of them. */
 #define TRANSPORT 0.2
-/* A step on each rank's factor carries the flow across one boundary between ranks. So many spare iterations their sums.
+/* A step on each rank's factor carries the flow across one boundary between ranks. More steps save iterations,
+   and those their sums over all ranks.
  */
 #define CROSSINGS 5
 /* From this mean row sum of |C| on, the diagonal is a poor base for a nonsymmetric matrix */

@@ -83,6 +83,9 @@ static PetscErrorCode Build(MICPreconditioner *M, const MICType *type, MICTask t
   void             *state;
 
   PetscFunctionBegin;
+  if (!s->hasEntries && task.given->base > PC_MONTECARLO_BASE_DIAGONAL)
+    MICFail(&M->failure, "base %s needs the entries of the matrix, which type %s does not give. Leave the base to auto",
+            PCMonteCarloBases[task.given->base], ((PetscObject)task.system->mat)->type_name);
   if (!s->hasEntries && o->type != PC_MONTECARLO_UNIFORM)
     MICFail(&M->failure,
             "type %s needs the entries of the matrix, which type %s does not give. Use -pc_montecarlo_type uniform",

@@ -312,7 +312,7 @@ static PetscErrorCode IsStored(Mat A, PetscBool *stored)
                                        MATIS, MATHYPRE, "");
 }
 
-/* A nest has entries if all its blocks do, or are the transposes of such */
+/* A square nest has entries if all its blocks give their rows, or are the transposes of such */
 static PetscErrorCode HasEntries(Mat A, PetscBool *has)
 {
   PetscInt  rows, cols;
@@ -323,7 +323,7 @@ static PetscErrorCode HasEntries(Mat A, PetscBool *has)
   PetscCall(PetscObjectTypeCompare((PetscObject)A, MATNEST, &nested));
   if (!nested) PetscFunctionReturn(IsStored(A, has));
   PetscCall(MatNestGetSubMats(A, &rows, &cols, &block));
-  *has = PETSC_TRUE;
+  *has = (PetscBool)(rows == cols);
   for (PetscInt k = 0; k < rows * cols && *has; k++) {
     Mat B = block[k / cols][k % cols];
 
@@ -331,6 +331,7 @@ static PetscErrorCode HasEntries(Mat A, PetscBool *has)
     PetscCall(PetscObjectTypeCompare((PetscObject)B, MATTRANSPOSEVIRTUAL, &turned));
     if (turned) PetscCall(MatTransposeGetMat(B, &B));
     PetscCall(IsStored(B, has));
+    if (*has) PetscCall(MatHasOperation(B, MATOP_GET_ROW, has));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -20,7 +20,7 @@ typedef struct {
   PetscBool  hasModes;              /* the program has given a near null space, or the coordinates for one */
   PetscReal  sign;                  /* -1 if the matrix is Hermitian with a negative diagonal, else 1 */
   PetscBool  expands;               /* the graph is an expander; only asked where it matters */
-  PetscReal  rows, entries, zeros;  /* those that are stored count apart */
+  PetscReal  rows, entries, zeros;  /* the zeros are those that are stored, and are not among the entries */
   int        ranks;                 /* which only a factor reads */
   PetscInt   lastZero;              /* the last row that has entries but no diagonal, or -1 */
   PetscReal  radius;                /* the largest row sum of |C|, which bounds the spectrum of C */

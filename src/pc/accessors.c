@@ -393,7 +393,7 @@ PetscErrorCode PCMonteCarloGetDepth(PC pc, PetscInt *depth)
 
   Input Parameters:
 + pc   - the preconditioner
-- fill - from 1 to 512, or `PETSC_DECIDE` (the default) for 1.5 times a mean row
+- fill - from 1 to 512, or `PETSC_DECIDE` (the default) for at most 1.5 times a mean row
 
   Options Database Key:
 . -pc_montecarlo_fill <f> - the fill

@@ -10,9 +10,8 @@ typedef struct {
   MICSettings       settings;
   MICHints          hints;
   MICPreconditioner M;
-  PetscBool         isSet;       /* M holds a matrix, or the reason why not */
-  PetscBool         applied;     /* since then */
-  PetscObjectId     id;          /* of that matrix, */
+  PetscBool         applied;     /* since M was set */
+  PetscObjectId     id;          /* of its matrix, */
   PetscObjectState  state;       /* as it was */
   char              unfit[64];   /* the last KSP, if it needs a fixed operator and this is not one */
   PetscBool         fixedSweeps; /* inside a KSPSolve() that takes no norms */

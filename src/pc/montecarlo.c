@@ -15,7 +15,7 @@ static PetscErrorCode PCReset_MonteCarlo(PC pc)
   PetscCall(MICStoppingDestroy(&mc->stopping));
   PetscCall(PetscFree(mc->hints.xyz));
   mc->hints = (MICHints){0};
-  mc->isSet = PETSC_FALSE;
+
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -55,7 +55,7 @@ static PetscErrorCode PCSetUp_MonteCarlo(PC pc)
   mc->hints.null = P->nullsp ? P->nullsp : pc->mat->nullsp;
   PetscCall(MatMICCSRGetSettings(P, &mc->settings));
   PetscCall(MICPreconditionerSet(&mc->M, &mc->hints, &mc->options, &mc->settings));
-  mc->isSet   = PETSC_TRUE;
+
   mc->applied = PETSC_FALSE;
   mc->id      = ((PetscObject)P)->id;
   mc->state   = ((PetscObject)P)->state;
@@ -154,6 +154,18 @@ static PetscErrorCode PCMatApply_MonteCarlo(PC pc, Mat B, Mat Y)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* MINRES and SYMMLQ take any symmetric matrix. The others are for definite ones, but may get by on a saddle point. */
+static PetscErrorCode NeedsDefinite(const PC_MonteCarlo *mc, KSP ksp, PetscBool *needs)
+{
+  PetscFunctionBegin;
+  PetscCall(PetscObjectTypeCompareAny((PetscObject)ksp, needs, KSPMINRES, KSPSYMMLQ, ""));
+  if (*needs || !MICSuspectSaddle(&mc->M.survey, &mc->options)) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscObjectTypeCompareAny((PetscObject)ksp, needs, KSPCG, KSPMICCG, KSPGROPPCG, KSPPIPECG, KSPPIPECGRR,
+                                      KSPPIPELCG, KSPPIPEPRCG, KSPPIPECG2, KSPFCG, KSPPIPEFCG, KSPCR, KSPPIPECR,
+                                      KSPNASH, KSPSTCG, KSPGLTR, KSPLSQR, ""));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* Under preonly the solver that matters is outside, and unknown */
 static PetscErrorCode Serve(PC pc, KSP ksp)
 {
@@ -167,7 +179,7 @@ static PetscErrorCode Serve(PC pc, KSP ksp)
   PetscCheck(side != PC_SYMMETRIC, PetscObjectComm((PetscObject)pc), PETSC_ERR_SUP,
              PCMONTECARLO " does not split into two halves, as -ksp_pc_side symmetric needs. Use left or right");
   PetscCall(KSPGetNormType(ksp, &norm));
-  PetscCall(PetscObjectTypeCompareAny((PetscObject)ksp, &definite, KSPMINRES, KSPSYMMLQ, ""));
+  PetscCall(NeedsDefinite(mc, ksp, &definite));
   mc->options.needs = definite                            ? MIC_NEEDS_DEFINITE
                       : norm == KSP_NORM_UNPRECONDITIONED ? MIC_NEEDS_NOTHING
                                                           : MIC_NEEDS_FAIR_NORM;
@@ -202,7 +214,7 @@ static PetscErrorCode WatchTest(KSP ksp)
   PetscBool able;
 
   PetscFunctionBegin;
-  PetscCall(PetscObjectTypeCompareAny((PetscObject)ksp, &able, KSPCG, KSPFCG, KSPCR, KSPGMRES, KSPBCGS, ""));
+  PetscCall(PetscObjectTypeCompareAny((PetscObject)ksp, &able, KSPCG, KSPFCG, KSPCR, KSPMINRES, KSPGMRES, KSPBCGS, ""));
   if (able && ksp->converged == KSPConvergedDefault &&
       (ksp->normtype == KSP_NORM_PRECONDITIONED || ksp->normtype == KSP_NORM_NATURAL))
     ksp->converged = KSPConverged_MonteCarlo;

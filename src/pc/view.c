@@ -1,5 +1,7 @@
 #include <petscdm.h>
 #include "pc/view.h"
+#include "mat/aij.h"
+#include "mat/subclass.h"
 #include "method/view.h"
 #include "pc/data.h"
 
@@ -15,7 +17,7 @@ static PetscErrorCode ViewPlainMatrix(Mat A, PetscViewer viewer)
   PetscCall(PetscObjectTypeCompare((PetscObject)A, MATMPIAIJ, &plain));
   if (plain) PetscCall(MatMPIAIJGetSeqAIJ(A, &block, NULL, NULL));
   PetscCall(PetscObjectTypeCompare((PetscObject)block, MATSEQAIJ, &plain));
-  if (!plain) PetscFunctionReturn(PETSC_SUCCESS);
+  if (!plain || MatIsMICCSR(block)) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(MatGetDM(A, &dm));
   PetscCall(PetscObjectGetOptionsPrefix(dm ? (PetscObject)dm : (PetscObject)A, &prefix));
   PetscCall(PetscViewerASCIIPrintf(
@@ -56,7 +58,7 @@ PetscErrorCode PCView_MonteCarlo(PC pc, PetscViewer viewer)
   if (!ascii) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscViewerASCIIPushTab(viewer));
   if (MICFailed(&M->failure)) PetscCall(PetscViewerASCIIPrintf(viewer, "failed: %s\n", M->failure.text));
-  else if (!pc->setupcalled || !mc->isSet)
+  else if (!pc->setupcalled || !M->method)
     PetscCall(PetscViewerASCIIPrintf(viewer, "type: %s, weights: %s, precision: %s\n",
                                      MICTypeGet(mc->options.type)->option, PCMonteCarloWeightings[mc->options.weights],
                                      PCMonteCarloPrecisions[mc->options.precision]));

@@ -1,5 +1,6 @@
 /* One thread sums each aggregate, in the order of its rows, so any team gives the same bits */
 #include "kernels/aggregates/sums.h"
+#include "kernels/base/rank.h"
 #include "kernels/base/schedule.h"
 
 #define LEAST_BITS 11 /* of the table: collisions are rare, and it still leaves room in L1 */
@@ -60,17 +61,12 @@ MIC_INLINE PetscInt Find(Row *row, PetscInt column)
   }
 }
 
-static int Ascending(const void *a, const void *b)
-{
-  return (*(const PetscInt *)a > *(const PetscInt *)b) - (*(const PetscInt *)a < *(const PetscInt *)b);
-}
-
 MIC_INLINE void Emit(Row row, bool unsorted, PetscInt *restrict col, PetscScalar *restrict val)
 {
   if (unsorted || row.count > SHORT_ROW) memcpy(col, row.col, (size_t)row.count * sizeof *col);
   if (unsorted) memcpy(val, row.val, (size_t)row.count * sizeof *val);
   else if (row.count > SHORT_ROW) {
-    qsort(col, (size_t)row.count, sizeof *col, Ascending);
+    qsort(col, (size_t)row.count, sizeof *col, MICCompareIndices);
     for (PetscInt k = 0; k < row.count; k++) val[k] = row.val[Find(&row, col[k])];
   } else
     for (PetscInt k = 0; k < row.count; k++) {

@@ -10,6 +10,6 @@ typedef struct {
   fenv_t before;
 } MICTraps;
 
-/* If traps are set and x is not finite, passes run without them until the second call.  */
+/* If traps are set and x holds an Inf, passes run without them until the second call.  */
 void MICTrapsSpare(MICTraps *, PetscInt n, const PetscScalar x[]);
 void MICTrapsRestore(MICTraps *);

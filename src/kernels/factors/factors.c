@@ -102,7 +102,7 @@ static bool MapVectors(const MICTriangles *T, MICFactors *f)
 
 static size_t IndexBytes(const MICSweep *sweep)
 {
-  return sweep->task[sweep->tasks].index * (sweep->far ? sizeof(int32_t) : sizeof(uint16_t));
+  return sweep->task[sweep->tasks].index * MICIndexSize(sweep->far);
 }
 
 static size_t ValueBytes(const MICSweep *sweep)

@@ -71,11 +71,10 @@ static bool Plan(const MICTileRows *in, MICBudget budget, MICPlan *plan, MICDraf
     group[g].lone = (uint16_t)(in->start[first[g] + 1] - in->start[first[g]] - group[g].wide * plan->width);
     blocks += group[g].wide + group[g].lone;
   }
-  plan->far    = in->most - in->least >= MIC_REACH;
-  plan->base   = (int32_t)in->least;
-  plan->values = (size_t)in->start[in->rows] + TAIL;
-  plan->indexBytes =
-      MICGroupHeaderBytes(plan->count) + (size_t)blocks * (plan->far ? sizeof(int32_t) : sizeof(uint16_t));
+  plan->far        = in->most - in->least >= MIC_REACH;
+  plan->base       = (int32_t)in->least;
+  plan->values     = (size_t)in->start[in->rows] + TAIL;
+  plan->indexBytes = MICGroupHeaderBytes(plan->count) + (size_t)blocks * MICIndexSize(plan->far);
   plan->cycles += CYCLES_PER_BLOCK * blocks;
   MICDraftAppend(draft, group, (size_t)plan->count * sizeof *group);
   return true;

@@ -99,6 +99,11 @@ static inline void MICValueSet(void *values, ptrdiff_t k, bool narrow, PetscScal
 }
 
 /* Column k of a list of 32-bit columns, or of 16-bit offsets */
+static inline size_t MICIndexSize(bool far)
+{
+  return far ? sizeof(int32_t) : sizeof(uint16_t);
+}
+
 static inline int32_t MICIndexGet(const void *index, ptrdiff_t k, bool far)
 {
   return far ? ((const int32_t *)index)[k] : ((const uint16_t *)index)[k];

@@ -1,5 +1,6 @@
+/* Products of tall blocks of vectors */
 /* Compiled once for each instruction set. The block w stays in L1, while the vectors q pass by once. */
-#include "kernels/simd/basis.h"
+#include "kernels/simd/variants.h"
 #include "kernels/simd/strip.h"
 
 /* The sums that AVX2's registers hold */

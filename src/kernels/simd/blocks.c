@@ -1,5 +1,6 @@
+/* The product of a tile of blocks and a vector */
 /* Compiled once for each instruction set */
-#include "kernels/simd/blocks.h"
+#include "kernels/simd/variants.h"
 #include "kernels/formats/blocks.h"
 #include "kernels/simd/strip.h"
 
@@ -19,7 +20,7 @@ MIC_INLINE void GroupSteps(int count, int rows, const char **value, const char *
     }
     *value += (size_t)(width * rows) * MICValueSize(narrow);
   }
-  *index += (size_t)count * (far ? sizeof(int32_t) : sizeof(uint16_t));
+  *index += (size_t)count * MICIndexSize(far);
 }
 
 MIC_INLINE void MultiplyGroup(MICGroup group, const char **value, const char **index, const PetscScalar x[],

@@ -5,7 +5,7 @@
   first two factors' product is multiplied by the third at once, and never stored. Columns get consecutive slots as they
   turn up, so the sums stay in L1 however many columns there are.
 */
-#include "kernels/simd/chain.h"
+#include "kernels/simd/variants.h"
 #include "kernels/base/rank.h"
 
 #define AHEAD 4 /* rows between asking for one and needing it */
@@ -44,7 +44,7 @@ MIC_INLINE PetscInt AddBlockRow(const MICSparse *B, PetscInt row, PetscInt offse
   return end - begin;
 }
 
-MIC_INLINE PetscInt AddRow(const MICFactor *B, PetscInt row, const PetscScalar a[], int width, MICAccumulator *sum)
+MIC_INLINE PetscInt AddRow(const MICOperand *B, PetscInt row, const PetscScalar a[], int width, MICAccumulator *sum)
 {
   const PetscInt own = AddBlockRow(&B->own, row, 0, a, width, sum);
 
@@ -72,7 +72,7 @@ MIC_INLINE void AskAhead(const MICSparse *B, const PetscInt list[])
 }
 
 /* Rows i to i + rows - 1 of a block of the left factor, times B */
-MIC_INLINE PetscInt64 AddLeft(const MICSparse *A, const MICSparse *transposed, PetscInt offset, const MICFactor *B,
+MIC_INLINE PetscInt64 AddLeft(const MICSparse *A, const MICSparse *transposed, PetscInt offset, const MICOperand *B,
                               PetscInt i, int rows, int width, MICAccumulator *sum)
 {
   PetscInt64 read = 0;
@@ -129,10 +129,10 @@ static bool Store(const MICAccumulator *sum, int rows, int width, PetscInt remai
 /* Leaves rows i to i + rows - 1 in the second accumulator, and returns the entries that it has read */
 MIC_INLINE PetscInt64 Accumulate(const MICChain *c, PetscInt i, int rows, int width, MICAccumulator work[2])
 {
-  const bool       triple = c->middle.own.start;
-  const MICFactor *B      = triple ? &c->middle : &c->right;
-  MICAccumulator  *sum    = &work[1];
-  PetscInt64       read   = AddLeft(&c->left.own, c->transposed, 0, B, i, rows, width, &work[!triple]);
+  const bool        triple = c->middle.own.start;
+  const MICOperand *B      = triple ? &c->middle : &c->right;
+  MICAccumulator   *sum    = &work[1];
+  PetscInt64        read   = AddLeft(&c->left.own, c->transposed, 0, B, i, rows, width, &work[!triple]);
 
   read += AddLeft(&c->left.more, NULL, c->left.offset, B, i, rows, width, &work[!triple]);
   for (PetscInt k = 0; k < work->count; k++) {

@@ -4,7 +4,7 @@
 
   The storage is read by columns, so the matrix that is factored is T, the transpose of S.
 */
-#include "kernels/simd/dense.h"
+#include "kernels/simd/variants.h"
 
 /* Smaller pivots are rounding noise from a singular matrix */
 #define LEAST_PIVOT (5e4 * PETSC_MACHINE_EPSILON)

@@ -4,7 +4,7 @@
   Masked loads are slow on many processors. So x is read whole, and meets a zero where a diagonal has a gap. Only strips
   that would read past the ends of x, or that have made a NaN of some Inf, are summed with masks. The bits are the same.
 */
-#include "kernels/simd/diagonals.h"
+#include "kernels/simd/variants.h"
 #include "kernels/formats/diagonals.h"
 #include "kernels/simd/strip.h"
 

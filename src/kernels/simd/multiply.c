@@ -2,11 +2,8 @@
  */
 #define _POSIX_C_SOURCE 200809L
 #include <time.h>
-#include "kernels/simd/multiply.h"
+#include "kernels/simd/variants.h"
 #include "kernels/base/hash.h"
-#include "kernels/simd/blocks.h"
-#include "kernels/simd/diagonals.h"
-#include "kernels/simd/slices.h"
 #include "kernels/simd/strip.h"
 
 #define SHORT_ROW 12 /* below this length, filling and reducing a vector costs more than a scalar loop */

@@ -4,7 +4,7 @@
   In a panel the vectors lie side by side, one in each lane, so an entry of the matrix costs one load of a cache line
   and one FMA for them all, with no gather.
 */
-#include "kernels/simd/panel.h"
+#include "kernels/simd/variants.h"
 #include "kernels/formats/blocks.h"
 #include "kernels/formats/slices.h"
 #include "kernels/simd/strip.h"
@@ -63,7 +63,7 @@ MIC_INLINE void SliceSteps(int steps, const char **value, const char **index, MI
     for (int l = 0; l < MIC_LANES; l++)
       sum[l] = LanesFMA(LanesSplat(a[l]), LanesLoad(Row(panel, base + MICIndexGet(*index, l, far))), sum[l]);
     *value += MIC_LANES * MICValueSize(narrow);
-    *index += MIC_LANES * (far ? sizeof(int32_t) : sizeof(uint16_t));
+    *index += MIC_LANES * MICIndexSize(far);
   }
 }
 
@@ -111,7 +111,7 @@ MIC_INLINE void MultiplyGroup(const MICTile *tile, MICGroup group, const char **
       for (int r = 0; r < height; r++) sum[r] = LanesFMA(LanesSplat(a[r]), x, sum[r]);
       *value += group.rows * MICValueSize(narrow);
     }
-  *index += (size_t)(group.wide + group.lone) * (tile->plan.far ? sizeof(int32_t) : sizeof(uint16_t));
+  *index += (size_t)(group.wide + group.lone) * MICIndexSize(tile->plan.far);
 #pragma GCC unroll 8
   for (int r = 0; r < height; r++) LanesStore(out + r * MIC_LANES, sum[r]);
 }

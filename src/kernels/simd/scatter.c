@@ -3,7 +3,7 @@
 
   A fused product has just brought the tile into cache. Memory would idle now, so each kernel asks for the next tile.
 */
-#include "kernels/simd/scatter.h"
+#include "kernels/simd/variants.h"
 #include "kernels/formats/blocks.h"
 #include "kernels/formats/diagonals.h"
 #include "kernels/formats/slices.h"
@@ -70,7 +70,7 @@ MIC_INLINE void ScatterSteps(const MICTile *tile, int steps, const char **value,
       *sum = ScalarFMA(MICValueGet(*value, l, narrow), w[l], *sum);
     }
     *value += MIC_LANES * MICValueSize(narrow);
-    *index += MIC_LANES * (far ? sizeof(int32_t) : sizeof(uint16_t));
+    *index += MIC_LANES * MICIndexSize(far);
   }
 }
 
@@ -107,7 +107,7 @@ MIC_INLINE void ScatterColumns(const MICTile *tile, int count, const char **valu
       out[c] = sum;
     }
   }
-  *index += (size_t)count * (tile->plan.far ? sizeof(int32_t) : sizeof(uint16_t));
+  *index += (size_t)count * MICIndexSize(tile->plan.far);
 }
 
 MIC_INLINE void ScatterGroup(const MICTile *tile, MICGroup group, const char **value, const char **index,

@@ -1,5 +1,6 @@
+/* The product of a tile of slices and a vector */
 /* Compiled once for each instruction set */
-#include "kernels/simd/slices.h"
+#include "kernels/simd/variants.h"
 #include "kernels/formats/slices.h"
 #include "kernels/simd/strip.h"
 
@@ -7,8 +8,7 @@
 MIC_INLINE Lanes SliceSteps(int steps, const char **value, const char **index, const PetscScalar x[], Lanes sum,
                             bool narrow, bool far, bool gathers)
 {
-  const size_t values  = MIC_LANES * MICValueSize(narrow),
-               indices = MIC_LANES * (far ? sizeof(int32_t) : sizeof(uint16_t));
+  const size_t values = MIC_LANES * MICValueSize(narrow), indices = MIC_LANES * MICIndexSize(far);
 
   for (int s = 1; s < steps; s += 2, *value += 2 * values, *index += 2 * indices) {
     for (size_t line = 0; line < 2 * values; line += MIC_LINE) Prefetch(*value, PREFETCH_BYTES + line);

@@ -1,5 +1,6 @@
+/* The sweeps of a triangular solve */
 /* Compiled once for each instruction set. Loads are scalar: a gather would wait for the stores just before it. */
-#include "kernels/simd/substitute.h"
+#include "kernels/simd/variants.h"
 #include "kernels/simd/strip.h"
 
 /* Where a sweep has come to */
@@ -7,11 +8,6 @@ typedef struct {
   const MICUnit *unit, *end;
   const char    *value, *index;
 } Cursor;
-
-MIC_INLINE size_t IndexSize(bool far)
-{
-  return far ? sizeof(int32_t) : sizeof(uint16_t);
-}
 
 /* The window before a slice's has fetched its part of b or x, which it meets out of order */
 MIC_INLINE void SweepSlices(const MICSweep *sweep, Cursor c, const PetscScalar b[], PetscScalar t[], PetscScalar x[],
@@ -33,7 +29,7 @@ MIC_INLINE void SweepSlices(const MICSweep *sweep, Cursor c, const PetscScalar b
     Prefetch(c.index, PREFETCH_BYTES / 4);
     if (backward) Prefetch(c.value, PREFETCH_BYTES);
     if (backward) c.value += values;
-    for (int step = 0; step < unit.steps; step++, c.value += values, c.index += MIC_LANES * IndexSize(far)) {
+    for (int step = 0; step < unit.steps; step++, c.value += values, c.index += MIC_LANES * MICIndexSize(far)) {
       Prefetch(c.value, PREFETCH_BYTES);
       sum = LanesFMA(LanesValues(c.value, 0, narrow), LanesFetch(in, c.index, far, false), sum);
     }
@@ -68,7 +64,7 @@ MIC_INLINE void AddPair(Cursor *c, int rows, const PetscScalar in[], Sum sum[2],
   Prefetch(c->value, PREFETCH_BYTES);
   if (rows > 4 && !narrow) Prefetch(c->value, PREFETCH_BYTES + MIC_LINE);
   for (int k = 0; k < 2; k++) AddColumn(c, rows, in[MICIndexGet(c->index, k, far)], &sum[k], narrow);
-  c->index += 2 * IndexSize(far);
+  c->index += 2 * MICIndexSize(far);
 }
 
 MIC_INLINE void SolveNode(Cursor *c, int rows, const PetscScalar y[], PetscScalar t[], bool backward, bool narrow,
@@ -107,7 +103,7 @@ MIC_INLINE void Sweep(const MICSweep *sweep, int first, int end, const PetscScal
   const MICSweepTask *task = &sweep->task[first];
   const Cursor        c    = {sweep->unit + task->unit, sweep->unit + sweep->task[end].unit,
                               (const char *)sweep->value + task->value * MICValueSize(narrow),
-                              (const char *)sweep->index + task->index * IndexSize(far)};
+                              (const char *)sweep->index + task->index * MICIndexSize(far)};
 
   if (!sweep->abreast) SweepNodes(c, b, t, sweep->backward, narrow, far);
   else if (sweep->backward) SweepSlices(sweep, c, b, t, x, true, narrow, far);

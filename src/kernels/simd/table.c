@@ -1,13 +1,5 @@
 #include "kernels/simd/table.h"
-#include "kernels/simd/basis.h"
-#include "kernels/simd/chain.h"
-#include "kernels/simd/dense.h"
-#include "kernels/simd/multiply.h"
-#include "kernels/simd/panel.h"
-#include "kernels/simd/scatter.h"
-#include "kernels/simd/substitute.h"
-#include "kernels/simd/transfer.h"
-#include "kernels/simd/vector.h"
+#include "kernels/simd/variants.h"
 
 const MICKernels MIC_PER_ISA(MICKernels) = {
     .multiply      = MIC_PER_ISA(MICMultiply),

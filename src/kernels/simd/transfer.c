@@ -1,5 +1,6 @@
+/* The transfers between two grids */
 /* Compiled once for each instruction set */
-#include "kernels/simd/transfer.h"
+#include "kernels/simd/variants.h"
 #include "kernels/simd/strip.h"
 
 #define AHEAD 255 /* members */

@@ -1,5 +1,6 @@
+/* Operations on vectors alone */
 /* Compiled once for each instruction set */
-#include "kernels/simd/vector.h"
+#include "kernels/simd/variants.h"
 #include "kernels/simd/strip.h"
 
 void MIC_PER_ISA(MICVectorUpdate)(const MICUpdate *update, PetscInt first, PetscInt end)

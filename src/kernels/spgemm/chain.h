@@ -8,11 +8,11 @@ typedef struct {
   MICSparse own, more;
   PetscInt  offset; /* is added to the columns of more */
   PetscInt  cols;
-} MICFactor;
+} MICOperand;
 
 /* left middle right + plus. The middle is absent if it has no starts, and so is plus. */
 typedef struct {
-  MICFactor        left, middle, right;
+  MICOperand       left, middle, right;
   const MICSparse *transposed; /* unless NULL, left.own is just the pattern of this one's transpose */
   MICSparse        plus;
 } MICChain;

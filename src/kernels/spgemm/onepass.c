@@ -76,13 +76,13 @@ static bool RunRows(void *context, MICWorker *me)
 
 bool MICChainMultiply(const MICChain *chain, const MICSettings *settings, MICResult *result)
 {
-  const PetscInt rows    = chain->left.own.rows;
-  const bool     mayFlow = (double)rows * (double)chain->right.cols >= (double)PETSC_MAX_INT;
+  const PetscInt rows        = chain->left.own.rows;
+  const bool     mayOverflow = (double)rows * (double)chain->right.cols >= (double)PETSC_MAX_INT;
 
   *result = (MICResult){rows, MICAllocateZeros((size_t)rows + 1, sizeof *result->row),
                         MICAllocateZeros((size_t)rows / MIC_PRODUCT_RUN + 1, sizeof *result->run), 0, 0};
   if (!result->row || !result->run) return false;
-  const PetscInt64 least = mayFlow ? LeastEntries(chain) : 0;
+  const PetscInt64 least = mayOverflow ? LeastEntries(chain) : 0;
 
   if (least >= PETSC_MAX_INT) result->entries = least;
   return MICTeamRun(MICProductThreads(&chain->left.own, settings->threads), RunRows,

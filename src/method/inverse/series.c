@@ -5,6 +5,7 @@
   B(t, s) is the sum over those paths from s to t of the product of C along the path, divided by A(s, s).
 */
 #include "method/inverse/series.h"
+#include "kernels/base/rank.h"
 #include "kernels/base/team.h"
 #include "method/inverse/storage.h"
 #include "method/walks/transitions.h"
@@ -32,11 +33,6 @@ static void Task(Tree *tree, PetscInt s, PetscScalar weight, PetscReal probabili
     Task(tree, step->target, weight * step->weight, probability * step->probability, depth - 1);
 }
 
-static int Ascending(const void *a, const void *b)
-{
-  return (*(const PetscInt *)a > *(const PetscInt *)b) - (*(const PetscInt *)a < *(const PetscInt *)b);
-}
-
 /* Sets start[i + 1] to the length of column i of B or, once there is room for its entries, fills that column */
 typedef struct {
   const MICSystem      *system;
@@ -51,7 +47,7 @@ static void RunRoot(const Pass *pass, Tree *tree, PetscInt i)
 
   tree->states = 0;
   Task(tree, pass->transitions->near.first + i, MICInverseDiagonal(pass->system, i), 1, pass->options->depth);
-  if (B->col) qsort(tree->state, (size_t)tree->states, sizeof *tree->state, Ascending);
+  if (B->col) qsort(tree->state, (size_t)tree->states, sizeof *tree->state, MICCompareIndices);
   else B->start[i + 1] = tree->states;
   for (PetscInt k = 0; k < tree->states; k++) {
     const PetscInt s = tree->state[k];

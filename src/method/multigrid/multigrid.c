@@ -52,7 +52,8 @@ static PetscErrorCode Doubt(MICHierarchy *H, const char **why)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* A trial's verdict stands for as long as the aggregates do */
+/* The aggregates, the packed patterns and the estimates serve again where they fit. A trial's verdict stands for as
+ * long as the aggregates do */
 static PetscErrorCode SetUp(void *state, const MICTask *task, MICOutcome *outcome)
 {
   Multigrid        *mg      = state;
@@ -62,6 +63,7 @@ static PetscErrorCode SetUp(void *state, const MICTask *task, MICOutcome *outcom
   MICSystem         ordered = {0};
 
   PetscFunctionBegin;
+  PetscCall(MICHierarchyDestroy(&mg->transpose));
   mg->precision = options->precision;
   /* A sparse inverse depends on the order, and is to be the same on any ranks */
   if (options->base != PC_MONTECARLO_BASE_INVERSE)
@@ -84,15 +86,6 @@ static PetscErrorCode SetUp(void *state, const MICTask *task, MICOutcome *outcom
   outcome->lasting = PETSC_TRUE;
   outcome->slowest = H->slowest;
   outcome->columns = MICSmootherColumns(&H->grid->smoother);
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* The aggregates, the packed patterns and the estimates serve again where they fit */
-static PetscErrorCode Refresh(void *state, const MICTask *task, MICOutcome *outcome)
-{
-  PetscFunctionBegin;
-  PetscCall(MICHierarchyDestroy(&((Multigrid *)state)->transpose));
-  PetscCall(SetUp(state, task, outcome));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -194,7 +187,7 @@ static PetscErrorCode Destroy(void *state)
 
 const MICMethod MICMultigridMethod = {.size           = sizeof(Multigrid),
                                       .setUp          = SetUp,
-                                      .refresh        = Refresh,
+                                      .refresh        = SetUp,
                                       .apply          = Apply,
                                       .applyTranspose = ApplyTranspose,
                                       .view           = View,

@@ -86,12 +86,14 @@ static PetscErrorCode SetJacobi(Polynomial *p, const MICTask *task, MICOutcome *
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* The packed patterns and the estimate serve again where they fit */
 static PetscErrorCode SetUp(void *state, const MICTask *task, MICOutcome *outcome)
 {
   Polynomial    *p    = state;
   const MICBase *base = &p->smoother.base;
 
   PetscFunctionBegin;
+  PetscCall(MICSmootherDestroy(&p->transpose));
   p->precision = task->candidate->options.precision;
   PetscCall(task->candidate->jacobi ? SetJacobi(p, task, outcome) : SetOnBase(p, task, outcome));
   outcome->hermitian = base->hermitian;
@@ -99,15 +101,6 @@ static PetscErrorCode SetUp(void *state, const MICTask *task, MICOutcome *outcom
   outcome->reordered = (PetscBool)(base->index != NULL);
   outcome->diagonal  = (PetscBool)(p->smoother.polynomial.count == 1 && !base->applied[MIC_LEFT]);
   outcome->columns   = MICSmootherColumns(&p->smoother);
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* The packed patterns and the estimate serve again where they fit */
-static PetscErrorCode Refresh(void *state, const MICTask *task, MICOutcome *outcome)
-{
-  PetscFunctionBegin;
-  PetscCall(MICSmootherDestroy(&((Polynomial *)state)->transpose));
-  PetscCall(SetUp(state, task, outcome));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -194,7 +187,7 @@ static PetscErrorCode Destroy(void *state)
 
 const MICMethod MICPolynomialMethod = {.size           = sizeof(Polynomial),
                                        .setUp          = SetUp,
-                                       .refresh        = Refresh,
+                                       .refresh        = SetUp,
                                        .apply          = Apply,
                                        .applyTranspose = ApplyTranspose,
                                        .distrust       = Distrust,

@@ -121,28 +121,50 @@ static PetscErrorCode GivenDestroy(Given *given)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Whether there are several fields, which share out each rank's rows. A DM may belong to another matrix. */
+static PetscErrorCode Covers(const Given *given, PetscLayout layout, PetscBool *covers)
+{
+  PetscInt rows = 0;
+  int      fits = given->count > 1;
+
+  PetscFunctionBegin;
+  for (PetscInt k = 0; k < given->count; k++) {
+    PetscInt n, least, most;
+
+    PetscCall(ISGetLocalSize(given->is[k], &n));
+    PetscCall(ISGetMinMax(given->is[k], &least, &most));
+    rows += n;
+    if (n && (least < layout->rstart || most >= layout->rend)) fits = 0;
+  }
+  fits = fits && rows == layout->n;
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &fits, 1, MPI_INT, MPI_LAND, layout->comm));
+  *covers = (PetscBool)fits;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* A nest's blocks, else a DM's fields, else the unknowns of a block */
 static PetscErrorCode GivenCreate(Mat A, DM dm, Given *given)
 {
   const PetscLayout layout = A->rmap;
-  PetscInt          rows   = 0, size, columns;
-  PetscBool         nested;
+  PetscBool         nested, staggered, covers;
 
   PetscFunctionBegin;
   *given = (Given){0};
   PetscCall(PetscObjectTypeCompare((PetscObject)A, MATNEST, &nested));
+  PetscCall(PetscObjectTypeCompare((PetscObject)dm, DMSTAG, &staggered));
   if (nested) {
-    PetscCall(MatNestGetSize(A, &given->count, &columns));
+    PetscCall(MatNestGetSize(A, &given->count, NULL));
     PetscCall(PetscMalloc1(given->count, &given->is));
     PetscCall(MatNestGetISs(A, given->is, NULL));
     for (PetscInt k = 0; k < given->count; k++) PetscCall(PetscObjectReference((PetscObject)given->is[k]));
-    given->nest = columns == given->count ? A : NULL;
-  } else if (dm) PetscCall(DMCreateFieldDecomposition(dm, &given->count, NULL, &given->is, NULL));
-  for (PetscInt k = 0; k < given->count; k++) {
-    PetscCall(ISGetSize(given->is[k], &size));
-    rows += size;
+    given->nest = A;
+  } else if (dm && !staggered) { /* one that is not set up refuses; so may DMSTAG, and leak */
+    PetscCall(PetscPushErrorHandler(PetscReturnErrorHandler, NULL));
+    if (DMCreateFieldDecomposition(dm, &given->count, NULL, &given->is, NULL)) *given = (Given){0};
+    PetscCall(PetscPopErrorHandler());
   }
-  if (given->count > 1 && rows == layout->N) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(Covers(given, layout, &covers));
+  if (covers) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(GivenDestroy(given));
   PetscCall(MatGetBlockSize(A, &given->count));
   PetscCall(PetscMalloc1(given->count, &given->is));
@@ -160,11 +182,8 @@ static PetscErrorCode Align(PetscLayout layout, IS is, PetscBool imposed, MICFie
   PetscFunctionBegin;
   PetscCall(ISGetLocalSize(is, &n));
   PetscCall(ISGetIndices(is, &row));
-  for (PetscInt k = 0; k < n; k++) {
-    PetscCheck(row[k] >= layout->rstart && row[k] < layout->rend, PETSC_COMM_SELF, PETSC_ERR_ARG_OUTOFRANGE,
-               "A field has row %" PetscInt_FMT " of the matrix, which another rank owns", row[k]);
+  for (PetscInt k = 0; k < n; k++)
     lead += (f->role[row[k] - layout->rstart] == MIC_CONSTRAINT) - (f->role[row[k] - layout->rstart] == MIC_PRIMARY);
-  }
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &lead, 1, MPIU_INT, MPI_SUM, layout->comm));
   *role = imposed || lead > 0 ? MIC_CONSTRAINT : MIC_PRIMARY;
   for (PetscInt k = 0; k < n; k++) {

@@ -4,7 +4,7 @@
 #include "dist/neighbourhood.h"
 #include "method/survey.h"
 
-/* From state s to target[k], for start[s] <= k < start[s + 1], in descending probability */
+/* From state s to step[k].target, for start[s] <= k < start[s + 1], in descending probability */
 typedef struct {
   PetscInt    target;
   PetscReal   probability; /* almost optimal */

@@ -1,6 +1,0 @@
-/* The product of a tile of slices and a vector */
-#pragma once
-
-#include "kernels/simd/lanes.h"
-
-MICTileKernel MIC_PER_ISA(MICMultiplySlices);
