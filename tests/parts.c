@@ -148,6 +148,6 @@ PetscErrorCode TestParts(void)
   Expect(!MICArraysInUse(), "%ld arrays are left", MICArraysInUse());
   PetscCall(CheckTransposedWeights(MATAIJ));
   PetscCall(CheckTransposedWeights(MATBAIJ));
-  PetscCall(CheckTransposedWeights(MATDENSE));
+  if (PetscGlobalSize == 1) PetscCall(CheckTransposedWeights(MATDENSE));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

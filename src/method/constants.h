@@ -25,6 +25,8 @@
 #define PLAIN_SKEW    1e-3
 /* The inner solves of a Schur complement blur its symmetry; for a shell that decides no more than the weights */
 #define SHELL_SKEW 1e-4
+/* From so many entries on, what a first set-up has freed is worth handing back to the system */
+#define MANY_ENTRIES 1000000
 /* Rows that vote on the size of a node or on a scaling: more cost time, and fewer let a boundary win */
 #define VOTERS 256
 

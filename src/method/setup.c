@@ -188,6 +188,7 @@ static PetscErrorCode Set(MICPreconditioner *M, const MICHints *hints, const MIC
   if (!MICFailed(&M->failure)) PetscCall(ChooseAndBuild(M, &task));
   MICFree(modes.value);
   PetscCall(MICSystemDestroy(&system));
+
   for (int k = 0; k < M->refusals; k++) setBack = setBack || M->refusal[k].name == M->setback.name;
   if (!setBack) MICImprintFree(&M->imprint);
   if (!MICFailed(&M->failure)) PetscFunctionReturn(PETSC_SUCCESS);

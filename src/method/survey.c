@@ -445,6 +445,11 @@ PetscErrorCode MICSystemDropZeros(MICSystem *system, PetscInt node)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+void MICReleasePages(const MICSystem *system)
+{
+  if (MICRowsCount(&system->rows, 0, system->layout->n) > MANY_ENTRIES) MICReleaseFreePages();
+}
+
 PetscErrorCode MICSystemDestroy(MICSystem *system)
 {
   PetscFunctionBegin;

@@ -59,6 +59,7 @@ PetscErrorCode MICSystemCreateLike(const MICSystem *, MICRows *, const PetscScal
                                    PetscBool *sound);
 PetscErrorCode MICSystemSymmetrize(MICSystem *);               /* replaces rounded rows by their Hermitian part */
 PetscErrorCode MICSystemDropZeros(MICSystem *, PetscInt node); /* if there are many */
+void           MICReleasePages(const MICSystem *); /* that are free, if it is large: they would else add to the peak */
 PetscErrorCode MICSystemDestroy(MICSystem *);
 
 /* Entry i of D^-1 */

@@ -121,6 +121,7 @@ static PetscErrorCode TryShift(Factor *f, const MICSystem *system, const MICFlow
 
   PetscFunctionBegin;
   PetscCall(Factorise(system, flow, shift, dominant ? 0 : LEAST_PIVOT, &F));
+  if (flow->old && !f->packed) MICReleasePages(system);
   int broken = F.broken;
 
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &broken, 1, MPI_INT, MPI_LOR, system->layout->comm));
@@ -139,10 +140,11 @@ static PetscErrorCode TryShift(Factor *f, const MICSystem *system, const MICFlow
 static PetscErrorCode AddHalves(MICBase *base, const MICSystem *system, PETSC_UNUSED const MICOptions *options,
                                 PETSC_UNUSED MICFailure *failure)
 {
-  Factor *f     = base->data;
-  MICFlow flow  = {0};
-  bool    sound = false;
-  double  entries;
+  Factor    *f     = base->data;
+  MICFlow    flow  = {0};
+  bool       sound = false;
+  const bool first = !f->packed;
+  double     entries;
 
   PetscFunctionBegin;
   PetscCall(PetscLogEventBegin(MIC_Factor, 0, 0, 0, 0));
@@ -156,6 +158,7 @@ static PetscErrorCode AddHalves(MICBase *base, const MICSystem *system, PETSC_UN
     if (!sound) base->shift = PetscMax(FIRST_SHIFT, base->shift * PetscMax(SHIFT_GROWTH, base->shift));
   }
   MICFlowFree(&flow);
+  if (f->alongFlow && first) MICReleasePages(system);
   PetscCall(PetscFPTrapPop());
   PetscCallMPI(MPI_Allreduce(&f->entries, &entries, 1, MPI_DOUBLE, MPI_SUM, system->layout->comm));
   base->cost               = entries / PetscMax(1, system->survey.entries);

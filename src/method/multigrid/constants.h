@@ -17,8 +17,6 @@
 #define LEAST_SHARE 500
 /* The largest share over the mean, from which moving aggregates pays */
 #define UNEVEN_SHARES 1.25
-/* From so many entries on, what aggregation has freed is worth handing back to the system */
-#define MANY_ENTRIES 1000000
 /* What is left of a mode that the earlier ones span */
 #define DEPENDENT (1e6 * PETSC_MACHINE_EPSILON)
 

@@ -56,11 +56,6 @@ static PetscErrorCode Coarsen(const MICTransfer *transfer, MICGrid *grid, MICRow
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static void ReleasePages(const MICSystem *system)
-{
-  if (MICRowsCount(&system->rows, 0, system->layout->n) > MANY_ENTRIES) MICReleaseFreePages();
-}
-
 /* The least and the mean energy of the aggregates over their mass, without those that are null vectors */
 static PetscErrorCode WeighAggregates(const MICStage *stage, PetscReal *least, PetscReal *mean)
 {
@@ -134,7 +129,7 @@ static PetscErrorCode AddGrid(MICHierarchy *H, MICStage *stage, const MICOptions
   /* Aggregates come before the packed copies, so that a first set-up never needs memory for both at once */
   if (!last)
     PetscCall(MICAggregate(system, &stage->modes, &grid->origin, &grid->aggregates, &H->keptAggregates, &sums));
-  if (grid == H->grid && !H->keptAggregates) ReleasePages(system);
+  if (grid == H->grid && !H->keptAggregates) MICReleasePages(system);
   const MICBaseOps *base = grid == H->grid ? H->base : &MICDiagonalBase;
 
   PetscCall(MICGridSetMatrix(grid, system, base));
@@ -185,7 +180,7 @@ PetscErrorCode MICHierarchySet(MICHierarchy *H, const MICSystem *system, MICMode
     PetscCall(StageDestroy(&stage));
   }
   for (int g = H->grids; g < MIC_MOST_GRIDS; g++) PetscCall(MICGridDestroy(&H->grid[g]));
-  if (!H->keptAggregates) ReleasePages(system);
+  if (!H->keptAggregates) MICReleasePages(system);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -40,6 +40,7 @@ static PetscErrorCode SetUp(void *state, const MICTask *task, MICOutcome *outcom
 {
   MICSaddle      *s        = state;
   const PetscBool definite = (PetscBool)(task->given->needs == MIC_NEEDS_DEFINITE);
+  const bool      first    = !s->order;
   MICFields       fields;
 
   PetscFunctionBegin;
@@ -55,6 +56,7 @@ static PetscErrorCode SetUp(void *state, const MICTask *task, MICOutcome *outcom
     PetscCall(MICSaddleSetBlocks(s, task, &fields, &outcome->declined));
   } else outcome->declined = "the rows do not split into a field and its constraints";
   PetscCall(MICFieldsDestroy(&fields));
+  if (first && s->order) MICReleasePages(task->system);
   outcome->hermitian  = (PetscBool)(definite && s->primary.outcome.hermitian);
   outcome->restrained = s->primary.outcome.restrained;
   outcome->sign       = 1;
