@@ -146,7 +146,7 @@ static PetscErrorCode Covers(const Given *given, PetscLayout layout, PetscBool *
 static PetscErrorCode GivenCreate(Mat A, DM dm, Given *given)
 {
   const PetscLayout layout = A->rmap;
-  PetscBool         nested, staggered, covers;
+  PetscBool         nested, staggered, covers = PETSC_FALSE;
 
   PetscFunctionBegin;
   *given = (Given){0};
