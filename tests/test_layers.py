@@ -31,7 +31,7 @@ def test_modules_form_no_circle():
 
 
 def test_a_module_has_its_own_header():
-    """Unless all that it gives is public, or it implements an interface, or is one of the kernels of an instruction set."""
+    """Unless all that it gives is public, or it implements an interface, or it is a kernel of an instruction set."""
     only_public = {"petscmic.c", "mat/balance.c", "pc/accessors.c"}
     implements = re.compile(r"^const MIC(Method|Coarsening|Transfer) |^#include .kernels/simd/variants.h", re.M)
     bare = {n for n, text in SOURCES.items() if n[-1] == "c" and f"{n[:-1]}h" not in includes(text)}
