@@ -69,6 +69,7 @@ typedef struct {
   Mat       aij;
   Vec       b;
   PetscBool cg, symmetric;
+  bool      indefinite;                 /* as CG has found */
   PetscBool hindsight;                  /* all peers are one league */
   IS        field[2];                   /* of a saddle point whose diagonal shows it */
   double    best[APART + 1], bestLater; /* of each league, and of the multigrid peers' later solves */
@@ -146,7 +147,7 @@ static double Allowance(const Candidate *c, const Problem *p)
 /* Where a peer would end the program, or give the solution of another system */
 static bool Suits(const Candidate *c, const Problem *p)
 {
-  if (!strcmp(c->name, "cholmod")) return p->cg && PetscGlobalSize == 1;
+  if (!strcmp(c->name, "cholmod")) return p->cg && !p->indefinite && PetscGlobalSize == 1;
   if (c->league == DIRECT) return p->symmetric == (strstr(c->name, PCCHOLESKY) != NULL);
   if (c->league == BLOCKS) return p->field[1];
   return c->league != MULTIGRID || !p->field[1];
@@ -306,6 +307,9 @@ int main(int argc, char **argv)
       PetscCallMPI(MPI_Bcast(&result[k], sizeof result[k], MPI_BYTE, 0, WORLD));
       *best = PetscMin(*best, Total(&result[k].outcome));
       if (c->league == MULTIGRID && result[k].later > 0) p.bestLater = PetscMin(p.bestLater, result[k].later);
+      const KSPConvergedReason reason = result[k].outcome.reason;
+
+      if (reason == KSP_DIVERGED_INDEFINITE_MAT || (!k && reason == KSP_DIVERGED_INDEFINITE_PC)) p.indefinite = true;
       spent += result[k].outcome.setUp + result[k].outcome.solve;
     }
   for (int k = 0; k < COUNT(candidates) && weigh; k++)
