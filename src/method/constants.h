@@ -27,6 +27,8 @@
 #define SHELL_SKEW 1e-4
 /* From so many entries on, what a first set-up has freed is worth handing back to the system */
 #define MANY_ENTRIES 1000000
+/* Unknowns of a node that are looked for in a pattern: those of a shell */
+#define LARGEST_NODE 6
 /* Rows that vote on the size of a node or on a scaling: more cost time, and fewer let a boundary win */
 #define VOTERS 256
 

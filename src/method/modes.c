@@ -1,8 +1,7 @@
 #include "method/modes.h"
 #include "method/constants.h"
 
-#define LARGEST_NODE 6    /* that is looked for in a pattern */
-#define LONGEST_ROW  1024 /* that votes */
+#define LONGEST_ROW 1024 /* that votes */
 
 static bool HasWholeNodes(PetscInt length, const PetscInt col[], PetscInt size)
 {

@@ -9,8 +9,6 @@
 #include "method/saddle/constants.h"
 #include "method/saddle/signs.h"
 
-#define LARGEST_NODE 6
-
 typedef enum { LONE, HOLLOW, POSITIVE, NEGATIVE, KINDS } Kind; /* of a row, by its diagonal */
 
 static Kind Classify(const MICRows *rows, PetscInt i)
