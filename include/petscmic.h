@@ -14,6 +14,7 @@
 #define MATSOLVERMIC       "mic"
 #define MATORDERINGMICFLOW "micflow"
 #define PCMONTECARLO       "montecarlo"
+#define KSPMICAUTO         "micauto"
 #define KSPMICCG           "miccg"
 #define KSPMICGMRES        "micgmres"
 
@@ -322,5 +323,21 @@ PETSC_EXTERN PetscErrorCode PCMonteCarloGetSampling(PC, PCMonteCarloSampling *);
 /* The most vectors that KSPMICGMRES makes and orthogonalises at once */
 PETSC_EXTERN PetscErrorCode KSPMICGMRESSetSteps(KSP, PetscInt);
 PETSC_EXTERN PetscErrorCode KSPMICGMRESGetSteps(KSP, PetscInt *);
+
+/* Whether KSPMICAUTO solves to rounding, as a factorisation would */
+PETSC_EXTERN PetscErrorCode KSPMICAutoSetAccurate(KSP, PetscBool);
+PETSC_EXTERN PetscErrorCode KSPMICAutoGetAccurate(KSP, PetscBool *);
+
+/* The package of its exact factorisation */
+typedef enum {
+  KSP_MICAUTO_FACTOR_AUTO,
+  KSP_MICAUTO_FACTOR_NONE,
+  KSP_MICAUTO_FACTOR_PETSC,
+  KSP_MICAUTO_FACTOR_CHOLMOD,
+  KSP_MICAUTO_FACTOR_UMFPACK,
+  KSP_MICAUTO_FACTOR_MUMPS
+} KSPMICAutoFactor;
+PETSC_EXTERN PetscErrorCode KSPMICAutoSetFactor(KSP, KSPMICAutoFactor);
+PETSC_EXTERN PetscErrorCode KSPMICAutoGetFactor(KSP, KSPMICAutoFactor *);
 
 #endif

@@ -3,6 +3,8 @@
 #include "hooks/preonly.h"
 #include "hooks/retype.h"
 #include "host.h"
+#include "ksp/auto/candidates.h"
+#include "ksp/auto/micauto.h"
 #include "ksp/cg/miccg.h"
 #include "ksp/gmres/micgmres.h"
 #include "mat/factor.h"
@@ -42,7 +44,7 @@ static PetscErrorCode PetscMICFinalizePackage(void)
   A program that links the library calls this right after `PetscInitialize()`. Loading by -dll_append calls it too,
   and a second call does nothing.
 
-.seealso: `MATMICCSR`, `MATSOLVERMIC`, `PCMONTECARLO`, `KSPMICCG`, `KSPMICGMRES`
+.seealso: `MATMICCSR`, `MATSOLVERMIC`, `PCMONTECARLO`, `KSPMICAUTO`, `KSPMICCG`, `KSPMICGMRES`
 @*/
 PetscErrorCode PetscMICInitializePackage(void)
 {
@@ -63,6 +65,7 @@ PetscErrorCode PetscMICInitializePackage(void)
                         MIC_NEWEST_TESTED));
   PetscCall(MatOrderingRegister(MATORDERINGMICFLOW, MatGetOrdering_MICFlow));
   PetscCall(PCRegister(PCMONTECARLO, PCCreate_MonteCarlo));
+  PetscCall(KSPRegister(KSPMICAUTO, KSPCreate_MICAuto));
   PetscCall(KSPRegister(KSPMICCG, KSPCreate_MICCG));
   PetscCall(KSPRegister(KSPMICGMRES, KSPCreate_MICGMRES));
   PetscCall(PetscLogEventRegister("MICPack", MAT_CLASSID, &MIC_Pack));
@@ -73,6 +76,7 @@ PetscErrorCode PetscMICInitializePackage(void)
   PetscCall(PetscLogEventRegister("MICLump", PC_CLASSID, &MIC_Aggregate));
   PetscCall(PetscLogEventRegister("MICCoarseSums", PC_CLASSID, &MIC_Sums));
   PetscCall(PetscLogEventRegister("MICCycle", PC_CLASSID, &MIC_Cycle));
+  PetscCall(PetscLogEventRegister("MICExact", PC_CLASSID, &MIC_Exact));
   PetscCall(PetscOptionsHasName(NULL, NULL, "-malloc_dump", &dumps));
   PetscCall(PetscRegisterFinalize(PetscMICFinalizePackage));
   PetscFunctionReturn(PETSC_SUCCESS);

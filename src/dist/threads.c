@@ -23,8 +23,7 @@ static long SlurmRanks(const char list[])
   }
 }
 
-/* The ranks on this node as the launcher states them, or 0. Asking MPI would be collective. */
-static long LocalRanks(void)
+long MICLocalRanks(void)
 {
   static const char *const names[] = {"OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS", "MV2_COMM_WORLD_LOCAL_SIZE",
                                       "PALS_LOCAL_SIZE"};
@@ -61,7 +60,7 @@ int MICDefaultThreads(void)
   if (getenv("OMP_NUM_THREADS") || omp_get_max_threads() != cores) return omp_get_max_threads();
   MPI_Comm_size(MPI_COMM_WORLD, &ranks);
   if (ranks == 1) return cores;
-  const long local = LocalRanks();
+  const long local = MICLocalRanks();
   const int  pool  = LauncherCores();
   return local > 0 ? (int)PetscMax(1, PetscMin(cores, PetscMax(cores, pool) / local)) : 1;
 }

@@ -6,7 +6,8 @@
 #include <petscmic.h>
 #include "hooks/preonly.h"
 #include "dist/attach.h"
-#include "ksp/accurate.h"
+#include "hooks/standin.h"
+#include "pc/setup.h"
 
 #define MARK "petscmic_factorisation"
 
@@ -46,13 +47,22 @@ static PCType Replaced(KSP ksp)
   return type && !strcmp(type, PCMONTECARLO) && ksp->guess_zero ? MICAttached((PetscObject)ksp->pc, MARK) : NULL;
 }
 
+/* This comes before PCSetUp(), so that micauto gets to say what is built */
+static PetscErrorCode KSPSetUp_ExactPreonly(KSP ksp)
+{
+  PetscFunctionBegin;
+  if (ksp->pc && Replaced(ksp)) (void)PCMonteCarloSteer(ksp->pc);
+  PetscCall(base.setup(ksp));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode KSPSolve_ExactPreonly(KSP ksp)
 {
   PetscFunctionBegin;
   if (!Replaced(ksp)) PetscFunctionReturn(base.solve(ksp));
   ksp->its    = 1;
   ksp->reason = KSP_CONVERGED_ITS;
-  PetscCall(KSPMICSolveAccurately(ksp, Replaced(ksp), ksp->vec_rhs, ksp->vec_sol));
+  PetscCall(MICStandInSolve(ksp, Replaced(ksp), ksp->vec_rhs, ksp->vec_sol));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -67,7 +77,7 @@ static PetscErrorCode KSPMatSolve_ExactPreonly(KSP ksp, Mat B, Mat X)
 
     PetscCall(MatDenseGetColumnVecRead(B, j, &b));
     PetscCall(MatDenseGetColumnVecWrite(X, j, &x));
-    PetscCall(KSPMICSolveAccurately(ksp, Replaced(ksp), b, x));
+    PetscCall(MICStandInSolve(ksp, Replaced(ksp), b, x));
     PetscCall(MatDenseRestoreColumnVecWrite(X, j, &x));
     PetscCall(MatDenseRestoreColumnVecRead(B, j, &b));
   }
@@ -81,7 +91,7 @@ static PetscErrorCode KSPView_ExactPreonly(KSP ksp, PetscViewer viewer)
   PetscFunctionBegin;
   if (base.view) PetscCall(base.view(ksp, viewer));
   PetscCall(PetscObjectTypeCompare((PetscObject)viewer, PETSCVIEWERASCII, &ascii));
-  if (ascii && ksp->pc && Replaced(ksp)) PetscCall(KSPMICViewAccurate(ksp, viewer));
+  if (ascii && ksp->pc && Replaced(ksp)) PetscCall(MICStandInView(ksp, viewer));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -90,6 +100,8 @@ static PetscErrorCode KSPCreate_ExactPreonly(KSP ksp)
   PetscFunctionBegin;
   PetscCall(createPreonly(ksp));
   base               = *ksp->ops;
+  ksp->ops->setup    = KSPSetUp_ExactPreonly;
+  ksp->ops->reset    = MICStandInReset;
   ksp->ops->solve    = KSPSolve_ExactPreonly;
   ksp->ops->matsolve = KSPMatSolve_ExactPreonly;
   ksp->ops->view     = KSPView_ExactPreonly;

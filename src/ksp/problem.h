@@ -14,6 +14,12 @@ typedef struct {
   MICStopping stopping; /* likewise */
 } MICProblem;
 
+/* Of miccg or micgmres, whose data start with it */
+static inline MICProblem *KSPMICProblem(KSP ksp)
+{
+  return ksp->data;
+}
+
 /* Runs a solve, with OpenBLAS's pool out of the way of our threads. It may overwrite the first work vector. */
 PetscErrorCode KSPMICSolve(KSP, MICProblem *, PetscErrorCode (*solve)(KSP));
 PetscErrorCode KSPMICReset(MICProblem *);

@@ -47,6 +47,8 @@ PetscErrorCode MICResidualSet(MICResidual *s, Mat A, PetscBool transposed)
   PetscCall(MatMICCSRGetSettings(A, &s->settings));
   PetscCall(MatCreateVecs(A, &s->weight, &s->r));
   PetscCall(MICMatIsAIJ(A, &aij));
+  PetscCall(MICMatHasRowSizes(A, &s->sized));
+  if (!s->sized) PetscFunctionReturn(VecSet(s->weight, 1));
   if (!aij && transposed) PetscCall(MatTranspose(A, MAT_INITIAL_MATRIX, &turned));
   PetscCall(aij ? MultiplyModuli(s, NULL, s->weight) : MatGetRowMaxAbs(turned ? turned : A, s->weight, NULL));
   PetscCall(MatDestroy(&turned));
@@ -87,19 +89,30 @@ PetscErrorCode MICResidualNorm(const MICResidual *s, Vec V, PetscReal *norm)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MICResidualNoise(const MICResidual *s, Vec b, Vec x, PetscReal *noise)
+PetscErrorCode MICResidualBound(const MICResidual *s, Vec x, Vec bound)
 {
-  PetscReal ofProduct;
   PetscBool aij;
-  Vec       product;
 
   PetscFunctionBegin;
   PetscCall(MICMatIsAIJ(s->A, &aij));
+  if (aij) PetscFunctionReturn(MultiplyModuli(s, x, bound));
+  PetscCall(VecPointwiseDivide(bound, x, s->weight));
+  PetscCall(VecAbs(bound));
+  PetscCall(VecScale(bound, ROW_OVER_LARGEST));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MICResidualNoise(const MICResidual *s, Vec b, Vec x, PetscReal *noise)
+{
+  PetscReal ofProduct;
+  Vec       product;
+
+  PetscFunctionBegin;
   PetscCall(VecDuplicate(s->r, &product));
-  PetscCall(aij ? MultiplyModuli(s, x, product) : VecPointwiseDivide(product, x, s->weight));
+  PetscCall(MICResidualBound(s, x, product));
   PetscCall(MICResidualNorm(s, product, &ofProduct));
   PetscCall(VecDestroy(&product));
   PetscCall(MICResidualNorm(s, b, noise));
-  *noise += (aij ? 1 : ROW_OVER_LARGEST) * ofProduct;
+  *noise += ofProduct;
   PetscFunctionReturn(PETSC_SUCCESS);
 }

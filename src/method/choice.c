@@ -251,6 +251,16 @@ static void AddOneLevel(Chooser *c)
   }
 }
 
+static bool NearlySolvedByConstants(const MICSurvey *s)
+{
+  return s->defect < MICUnder(NEARLY_NULL) * PetscMax(1, s->breadth / 2);
+}
+
+PetscBool MICKnowsSlowModes(const MICSurvey *s)
+{
+  return (PetscBool)(s->hasModes || (NearlySolvedByConstants(s) && s->breadth < MICUnder(BROAD)));
+}
+
 static bool Lists(const Chooser *c, PCMonteCarloType type)
 {
   for (int k = 0; k < c->choice.count; k++)
@@ -258,12 +268,19 @@ static bool Lists(const Chooser *c, PCMonteCarloType type)
   return false;
 }
 
+/* What comes after grids and factors needs an estimate or a snapshot, which a short solve does not repay */
+static bool IsThrifty(const MICSurvey *s, const MICOptions *given)
+{
+  const bool modal = s->hasModes && MICMayUseGrids(s, given);
+
+  return given->thrift && !given->nesting && !modal && (s->radius > DOMINANT || s->entries <= FEW_ENTRIES);
+}
+
 static void AddAutomatic(Chooser *c)
 {
   const MICSurvey *s    = c->survey;
-  const bool       near = s->defect < MICUnder(NEARLY_NULL) * PetscMax(1, s->breadth / 2),
-             grids      = MICMayUseGrids(s, c->given);
-  const char *why       = PlainlyPolynomial(s, c->given);
+  const bool       near = NearlySolvedByConstants(s), grids = MICMayUseGrids(s, c->given);
+  const char      *why = PlainlyPolynomial(s, c->given);
 
   if (why) {
     Add(c, UNIFORM, why);
@@ -271,8 +288,7 @@ static void AddAutomatic(Chooser *c)
   }
 
   if (IsTransport(s)) AddFactorOnTrial(c, "the links run one way, as under transport");
-  if (grids && near && Least(s) < Hard(s, c->given) &&
-      (s->breadth < MICUnder(BROAD) || s->hasModes || c->given->nesting))
+  if (grids && near && Least(s) < Hard(s, c->given) && (MICKnowsSlowModes(s) || c->given->nesting))
     AddGridsForConstants(c);
 
   if (c->given->base == INVERSE || c->given->base == FACTOR) {
@@ -282,6 +298,11 @@ static void AddAutomatic(Chooser *c)
   }
   if (!s->hermitian && !near && s->breadth > MICUnder(OUTWEIGHED) && !IsTransport(s))
     AddFactorOnTrial(c, "the links outweigh the diagonal");
+  if (IsThrifty(s, c->given)) {
+    if (c->given->thrift == MIC_THRIFT_FACTOR && !Lists(c, UNIFORM) && c->given->base == PC_MONTECARLO_BASE_AUTO)
+      AddOnBase(c, UNIFORM, FACTOR, "Jacobi was too slow, and this is the next cheapest to set up");
+    return;
+  }
   /* The survey's coupling depends on the scaling, unless the diagonal dominates; a Hermitian matrix has a better one */
   if (s->hermitian && s->radius > DOMINANT) {
     if (!c->spectrum->steps) {
@@ -309,6 +330,7 @@ MICChoice MICChoose(const MICSurvey *s, const MICSpectrum *e, const MICOptions *
   else if (!s->hasEntries) Add(&c, UNIFORM, "the matrix gives products but no entries");
   else if (MICGivenOptions(given) & (MIC_OPTIONS_STOPS | MIC_OPTIONS_SUM)) Add(&c, PRUNED, "its options are given");
   else AddAutomatic(&c);
-  if (MICIsAutomatic(given) && !distrust && !c.choice.question.steps) AddJacobi(&c, "it is always safe");
+  if (MICIsAutomatic(given) && !distrust && !c.choice.question.steps)
+    AddJacobi(&c, given->thrift ? "it costs nothing to try" : "it is always safe");
   return c.choice;
 }

@@ -31,6 +31,9 @@ const char *MICDistrustMatrix(const MICSurvey *, MICNeeds);
 const char *MICSuspectSaddle(const MICSurvey *, const MICOptions *given);
 PetscBool   MICHasFlow(const MICSurvey *); /* along which a factor is best ordered */
 
+PetscBool
+MICKnowsSlowModes(const MICSurvey *); /* the constants, or those that are given, so that grids can carry them */
+
 /* Which parts of the survey the choice will read */
 PetscBool MICNeedsMirrors(const MICSurvey *);
 PetscBool MICNeedsExpansion(const MICSurvey *, const MICOptions *given);

@@ -16,6 +16,9 @@ typedef enum {
   MIC_NEEDS_DEFINITE   /* and takes any symmetric matrix, with M positive definite */
 } MICNeeds;
 
+/* A solver that watches can ask for more later. So what stands in for a method of one level may then be cheaper. */
+typedef enum { MIC_NO_THRIFT, MIC_THRIFT_JACOBI, MIC_THRIFT_FACTOR } MICThrift;
+
 typedef struct {
   PCMonteCarloType      type;
   PCMonteCarloBase      base;
@@ -26,6 +29,7 @@ typedef struct {
   PetscInt              grids, degree, depth, fill, walks, seed; /* all but seed may be PETSC_DECIDE */
   PetscReal             threshold;                               /* likewise */
   int                   nesting;                                 /* in how many saddle points this is a block */
+  MICThrift             thrift;
   MICNeeds              needs; /* of the last KSP; before any, those of PETSc's default */
 } MICOptions;
 

@@ -124,7 +124,8 @@ static PetscErrorCode Try(MICPreconditioner *M, const MICTask *task, MICRefusal 
 
   PetscFunctionBegin;
   *refusal = M->setback;
-  if (MICCandidateName(candidate) == M->setback.name) PetscCall(MICHasDrifted(&M->imprint, task->system, &due));
+  if (MICCandidateName(candidate) == M->setback.name && !MICNamesType(task->given))
+    PetscCall(MICHasDrifted(&M->imprint, task->system, &due));
   if (!due) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(Build(M, MICTypeGet(candidate->options.type), *task));
   *refusal = (MICRefusal){MICCandidateName(candidate), M->outcome.declined};

@@ -263,24 +263,32 @@ static PetscErrorCode SurveyEntries(MICSystem *system, MICFailure *failure)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Some types have the operation and refuse it, as a product of matrices does */
+PetscErrorCode MICMatGetDiagonalOrOnes(Mat A, Vec diagonal)
+{
+  PetscBool has;
+
+  PetscFunctionBegin;
+  PetscCall(MatHasOperation(A, MATOP_GET_DIAGONAL, &has));
+  PetscCall(PetscPushErrorHandler(PetscReturnErrorHandler, NULL));
+  const PetscErrorCode code = has ? MatGetDiagonal(A, diagonal) : PETSC_ERR_SUP;
+  PetscCall(PetscPopErrorHandler());
+  PetscCall(code == PETSC_ERR_SUP || code == PETSC_ERR_ARG_WRONGSTATE ? VecSet(diagonal, 1) : code);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* A matrix that only multiplies, and perhaps gives its diagonal; else that is taken as 1 */
 static PetscErrorCode SurveyShell(MICSystem *system, MICFailure *failure)
 {
 
   PetscReal          skew = 1;
   Tally              all  = EmptyTally();
-  PetscBool          hasDiagonal;
   Vec                diagonal;
   const PetscScalar *d;
 
   PetscFunctionBegin;
   PetscCall(MatCreateVecs(system->mat, NULL, &diagonal));
-  PetscCall(MatHasOperation(system->mat, MATOP_GET_DIAGONAL, &hasDiagonal));
-  /* Some types have the operation and refuse it, as a product of matrices does */
-  PetscCall(PetscPushErrorHandler(PetscReturnErrorHandler, NULL));
-  const PetscErrorCode code = hasDiagonal ? MatGetDiagonal(system->mat, diagonal) : PETSC_ERR_SUP;
-  PetscCall(PetscPopErrorHandler());
-  PetscCall(code == PETSC_ERR_SUP || code == PETSC_ERR_ARG_WRONGSTATE ? VecSet(diagonal, 1) : code);
+  PetscCall(MICMatGetDiagonalOrOnes(system->mat, diagonal));
   PetscCall(VecGetArrayRead(diagonal, &d));
   PetscCall(PetscArraycpy(system->scale, d, system->layout->n));
   for (PetscInt i = 0; i < system->layout->n; i++)
@@ -313,7 +321,7 @@ static PetscErrorCode IsStored(Mat A, PetscBool *stored)
 }
 
 /* A square nest has entries if all its blocks give their rows, or are the transposes of such */
-static PetscErrorCode HasEntries(Mat A, PetscBool *has)
+PetscErrorCode MICMatHasEntries(Mat A, PetscBool *has)
 {
   PetscInt  rows, cols;
   PetscBool nested, turned;
@@ -342,7 +350,7 @@ PetscErrorCode MICSystemCreate(Mat A, const MICSettings *settings, MICSystem *sy
 
   PetscFunctionBegin;
   PetscCall(MICMatIsAIJ(A, &aij));
-  PetscCall(HasEntries(A, &stored));
+  PetscCall(MICMatHasEntries(A, &stored));
   int assembled = A->assembled || !stored;
 
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &assembled, 1, MPI_INT, MPI_LAND, A->rmap->comm));

@@ -51,6 +51,9 @@ typedef struct {
   MICSurvey    survey;
 } MICSystem;
 
+PetscErrorCode MICMatHasEntries(Mat, PetscBool *); /* so that it converts to AIJ */
+PetscErrorCode MICMatGetDiagonalOrOnes(Mat, Vec);
+
 /* Of a square matrix of any type. Destroy the system after a failure too. */
 PetscErrorCode MICSystemCreate(Mat, const MICSettings *, MICSystem *, MICFailure *);
 /* Takes over rows that have the form of another system's. A row whose diagonal is null beside its mass, if it has one,

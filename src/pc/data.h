@@ -16,7 +16,11 @@ typedef struct {
   char              unfit[64];   /* the last KSP, if it needs a fixed operator and this is not one */
   PetscBool         fixedSweeps; /* inside a KSPSolve() that takes no norms */
   int               blasHolds;
-  MICStopping       stopping; /* for a method of PETSc's that stops on a norm of M r */
+  PetscBool         steered;   /* by micauto, which says when to build it and how */
+  PetscBool         owed;      /* so M is not that of the last set-up */
+  PetscBool         asSteered; /* M is what micauto has last asked for */
+  PetscBool         held;      /* micauto is solving with it */
+  MICStopping       stopping;  /* for a method of PETSc's that stops on a norm of M r */
 } PC_MonteCarlo;
 
 #define MIC_IGNORED "some of the given options belong to another type, and have no effect\n"

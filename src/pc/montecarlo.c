@@ -1,9 +1,9 @@
 #include "pc/montecarlo.h"
 #include "dist/threads.h"
-#include "mat/subclass.h"
 #include "pc/data.h"
 #include "pc/options.h"
 #include "pc/richardson.h"
+#include "pc/setup.h"
 #include "pc/view.h"
 
 static PetscErrorCode PCReset_MonteCarlo(PC pc)
@@ -14,8 +14,8 @@ static PetscErrorCode PCReset_MonteCarlo(PC pc)
   PetscCall(MICPreconditionerDestroy(&mc->M));
   PetscCall(MICStoppingDestroy(&mc->stopping));
   PetscCall(PetscFree(mc->hints.xyz));
-  mc->hints = (MICHints){0};
-
+  mc->hints     = (MICHints){0};
+  mc->asSteered = PETSC_FALSE;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -29,43 +29,6 @@ static PetscErrorCode PCSetCoordinates_MonteCarlo(PC pc, PetscInt dimension, Pet
   PetscCall(PetscMalloc1(dimension * points, &c->xyz));
   PetscCall(PetscArraycpy(c->xyz, xyz, dimension * points));
   pc->setupcalled = PETSC_FALSE;
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode PCSetUp_MonteCarlo(PC pc)
-{
-  PC_MonteCarlo *mc = pc->data;
-
-  MPI_Comm comm  = PetscObjectComm((PetscObject)pc);
-  Mat      P     = pc->pmat;
-  int      alike = P->rmap->n == P->cmap->n;
-
-  PetscFunctionBegin;
-  PetscCheck(P->rmap->N == P->cmap->N, comm, PETSC_ERR_ARG_SIZ,
-             PCMONTECARLO " needs a square matrix, not %" PetscInt_FMT " x %" PetscInt_FMT, P->rmap->N, P->cmap->N);
-  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &alike, 1, MPI_INT, MPI_LAND, comm));
-  PetscCheck(alike, comm, PETSC_ERR_ARG_SIZ,
-             PCMONTECARLO " needs rows and columns that are shared among the ranks alike");
-  PetscCall(MICBLASReserve());
-  pc->failedreason = PC_NOERROR;
-  if (!pc->setupcalled) MICImprintFree(&mc->M.imprint); /* the options or the coordinates are new */
-  mc->hints.mat = P;
-  mc->hints.dm  = pc->dm;
-  if (!pc->dm) PetscCall(MatGetDM(P, &mc->hints.dm));
-  mc->hints.null = P->nullsp ? P->nullsp : pc->mat->nullsp;
-  PetscCall(MatMICCSRGetSettings(P, &mc->settings));
-  PetscCall(MICPreconditionerSet(&mc->M, &mc->hints, &mc->options, &mc->settings));
-
-  mc->applied = PETSC_FALSE;
-  mc->id      = ((PetscObject)P)->id;
-  mc->state   = ((PetscObject)P)->state;
-  if (MICFailed(&mc->M.failure)) {
-    pc->failedreason = PC_SETUP_ERROR;
-    PetscCheck(!pc->erroriffailure, comm, PETSC_ERR_NOT_CONVERGED, PCMONTECARLO " failed: %s", mc->M.failure.text);
-    PetscCall(PetscFPrintf(comm, PETSC_STDERR, PCMONTECARLO " failed: %s\n", mc->M.failure.text));
-    PetscFunctionReturn(PETSC_SUCCESS);
-  }
-  PetscCall(PCMonteCarloInform(pc));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -100,6 +63,7 @@ static PetscErrorCode ApplyToVec(PC pc, PetscBool transpose, Vec B, Vec Y)
   PetscScalar       *y;
 
   PetscFunctionBegin;
+  PetscCall(PCMonteCarloSettle(pc));
   PetscCall(VecGetArrayRead(B, &b));
   PetscCall(VecGetArrayWrite(Y, &y));
   PetscCall(Apply(pc, transpose, 1, &b, &y));
@@ -129,9 +93,11 @@ static PetscErrorCode PCMatApply_MonteCarlo(PC pc, Mat B, Mat Y)
   const PetscScalar *b;
   PetscScalar       *y;
   PetscInt           ldb, ldy;
-  int                width = mc->M.outcome.columns;
 
   PetscFunctionBegin;
+  PetscCall(PCMonteCarloSettle(pc));
+  int width = mc->M.outcome.columns;
+
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &width, 1, MPI_INT, MPI_MIN, PetscObjectComm((PetscObject)pc)));
   pc->ops->applyrichardson = PCApplyRichardson_MonteCarlo; /* KSPMatSolve() has made its choice by now */
   PetscCall(MatDenseGetLDA(B, &ldb));
@@ -183,11 +149,12 @@ static PetscErrorCode Serve(PC pc, KSP ksp)
   mc->options.needs = definite                            ? MIC_NEEDS_DEFINITE
                       : norm == KSP_NORM_UNPRECONDITIONED ? MIC_NEEDS_NOTHING
                                                           : MIC_NEEDS_FAIR_NORM;
-  PetscCall(MICPreconditionerMeets(&mc->M, &mc->options, &meets));
+  meets             = PETSC_FALSE;
+  if (!mc->owed && !mc->asSteered) PetscCall(MICPreconditionerMeets(&mc->M, &mc->options, &meets));
   /* One that is to be reused may change only before its first use, and with the matrix that it was made from */
   const bool frozen = pc->reusepreconditioner && (mc->applied || mc->state != ((PetscObject)pc->pmat)->state ||
                                                   mc->id != ((PetscObject)pc->pmat)->id);
-  if (!meets && !frozen) PetscCall(PCSetUp_MonteCarlo(pc));
+  if (!meets && (!frozen || mc->owed)) PetscCall(PCMonteCarloBuildAsGiven(pc));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -226,9 +193,14 @@ static PetscErrorCode PCPreSolve_MonteCarlo(PC pc, KSP ksp, PETSC_UNUSED Vec b, 
 {
   PC_MonteCarlo *mc = pc->data;
   KSPNormType    norm;
-  PetscBool      flexible;
+  PetscBool      flexible, once;
 
   PetscFunctionBegin;
+  PetscCall(PetscObjectTypeCompare((PetscObject)ksp, KSPMICAUTO, &mc->held));
+  PetscCall(PetscObjectTypeCompareAny((PetscObject)ksp, &once, KSPPREONLY, KSPNONE, ""));
+  if (mc->held) mc->held = PCMonteCarloSteer(pc);
+  if (mc->held || (once && mc->steered)) PetscFunctionReturn(PETSC_SUCCESS); /* preonly may hand the solve to micauto */
+  PCMonteCarloRelease(pc);
   PetscCall(Serve(pc, ksp));
   PetscCall(WatchTest(ksp));
   /* PCApplyRichardson() is not told the norm or the test, so PETSc's own loop serves wherever there is one */
@@ -236,7 +208,7 @@ static PetscErrorCode PCPreSolve_MonteCarlo(PC pc, KSP ksp, PETSC_UNUSED Vec b, 
   mc->fixedSweeps          = (PetscBool)(norm == KSP_NORM_NONE);
   pc->ops->applyrichardson = mc->fixedSweeps ? PCApplyRichardson_MonteCarlo : NULL;
   PetscCall(PetscObjectTypeCompareAny((PetscObject)ksp, &flexible, KSPPREONLY, KSPRICHARDSON, KSPFGMRES, KSPFCG, KSPGCR,
-                                      KSPFBCGS, KSPPIPEFGMRES, KSPPIPEFCG, KSPPIPEGCR, ""));
+                                      KSPFBCGS, KSPPIPEFGMRES, KSPPIPEFCG, KSPPIPEGCR, KSPMICAUTO, ""));
   PetscCall(PetscStrncpy(mc->unfit, !PCMonteCarloIsLinear(pc) && !flexible ? ((PetscObject)ksp)->type_name : "",
                          sizeof mc->unfit));
   if (mc->unfit[0]) PetscCall(PetscInfo(pc, MIC_UNFIT, mc->unfit));
@@ -253,8 +225,8 @@ static PetscErrorCode PCPostSolve_MonteCarlo(PC pc, KSP ksp, PETSC_UNUSED Vec b,
 
   PetscFunctionBegin;
   if (ksp && ksp->converged == KSPConverged_MonteCarlo) ksp->converged = KSPConvergedDefault;
-  mc->fixedSweeps          = PETSC_FALSE;
-  pc->ops->applyrichardson = PCApplyRichardson_MonteCarlo;
+  mc->fixedSweeps = mc->held = PETSC_FALSE;
+  pc->ops->applyrichardson   = PCApplyRichardson_MonteCarlo;
   for (; mc->blasHolds; mc->blasHolds--) PetscCall(MICBLASSerialize(PETSC_FALSE));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -273,13 +245,6 @@ PetscBool PCMonteCarloIsDiagonal(PC pc)
 {
   if (pc->ops->apply != PCApply_MonteCarlo) return PETSC_FALSE;
   return ((PC_MonteCarlo *)pc->data)->M.outcome.diagonal;
-}
-
-PetscBool PCMonteCarloIsHermitian(PC pc)
-{
-  const MICOutcome *outcome = &((PC_MonteCarlo *)pc->data)->M.outcome;
-
-  return (PetscBool)(outcome->hermitian && !outcome->restrained);
 }
 
 /*MC

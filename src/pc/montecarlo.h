@@ -5,4 +5,3 @@
 
 PetscErrorCode PCCreate_MonteCarlo(PC);
 PetscBool      PCMonteCarloIsDiagonal(PC ofAnyType); /* it is ours, and has become Jacobi */
-PetscBool      PCMonteCarloIsHermitian(PC);          /* as is its matrix, which is not known to be indefinite */

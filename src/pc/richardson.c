@@ -1,5 +1,6 @@
 #include "pc/richardson.h"
 #include "pc/data.h"
+#include "pc/setup.h"
 
 /* Adds M r to x in the last step's pass, or sets x */
 static PetscErrorCode Correct(PC pc, Vec R, Vec X, PetscBool add)
@@ -60,6 +61,7 @@ PetscErrorCode PCApplyRichardson_MonteCarlo(PC pc, Vec b, Vec x, Vec r, PetscRea
 
   PetscFunctionBegin;
   *done = 0;
+  PetscCall(PCMonteCarloSettle(pc));
   if (MICFailed(&mc->M.failure)) {
     PetscUseTypeMethod(pc, apply, b, x);
     reason = KSP_DIVERGED_PC_FAILED;

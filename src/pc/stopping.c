@@ -21,10 +21,15 @@ PetscErrorCode MICStoppingBegin(KSP ksp, MICStopping *s, PetscBool defaultTest)
   Mat A;
 
   PetscFunctionBegin;
-  *s = (MICStopping){.residual = s->residual, .recheck = PETSC_MAX_REAL, .best = PETSC_MAX_REAL};
+  *s = (MICStopping){.residual  = s->residual,
+                     .relayed   = s->relayed,
+                     .inherited = s->inherited,
+                     .reference = s->inherited,
+                     .recheck   = PETSC_MAX_REAL,
+                     .best      = PETSC_MAX_REAL};
   PetscCall(KSPGetOperators(ksp, &A, NULL));
   if (defaultTest && ksp->normtype != KSP_NORM_NONE) PetscCall(MICMatHasRowSizes(A, &s->active));
-  if (!s->active || ksp->guess_zero || ksp->rnorm0 != ksp->rnorm) PetscFunctionReturn(PETSC_SUCCESS);
+  if (!s->active || s->relayed || ksp->guess_zero || ksp->rnorm0 != ksp->rnorm) PetscFunctionReturn(PETSC_SUCCESS);
   /* The tolerance is relative to the first residual, and not to b */
   PetscCall(SetResidual(ksp, s));
   PetscCall(MICResidualCompute(&s->residual, ksp->vec_rhs, ksp->vec_sol));

@@ -8,6 +8,8 @@
 /* It starts as zeros, and is kept from one solve to the next */
 typedef struct {
   MICResidual residual;
+  PetscBool   relayed;          /* the KSP runs inside another, whose default test it passes on */
+  PetscReal   inherited;        /* and whose reference it takes, unless that is 0 */
   PetscBool   active;           /* the rule applies to this solve */
   PetscReal   reference;        /* the scaled norm that the tolerance is relative to; 0 until it is known */
   PetscReal   norm, goal;       /* the last scaled norm, and the most that would agree */
@@ -27,6 +29,11 @@ PetscErrorCode MICStoppingIsRounding(KSP, const MICStopping *, Vec x, PetscBool 
 /* Follows any call of the test. Takes back a convergence that the true residual does not bear out, or turns it into a
    breakdown once that has stopped falling. Says whether it has measured. */
 PetscErrorCode MICStoppingConfirm(KSP, MICStopping *, PetscReal norm, KSPConvergedReason *, PetscBool *measured);
+
+static inline PetscBool MICHasDefaultTest(KSP ksp, const MICStopping *s)
+{
+  return (PetscBool)(s->relayed || ksp->converged == KSPConvergedDefault);
+}
 
 static inline bool MICMeetsTolerance(KSPConvergedReason reason)
 {

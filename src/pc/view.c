@@ -58,6 +58,8 @@ PetscErrorCode PCView_MonteCarlo(PC pc, PetscViewer viewer)
   if (!ascii) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscViewerASCIIPushTab(viewer));
   if (MICFailed(&M->failure)) PetscCall(PetscViewerASCIIPrintf(viewer, "failed: %s\n", M->failure.text));
+  else if (mc->steered && pc->setupcalled && !M->method)
+    PetscCall(PetscViewerASCIIPrintf(viewer, "not built: " KSPMICAUTO " has no need of it\n"));
   else if (!pc->setupcalled || !M->method)
     PetscCall(PetscViewerASCIIPrintf(viewer, "type: %s, weights: %s, precision: %s\n",
                                      MICTypeGet(mc->options.type)->option, PCMonteCarloWeightings[mc->options.weights],

@@ -102,7 +102,7 @@ static PetscErrorCode Confirm(KSP ksp, MICStopping *stopping, bool *replaced)
   PetscBool measured;
 
   PetscFunctionBegin;
-  if (!ksp->its) PetscCall(MICStoppingBegin(ksp, stopping, (PetscBool)(ksp->converged == KSPConvergedDefault)));
+  if (!ksp->its) PetscCall(MICStoppingBegin(ksp, stopping, MICHasDefaultTest(ksp, stopping)));
   PetscCall(MICStoppingConfirm(ksp, stopping, ksp->rnorm, &ksp->reason, &measured));
   if (!measured || ksp->reason) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(MICResidualNorm(&stopping->residual, ksp->work[R], &recurrence));

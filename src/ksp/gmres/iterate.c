@@ -118,7 +118,7 @@ static PetscErrorCode Restart(KSP ksp)
   PetscCall(Report(ksp));
   if (norm > 0 || !ksp->its) PetscCall((*ksp->converged)(ksp, ksp->its, norm, &ksp->reason, ksp->cnvP));
   if (norm == 0) ksp->reason = KSP_CONVERGED_ATOL;
-  if (!ksp->its) PetscCall(MICStoppingBegin(ksp, s, (PetscBool)(ksp->converged == KSPConvergedDefault)));
+  if (!ksp->its) PetscCall(MICStoppingBegin(ksp, s, MICHasDefaultTest(ksp, s)));
   const bool tested = !ksp->reason || MICMeetsTolerance(ksp->reason);
   if (s->active && tested && (claim || ksp->reason || RowWeights(g)))
     PetscCall(Confirm(ksp, g, claim, plain && norm >= g->start / 2));
@@ -202,7 +202,8 @@ static PetscErrorCode Take(KSP ksp)
 static bool IsFinal(KSP ksp, const KSP_MICGMRES *g)
 {
   if (!ksp->reason) return false;
-  if (!MICMeetsTolerance(ksp->reason) || ksp->converged != KSPConvergedDefault || ksp->normtype == KSP_NORM_NONE)
+  if (!MICMeetsTolerance(ksp->reason) || !MICHasDefaultTest(ksp, &g->problem.stopping) ||
+      ksp->normtype == KSP_NORM_NONE)
     return true;
   return !g->problem.stopping.active && !g->blocked;
 }

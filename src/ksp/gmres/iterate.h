@@ -5,8 +5,8 @@
 #include "ksp/gmres/powers.h"
 
 typedef struct {
-  PetscInt    restart, steps; /* as given */
   MICProblem  problem;
+  PetscInt    restart, steps; /* as given */
   MICArnoldi  arnoldi;
   MICNewton   newton;
   MICOperator snapshot;

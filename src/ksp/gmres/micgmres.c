@@ -4,9 +4,8 @@
 #include "ksp/gmres/iterate.h"
 #include "method/polynomial/hessenberg.h"
 
-#define DEFAULT_RESTART 30
-#define MOST_RESTART    30000 /* whose square is an int */
-#define DEFAULT_STEPS   5     /* whose sums fit the registers; more save little, and lose rank sooner */
+#define MOST_RESTART  30000 /* whose square is an int */
+#define DEFAULT_STEPS 5     /* whose sums fit the registers; more save little, and lose rank sooner */
 
 static PetscErrorCode KSPSolve_MICGMRES(KSP ksp)
 {
@@ -93,11 +92,18 @@ static PetscErrorCode KSPSetUp_MICGMRES(KSP ksp)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode KSPGMRESSetRestart_MICGMRES(KSP ksp, PetscInt restart)
+PetscErrorCode KSPMICGMRESCheckRestart(KSP ksp, PetscInt restart)
 {
   PetscFunctionBegin;
   PetscCheck(restart >= 1 && restart <= MOST_RESTART, PetscObjectComm((PetscObject)ksp), PETSC_ERR_ARG_OUTOFRANGE,
              "-ksp_gmres_restart must be between 1 and %d, not %" PetscInt_FMT, MOST_RESTART, restart);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode KSPGMRESSetRestart_MICGMRES(KSP ksp, PetscInt restart)
+{
+  PetscFunctionBegin;
+  PetscCall(KSPMICGMRESCheckRestart(ksp, restart));
   ((KSP_MICGMRES *)ksp->data)->restart = restart;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -289,7 +295,7 @@ PetscErrorCode KSPCreate_MICGMRES(KSP ksp)
 
   PetscFunctionBegin;
   PetscCall(PetscNew(&g));
-  g->restart = DEFAULT_RESTART;
+  g->restart = MIC_DEFAULT_RESTART;
   g->steps   = DEFAULT_STEPS;
   ksp->data  = g;
   PetscCall(KSPSetSupportedNorm(ksp, KSP_NORM_PRECONDITIONED, PC_LEFT, 4));

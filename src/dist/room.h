@@ -1,0 +1,8 @@
+/* How much more memory may be taken, in bytes. A limit that cannot be read counts as none. */
+#pragma once
+
+/* Half of what the node or its control group has, and no more than is free there. The root, as a rule empty, is put
+   before /proc and /sys. */
+double MICNodeRoom(const char root[]);
+/* What ulimit leaves this process */
+double MICProcessRoom(void);

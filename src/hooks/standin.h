@@ -1,0 +1,10 @@
+/* Solves to rounding, where an approximate preconditioner has taken the place of a factorisation */
+#pragma once
+
+#include "compat.h"
+
+/* With the KSP's preconditioning matrix, as the factorisation would. That one, of the given type, is the last resort.
+   Sets the KSP's reason if all fails. */
+PetscErrorCode MICStandInSolve(KSP, PCType factorisation, Vec b, Vec x);
+PetscErrorCode MICStandInView(KSP, PetscViewer);
+PetscErrorCode MICStandInReset(KSP);

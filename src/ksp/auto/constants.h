@@ -1,0 +1,68 @@
+/* What steers micauto. Prices are in products with the matrix. */
+#pragma once
+
+/* Renting and buying */
+
+/* The work that is taken to lie ahead is at most so many times what the solve has had: on a plateau, which may end in a
+   plunge, and where the norm falls steadily. More buys sooner, and loses more when it is wrong. */
+#define TRUST        4
+#define STEADY_TRUST 12
+#define STEADY       0.6 /* the most that the last half of the run has then left */
+/* A rate that has fallen off is taken to fall as much again, but by no more than this */
+#define MOST_SLOWING 2
+/* Solves to come on a matrix, for each that it has had. More suits long sequences, and less those that end soon. */
+#define FORESIGHT 2
+/* Solves that a set-up may be expected to serve while the values change */
+#define SHELF_LIFE 3
+/* The share of the work ahead that a change must promise to get by with, since estimates are rough */
+#define MARGIN 0.9
+/* Iterations before the first verdict on a candidate, and on one that is known from other values */
+#define FIRST_LOOK       6
+#define FIRST_LOOK_STALE 3
+/* Times its usual work for a solve, up to which a candidate's record counts for more than its present rate */
+#define GOOD_NAME 1.5
+/* A forecast of the fill can be far too high, as for circuits. So the fill is counted anyway, once all work so far is
+   so many times the count's. */
+#define COUNT_ANYWAY 12
+/* A limit on iterations from this on is a safeguard, and no budget. This share of it is left for the last resort. */
+#define SAFEGUARD  1000
+#define LAST_SHARE 0.1
+
+/* Prices of set-ups; for new values a share of that */
+#define JACOBI_PRICE     15 /* with the packing of the matrix, and a probe */
+#define SURVEY_PRICE     20
+#define INCOMPLETE_PRICE 75
+#define ONE_LEVEL_PRICE  120
+#define GRIDS_PRICE      130
+#define REFRESH_SHARE    0.6
+/* The work that a method is expected to need, as a share of Jacobi's. GMRES gains more from fewer iterations, but
+   without symmetry no kind is likelier to win than the one that the survey has chosen. */
+#define INCOMPLETE_SHARE 0.55
+#define ONE_LEVEL_SHARE  0.6
+#define GRIDS_SHARE      0.2
+#define GMRES_SHARE      0.3
+
+/* Work of an iteration beside its product, for each row; and of a preconditioner that is not ours, in products */
+#define CG_VECTORS    3
+#define GMRES_VECTORS 15
+#define PC_VECTORS    8
+#define FOREIGN_PC    2
+/* Iterations that the factor of another matrix than the operator is expected to need */
+#define INEXACT_ITERATIONS 8
+
+/* Verdicts */
+
+/* GMRES has stagnated if the last half of so many restarts has left this share of the residual */
+#define STAGNANT_RESTARTS 4
+#define STAGNANT          0.99
+/* From so many iterations on, one that has stopped gaining is searched for a null vector */
+#define FIRST_SEARCH 16
+/* Where a step of refinement is this share of the solution, the matrix is singular to working precision */
+#define DRIFT 0.01
+/* What a probe allows for rounding. Finite differences and inner solves leave more. */
+#define PROBE_ROUNDING (1e5 * PETSC_MACHINE_EPSILON)
+
+/* Earlier solutions that a projection keeps. Each takes two vectors. */
+#define KEPT_SOLUTIONS 8
+/* Projections in a row that may fail to pay, before a pause */
+#define TRIES 3

@@ -1,0 +1,6 @@
+/* KSPMICAUTO */
+#pragma once
+
+#include <petscmic.h>
+
+PetscErrorCode KSPCreate_MICAuto(KSP);
