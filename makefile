@@ -121,7 +121,7 @@ deps: ## install what is missing, by apt
 
 # `make deps demo` must see what deps has installed, so these start make again
 demo test: | $(filter deps,$(MAKECMDGOALS))
-demo: ## solve beside stock PETSc, then load the plugin into a PETSc tutorial
+demo: ## solve beside stock PETSc, solve a saddle point, then load the plugin into a PETSc tutorial
 	@$(MAKE) --no-print-directory -s -j$$(nproc) run-demo
 test: ## run the tests; SUITE=core for the quick ones, SUITE=long for the slow ones too
 	@$(MAKE) --no-print-directory -s -j$$(nproc) run-test
@@ -133,12 +133,14 @@ $(BUILD)/ex2: $(TUTORIAL)
 
 run-demo: all $(if $(TUTORIAL),$(BUILD)/ex2)
 	$(if $(HAVE_ARCHIVE),$(BUILD)/examples/solve -compare)
+	$(if $(HAVE_ARCHIVE),printf '\n%s\n' 'Stokes flow: a saddle point with no fields given and no options.' && \
+	  $(BUILD)/examples/solve -problem stokes -n 32 -ksp_view | grep -E '^Solving|candidate [0-9]|^matrix|converged$$')
 ifeq ($(TUTORIAL),)
-	printf '\n%s\n' "PETSc's tutorials are not installed, so the second half of the demo is left out"
+	printf '\n%s\n' "PETSc's tutorials are not installed, so the last part of the demo is left out"
 else
 	printf '\n%s\n' "PETSc's tutorial ex2, compiled without petscmic:" && set -x && \
-	  $(BUILD)/ex2 -m 400 -n 400 -options_file $(BUILD)/petsc-plugin.conf -mat_type miccsr -ksp_type miccg -pc_type montecarlo \
-	  -ksp_view | grep -E 'method:|grid [0-9]|Norm of error'
+	  $(BUILD)/ex2 -m 400 -n 400 -options_file $(BUILD)/petsc-plugin.conf -mat_type miccsr -ksp_type micauto \
+	  -ksp_view | grep -E 'candidate [0-9]|method:|grid [0-9]|Norm of error'
 endif
 
 include tests/tests.mk bench/bench.mk

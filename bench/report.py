@@ -14,6 +14,7 @@ PRODUCT_PEERS = ("aij", "sell", "mkl", "mkl symmetric")
 ONE_LEVEL, MULTIGRID = ("factor", "sor", "jacobi"), ("ml", "hypre", "hypre-nodal", "gamg")
 BLOCKS = ("fieldsplit-hypre", "fieldsplit-hypre-jacobi", "fieldsplit-jacobi-hypre", "fieldsplit-gamg")
 STOCK = ("factor", *MULTIGRID, *BLOCKS, "cholmod", "mumps", "mumps-cholesky")
+MANY = 100  # right-hand sides
 FAILURE = 0.1  # what a solve of ours counts as if it does not converge
 
 
@@ -114,7 +115,8 @@ def solves(results: Results) -> Iterator[str]:
         return run.get("montecarlo", "memory") / (2 * run.get("matrix", "bytes") + 48 * run.get("matrix", "rows"))
 
     ours, runs = "montecarlo", select(results, "solve")
-    columns = {"best one-level peer": over(ours, *ONE_LEVEL), "our one level": over(ours, "one-level")}
+    columns = {"micauto: best one-level peer": over("micauto", *ONE_LEVEL)}
+    columns |= {"montecarlo: the same": over(ours, *ONE_LEVEL), "our one level": over(ours, "one-level")}
     columns |= {"seconds": value(ours), "set-up": value(ours, "set-up")}
     columns |= {"iterations": value(ours, "iterations"), "of icc or ilu": value("factor", "iterations")}
     columns["second set-up / first"] = ratio((ours, "again"), (ours, "set-up"))
@@ -176,7 +178,7 @@ def meshes(results: Results) -> Iterator[str]:
     columns |= {"seconds": value(ours), "set-up": value(ours, "set-up"), "iterations": value(ours, "iterations")}
     yield from table("Against multigrid, two ranks", {"all": select(results, "parallel", "2 ranks")}, columns)
     columns |= {peer: over(ours, peer) for peer in (*MULTIGRID, "one-level")}
-    columns["gain of miccg or micgmres"] = over("fused", ours)
+    columns |= {"gain of miccg or micgmres": over("fused", ours), "micauto over those": over("micauto", "fused")}
     columns["second set-up / first"] = ratio((ours, "again"), (ours, "set-up"))
     columns["peak memory / BoomerAMG's"] = ratio((ours, "peak"), ("hypre", "peak"))
     yield from table("Against multigrid, one core; a dash has lost", {"all": select(results, "mesh")}, columns)
@@ -187,12 +189,16 @@ def hard(results: Results) -> Iterator[str]:
         peer = "fieldsplit-hypre" if run.get("fieldsplit-hypre", "peak") > 0 else "hypre"
         return ratio((ours, "peak"), (peer, "peak"))(run)
 
-    ours = "montecarlo"
+    def many(run: Run) -> float:
+        times = [run.get(peer, "many") for peer in STOCK]
+        return min((time for time in times if time > 0), default=math.nan) / run.get(ours, "many")
+
+    ours = "micauto"
     columns: dict[str, Column] = {"best stock solver": over(ours, *STOCK), "its seconds": lambda run: run.best(*STOCK)}
-    columns |= {"seconds": value(ours), "set-up": value(ours, "set-up"), "iterations": value(ours, "iterations")}
-    columns["peak memory / BoomerAMG's"] = memory
-    for setting in ("1 core", "2 ranks"):
-        yield from table(f"The hard suite, {setting}", {"all": select(results, "hard", setting)}, columns)
+    columns |= {"seconds": value(ours), "iterations": value(ours, "iterations")}
+    yield from table("The hard suite, 2 ranks", {"all": select(results, "hard", "2 ranks")}, columns)
+    columns |= {"peak memory / BoomerAMG's": memory, f"{MANY} right-hand sides, over a factor or multigrid": many}
+    yield from table("The hard suite, 1 core", {"all": select(results, "hard")}, columns)
 
 
 def oski(results: Results) -> Iterator[str]:

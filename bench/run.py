@@ -93,7 +93,7 @@ def jobs_of(m: Matrix) -> Iterator[Job]:
     if m.solve and m.large:
         multigrid = "ml,hypre,gamg" + (",hypre-nodal" if "-coordinates" in m.options else "")
         yield Job("solve", "1 core", m, "solve", "-weigh")
-        yield Job("mesh", "1 core", m, "solve", f"-weigh -candidates montecarlo,fused,one-level,{multigrid}")
+        yield Job("mesh", "1 core", m, "solve", f"-weigh -candidates montecarlo,micauto,fused,one-level,{multigrid}")
         yield Job("krylov", "1 core", m, "solve", f"-ksp_max_it 180 -candidates {JACOBI}")
         yield Job("smoother", "1 core", m, "solve", "-candidates gamg,gamg-montecarlo")
         yield Job("parallel", "2 threads", m, "solve", "-candidates fused,fused-one-thread")
@@ -103,7 +103,7 @@ def jobs_of(m: Matrix) -> Iterator[Job]:
             yield Job("gamg", "2 ranks", m, "solve", "-weigh -candidates our-gamg,their-gamg")
             yield Job("order", "1 core", Matrix(f"{m.name} by fields", m.options, True), "order", "-fields 3")
     elif m.solve:
-        yield Job("solve", "1 core", m, "solve", "-weigh -candidates montecarlo,one-level,factor,sor,jacobi")
+        yield Job("solve", "1 core", m, "solve", "-weigh -candidates montecarlo,micauto,one-level,factor,sor,jacobi")
         yield Job("jacobi", "1 core", m, "solve", "-candidates montecarlo,jacobi")
         yield Job("krylov", "1 core", m, "solve", f"-ksp_max_it 3000 -candidates {JACOBI}")
         if m.ksp != "gmres":
@@ -117,8 +117,9 @@ def jobs_of(m: Matrix) -> Iterator[Job]:
 def hard_jobs(m: Matrix) -> Iterator[Job]:
     """Every stock solver that suits the matrix, of which the report takes the best."""
     peers = [peer for peer in report.STOCK if peer != "hypre-nodal" or "-coordinates" in m.options]
-    for setting in ("1 core", "2 ranks"):
-        yield Job("hard", setting, m, "solve", f"-hindsight -weigh -candidates montecarlo,{','.join(peers)}")
+    options = f"-hindsight -candidates micauto,{','.join(peers)}"
+    yield Job("hard", "1 core", m, "solve", f"{options} -weigh -many {report.MANY}")
+    yield Job("hard", "2 ranks", m, "solve", options)
 
 
 def own_jobs() -> Iterator[Job]:

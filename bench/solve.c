@@ -6,7 +6,7 @@ typedef enum { OURS, ONE_GRID, ONE_LEVEL, MULTIGRID, DIRECT, BLOCKS, APART } Lea
 typedef struct {
   const char *name, *type, *options;
   League      league;
-  bool        fused; /* with miccg or micgmres */
+  bool        fused; /* with miccg or micgmres, unless its options name a method */
 } Candidate;
 
 #define SMOOTHER                                                                                                       \
@@ -23,6 +23,7 @@ typedef struct {
 /* The usual winner of a league comes first, so that the rest can be stopped once they have lost */
 static const Candidate candidates[] = {
     {"montecarlo", MATMICCSR, "-pc_type montecarlo", OURS, false},
+    {"micauto", MATMICCSR, "-ksp_type micauto -pc_type montecarlo", OURS, true},
     {"one-level", MATMICCSR, "-pc_type montecarlo -pc_montecarlo_grids 1", ONE_GRID, false},
     {"one-thread", MATMICCSR, "-pc_type montecarlo -mat_miccsr_threads 1", OURS, false},
     {"fused", MATMICCSR, "-pc_type montecarlo", OURS, true},
@@ -71,6 +72,7 @@ typedef struct {
   PetscBool cg, symmetric;
   bool      indefinite;                 /* as CG has found */
   PetscBool hindsight;                  /* all peers are one league */
+  PetscInt  many;                       /* right-hand sides of a second race, or 0 */
   IS        field[2];                   /* of a saddle point whose diagonal shows it */
   double    best[APART + 1], bestLater; /* of each league, and of the multigrid peers' later solves */
 } Problem;
@@ -78,6 +80,7 @@ typedef struct {
 typedef struct {
   Outcome outcome;
   double  later, again, memory, peak; /* a second solve, and a set-up for new values */
+  double  many;                       /* the set-up and that many solves */
   bool    ran, lost;
 } Result;
 
@@ -133,7 +136,10 @@ static bool IsPeer(const Candidate *c)
 
 static League LeagueOf(const Candidate *c, const Problem *p)
 {
-  return p->hindsight && IsPeer(c) ? ONE_LEVEL : c->league;
+  const bool grids =
+      c->league == MULTIGRID || c->league == BLOCKS; /* of which the best must be known for many solves */
+
+  return p->hindsight && IsPeer(c) && !(p->many && grids) ? ONE_LEVEL : c->league;
 }
 
 /* A candidate is stopped once its iterations alone have lost. One level has only to beat our grids, or to show that
@@ -187,6 +193,34 @@ static PetscErrorCode Perturb(Mat A)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static bool IsAutomatic(const Candidate *c)
+{
+  return !strcmp(c->name, KSPMICAUTO);
+}
+
+/* Each has a right-hand side of its own. A peer's solves are all alike, so the faster of two stands for the rest. */
+static PetscErrorCode TimeMany(const Candidate *c, const Problem *p, KSP ksp, Vec x, const Outcome *first,
+                               double *seconds)
+{
+  double  least = HUGE_VAL;
+  Outcome outcome;
+  Vec     b;
+
+  PetscFunctionBeginUser;
+  *seconds = Total(first);
+  PetscCall(VecDuplicate(x, &b));
+  for (PetscInt k = 1; k < (IsAutomatic(c) ? p->many : 3); k++) {
+    PetscCall(FillUniform(x, 1 + (uint64_t)k));
+    PetscCall(MatMult(p->aij, x, b));
+    PetscCall(TimeSolve(ksp, b, x, &outcome));
+    *seconds += Total(&outcome);
+    least = fmin(least, Total(&outcome));
+  }
+  if (!IsAutomatic(c)) *seconds = Total(first) + (double)(p->many - 1) * least;
+  PetscCall(VecDestroy(&b));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* To weigh the preconditioner empties the heap, so it comes after all timing: the next run would pay for new pages */
 static PetscErrorCode Run(const Candidate *c, const Problem *p, bool weigh, Result *result)
 {
@@ -216,10 +250,12 @@ static PetscErrorCode Run(const Candidate *c, const Problem *p, bool weigh, Resu
                          PCNONE, &ksp));
   PetscCall(KSPGetPC(ksp, &pc));
   for (int k = 0; k < 2 && c->league == BLOCKS; k++) PetscCall(PCFieldSplitSetIS(pc, k ? "1" : "0", p->field[k]));
-  PetscCall(KSPConvergedDefaultCreate(&context));
-  PetscCall(KSPSetConvergenceTest(ksp, ConvergedInTime, context, KSPConvergedDefaultDestroy));
+  if (!IsAutomatic(c)) { /* which keeps the default test, and so pays for its rule on stopping */
+    PetscCall(KSPConvergedDefaultCreate(&context));
+    PetscCall(KSPSetConvergenceTest(ksp, ConvergedInTime, context, KSPConvergedDefaultDestroy));
+  }
   allowance = Allowance(c, p);
-  if (weigh) PetscCall(KSPSetTolerances(ksp, PETSC_DEFAULT, PETSC_DEFAULT, PETSC_DEFAULT, 1));
+  if (weigh && !IsAutomatic(c)) PetscCall(KSPSetTolerances(ksp, PETSC_DEFAULT, PETSC_DEFAULT, PETSC_DEFAULT, 1));
   PetscCall(TimeSolve(ksp, p->b, x, &outcome));
   if (weigh) {
     result->peak = PeakBytes() - before;
@@ -231,10 +267,14 @@ static PetscErrorCode Run(const Candidate *c, const Problem *p, bool weigh, Resu
     if (!result->ran || Total(&outcome) < Total(&result->outcome) ||
         (!result->outcome.converged && outcome.solve < result->outcome.solve))
       result->outcome = outcome;
+    const bool counts = IsAutomatic(c) || (IsPeer(c) && c->league != ONE_LEVEL);
+
+    if (p->many && counts && !result->ran && outcome.converged)
+      PetscCall(TimeMany(c, p, ksp, x, &outcome, &result->many));
     result->ran = true;
     result->lost =
         !result->outcome.converged && !strstr(c->name, "-jacobi"); /* those are also timed by the iteration */
-    const bool mayLead = c->league == MULTIGRID && outcome.solve < BEHIND * p->bestLater;
+    const bool mayLead = c->league == MULTIGRID && !p->hindsight && outcome.solve < BEHIND * p->bestLater;
     if (outcome.converged && (c == candidates || strstr(c->name, PCGAMG "-") || mayLead))
       PetscCall(TimeSolve(ksp, p->b, x, &outcome));
     if (outcome.converged) KeepLeast(&result->later, outcome.solve);
@@ -262,6 +302,7 @@ static PetscErrorCode Report(const char name[], const Result *r)
   PetscCall(Record(name, "an iteration", r->outcome.solve / (double)PetscMax(1, r->outcome.iterations)));
   PetscCall(Record(name, "iterations", (double)r->outcome.iterations));
   if (r->later > 0) PetscCall(Record(name, "later", r->later));
+  if (r->many > 0) PetscCall(Record(name, "many", r->many));
   if (r->peak > 0) PetscCall(Record(name, "peak", r->peak));
   if (r->again > 0) PetscCall(Record(name, "again", r->again));
   if (r->memory > 0) PetscCall(Record(name, "memory", r->memory));
@@ -289,6 +330,7 @@ int main(int argc, char **argv)
   PetscCall(MatIsHermitianKnown(p.aij, &listed, &p.symmetric));
   if (!listed) p.symmetric = PETSC_FALSE;
   PetscCall(PetscOptionsGetBool(NULL, NULL, "-hindsight", &p.hindsight, NULL));
+  PetscCall(PetscOptionsGetInt(NULL, NULL, "-many", &p.many, NULL));
   if (p.hindsight) PetscCall(FindFields(&p));
   PetscCall(Record("matrix", "cg", p.cg));
   PetscCall(MatCreateVecs(p.aij, &x, &p.b));
@@ -309,13 +351,14 @@ int main(int argc, char **argv)
       if (c->league == MULTIGRID && result[k].later > 0) p.bestLater = PetscMin(p.bestLater, result[k].later);
       const KSPConvergedReason reason = result[k].outcome.reason;
 
-      if (reason == KSP_DIVERGED_INDEFINITE_MAT || (!k && reason == KSP_DIVERGED_INDEFINITE_PC)) p.indefinite = true;
+      if (reason == KSP_DIVERGED_INDEFINITE_MAT || (c->league == OURS && reason == KSP_DIVERGED_INDEFINITE_PC))
+        p.indefinite = true;
       spent += result[k].outcome.setUp + result[k].outcome.solve;
     }
   for (int k = 0; k < COUNT(candidates) && weigh; k++)
-    if (result[k].ran &&
-        (!k || !strcmp(candidates[k].name, PCHYPRE) || !strcmp(candidates[k].name, "fieldsplit-hypre") ||
-         (candidates[k].league == APART && strstr(candidates[k].name, "-gamg"))))
+    if (result[k].ran && (!k || (p.hindsight && IsAutomatic(&candidates[k])) || !strcmp(candidates[k].name, PCHYPRE) ||
+                          !strcmp(candidates[k].name, "fieldsplit-hypre") ||
+                          (candidates[k].league == APART && strstr(candidates[k].name, "-gamg"))))
       PetscCall(Run(&candidates[k], &p, true, &result[k]));
   for (int k = 0; k < COUNT(candidates); k++)
     if (result[k].ran) PetscCall(Report(candidates[k].name, &result[k]));

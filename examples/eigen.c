@@ -23,12 +23,11 @@ static PetscErrorCode Converged(PETSC_UNUSED EPS eps, PetscScalar real, PetscSca
   return PETSC_SUCCESS;
 }
 
-static PetscErrorCode Precondition(EPS eps, Method method, PetscBool definite)
+static PetscErrorCode Precondition(EPS eps, Method method)
 {
-  PetscBool shifted;
-  ST        st;
-  KSP       ksp;
-  PC        pc;
+  ST  st;
+  KSP ksp;
+  PC  pc;
 
   PetscFunctionBeginUser;
   PetscCall(EPSGetST(eps, &st));
@@ -40,10 +39,7 @@ static PetscErrorCode Precondition(EPS eps, Method method, PetscBool definite)
   PetscCall(EPSSetWhichEigenpairs(eps, method == LOBPCG ? EPS_SMALLEST_REAL : EPS_TARGET_MAGNITUDE));
   if (method == LOBPCG || method == GD) PetscCall(KSPSetType(ksp, KSPPREONLY));
   if (method != SINVERT) PetscFunctionReturn(PETSC_SUCCESS);
-  /* An exact solve would need a factorisation wherever the iterations stall */
-  PetscCall(PetscOptionsHasName(NULL, NULL, "-eps_target", &shifted));
-  PetscCall(KSPSetType(ksp, definite && !shifted ? KSPMICCG : KSPGMRES));
-  PetscCall(KSPGMRESSetRestart(ksp, 100));
+  PetscCall(KSPSetType(ksp, KSPMICAUTO));
   PetscCall(KSPSetTolerances(ksp, 1e-11, PETSC_DEFAULT, PETSC_DEFAULT, PETSC_DEFAULT));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -130,7 +126,7 @@ int main(int argc, char **argv)
   PetscCall(EPSSetType(eps, solvers[method]));
   PetscCall(EPSSetDimensions(eps, method == POWER ? 1 : PetscMin(4, rows), PETSC_DEFAULT, PETSC_DEFAULT));
   PetscCall(EPSSetTolerances(eps, 1e-8, method == POWER ? 100000 : 10000));
-  if (method < POWER) PetscCall(Precondition(eps, (Method)method, definite));
+  if (method < POWER) PetscCall(Precondition(eps, (Method)method));
   if (method < SINVERT) PetscCall(EPSSetConvergenceTestFunction(eps, Converged, &norm, NULL));
   if (rows < FEW_ROWS) PetscCall(SolveDensely(eps));
   PetscCall(EPSSetFromOptions(eps));

@@ -2,7 +2,7 @@
 #include "compare/compare.h"
 
 static const char help[] =
-    "Solves A x = b with miccsr, montecarlo and our Krylov methods, to a true relative residual of 1e-8.\n"
+    "Solves A x = b with miccsr, micauto and montecarlo, to a true relative residual of 1e-8.\n"
     "  solve [MATRIX | -n EDGE] [-rhs FILE] [-coordinates FILE] [-o FILE] [-compare] [-plot FILE.svg] [-balance]\n"
     "        [PETSc options]\n\n";
 
@@ -63,7 +63,7 @@ int main(int argc, char **argv)
   if (compare) PetscCall(MatDuplicate(A, MAT_COPY_VALUES, &aij));
   if (compare) PetscCall(MatSetNearNullSpace(aij, modes));
   PetscCall(TypeFromOptions(&A));
-  PetscCall(CreateSolver(A, NULL, symmetric ? KSPMICCG : KSPMICGMRES, PCMONTECARLO, &ksp));
+  PetscCall(CreateSolver(A, NULL, KSPMICAUTO, PCMONTECARLO, &ksp));
   PetscCall(KSPGetType(ksp, &method));
   PetscCall(PetscPrintf(PETSC_COMM_WORLD, "Solving %" PetscInt_FMT " rows with %.0f nonzeros by %s, ranks: %d\n", rows,
                         info.nz_used, method, PetscGlobalSize));

@@ -328,7 +328,21 @@ PETSC_EXTERN PetscErrorCode KSPMICGMRESGetSteps(KSP, PetscInt *);
 PETSC_EXTERN PetscErrorCode KSPMICAutoSetAccurate(KSP, PetscBool);
 PETSC_EXTERN PetscErrorCode KSPMICAutoGetAccurate(KSP, PetscBool *);
 
-/* The package of its exact factorisation */
+/*E
+  KSPMICAutoFactor - The package of the exact factorisation on which `KSPMICAUTO` may fall back
+
+  Values:
++ `KSP_MICAUTO_FACTOR_AUTO`    - the cheapest that suits the matrix and fits in memory
+. `KSP_MICAUTO_FACTOR_NONE`    - it only iterates
+. `KSP_MICAUTO_FACTOR_PETSC`   - PETSc's own LU, which does not pivot
+. `KSP_MICAUTO_FACTOR_CHOLMOD` - for real, symmetric and definite matrices
+. `KSP_MICAUTO_FACTOR_UMFPACK` - LU with pivoting
+- `KSP_MICAUTO_FACTOR_MUMPS`   - the only one that can use several ranks
+
+  Level: intermediate
+
+.seealso: `KSPMICAUTO`, `KSPMICAutoSetFactor()`
+E*/
 typedef enum {
   KSP_MICAUTO_FACTOR_AUTO,
   KSP_MICAUTO_FACTOR_NONE,

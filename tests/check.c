@@ -261,6 +261,9 @@ int main(int argc, char **argv)
                    {"extension", TestExtension},
                    {"saddle", TestSaddle},
                    {"incomplete", TestIncomplete},
+                   {"automatic", TestAutomatic},
+                   {"exact", TestExact},
+                   {"sequences", TestSequences},
                    {"leak", Leak}};
   char name[64] = "";
 

@@ -287,9 +287,9 @@ PetscErrorCode TestContracts(void)
     PetscCall(CheckRadius(A, PetscPowRealInt(1e4, k))); /* stcg is real */
   PetscCall(MatDestroy(&A));
   PetscCall(CheckRefusals());
-  PetscCall(CheckStandIn(PCCHOLESKY, 0, "to rounding, by miccg"));
-  PetscCall(CheckStandIn(PCLU, -2e-3, "to rounding, by"));
-  PetscCall(CheckStandIn(PCLU, -1.7, "by the factorisation"));
+  PetscCall(CheckStandIn(PCCHOLESKY, 0, ", by miccg"));
+  PetscCall(CheckStandIn(PCLU, -2e-3, "solves to rounding"));
+  PetscCall(CheckStandIn(PCLU, -1.7, "exact "));
   PetscCall(CheckStandIn(PCILU, 0, "type: montecarlo"));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

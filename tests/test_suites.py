@@ -12,7 +12,7 @@ SUITES = "twins creation consumers sparse_products relaxation upkeep dropin".spl
 SUITES += (
     "method promises handed interface parts multilevel answers factors krylov contracts causes fused order".split()
 )
-SUITES += ["extension", "saddle", "incomplete"]
+SUITES += ["extension", "saddle", "incomplete", "automatic", "exact", "sequences"]
 RANKS = [1, pytest.param(2, marks=pytest.mark.core), 3]
 
 

@@ -19,7 +19,7 @@ static bool IsOurs(const Run *run)
 /* An option's name without its dash and the run's prefix, if it has tuned that run */
 static const char *Tuning(const char option[], const Run *run, bool rival)
 {
-  static const char *const starts[] = {"pc_", "sub_", "mg_", "ksp_gmres_", "ksp_micgmres_"};
+  static const char *const starts[] = {"pc_", "sub_", "mg_", "ksp_gmres_", "ksp_micgmres_", "ksp_micauto_"};
   const char              *prefix   = rival ? "-stock_" : "-";
 
   if (StartsWith(option, "-mat_miccsr_")) return IsOurs(run) ? option + 1 : NULL;

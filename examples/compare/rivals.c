@@ -219,8 +219,9 @@ static KSPType Stock(KSPType method)
 
 PetscErrorCode RunRivals(KSP ours, Mat aij, PetscBool symmetric, Vec b, Run runs[MOST_RUNS], int *count)
 {
-  KSPType method = strcmp(runs->method, KSPPREONLY) != 0 ? runs->method : symmetric ? KSPMICCG : KSPMICGMRES;
-  double  best   = Seconds(runs);
+  const bool open   = !strcmp(runs->method, KSPPREONLY) || !strcmp(runs->method, KSPMICAUTO);
+  KSPType    method = !open ? runs->method : symmetric ? KSPMICCG : KSPMICGMRES;
+  double     best   = Seconds(runs);
 
   PetscFunctionBeginUser;
   for (const Rival *r = rivals; r < rivals + PETSC_STATIC_ARRAY_LENGTH(rivals); r++) {

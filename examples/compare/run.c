@@ -111,7 +111,14 @@ PetscErrorCode RunSolve(KSP ksp, Vec b, Vec x, double limit, Run *run)
   PetscCall(error);
   PetscCall(KSPGetPCSide(ksp, &side));
   PetscCall(KSPGetNormType(ksp, &norm));
-  run->test  = side == PC_RIGHT                    ? " -ksp_pc_side right"
+  const bool automatic = !strcmp(run->method, KSPMICAUTO); /* which sets up inside its solve */
+
+  if (automatic && run->points && run->time[0] > o->setUp) {
+    run->outcome.solve = PetscMax(0, o->solve + o->setUp - run->time[0]);
+    run->outcome.setUp = run->time[0];
+  }
+  run->test  = automatic && side == PC_RIGHT       ? ""
+               : side == PC_RIGHT                  ? " -ksp_pc_side right"
                : norm == KSP_NORM_UNPRECONDITIONED ? " -ksp_norm_type unpreconditioned"
                                                    : "";
   run->bytes = PetscMax(0, PeakBytes() - before);

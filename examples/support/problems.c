@@ -1,10 +1,11 @@
 /* The matrix that a driver works on: from a file, or generated, and the same on any number of ranks */
 #include "support.h"
 
-typedef enum { DIFFUSION7, CONVECTION7, POISSON7, HPCG27 } Problem;
-static const char *const problems[] = {"diffusion7", "convection7", "poisson7", "hpcg27"};
+typedef enum { DIFFUSION7, CONVECTION7, POISSON7, HPCG27, STOKES } Problem;
+static const char *const problems[] = {"diffusion7", "convection7", "poisson7", "hpcg27", "stokes"};
 
-#define LONGEST_EDGE 430 /* 27 entries a row still fit 32 bits */
+#define LONGEST_EDGE   430 /* 27 entries a row still fit 32 bits */
+#define LONGEST_STOKES 390 /* and 36 a cell */
 
 /* A number in [0, 1) that depends on the key alone */
 static PetscReal Uniform(uint64_t key)
@@ -57,6 +58,30 @@ static PetscInt Stencil(Problem problem, PetscInt n, PetscInt i, PetscInt col[27
   return length;
 }
 
+/* Each cell of a staggered cube has the velocities on its three upper faces, and then its pressure. The lower faces
+   are walls, and the upper ones are open. */
+static PetscInt StokesRow(PetscInt n, PetscInt i, PetscInt col[27], PetscScalar val[27])
+{
+  const PetscInt cell = i / 4, field = i % 4, stride[] = {1, n, n * n};
+  PetscInt       length = 0;
+
+  if (field < 3) {
+    length = Stencil(POISSON7, n, cell, col, val);
+    for (PetscInt k = 0; k < length; k++) col[k] = 4 * col[k] + field;
+  }
+  for (PetscInt axis = 0; axis < 3; axis++) {
+    const PetscInt place = cell / stride[axis] % n;
+
+    if (field < 3 && field != axis) continue;
+    col[length]   = 4 * cell + (field < 3 ? 3 : axis);
+    val[length++] = -1;
+    if (place == (field < 3 ? n - 1 : 0)) continue;
+    col[length]   = field < 3 ? 4 * (cell + stride[axis]) + 3 : 4 * (cell - stride[axis]) + axis;
+    val[length++] = 1;
+  }
+  return length;
+}
+
 PetscErrorCode GenerateMatrix(const char name[], PetscInt edge, Mat *A)
 {
   PetscInt  problem, begin, end;
@@ -64,15 +89,20 @@ PetscErrorCode GenerateMatrix(const char name[], PetscInt edge, Mat *A)
 
   PetscFunctionBeginUser;
   PetscCall(PetscEListFind(PETSC_STATIC_ARRAY_LENGTH(problems), problems, name, &problem, &found));
-  if (!found) Refuse("-problem %s is unknown. Choose diffusion7, convection7, poisson7 or hpcg27", name);
+  if (!found) Refuse("-problem %s is unknown. Choose diffusion7, convection7, poisson7, hpcg27 or stokes", name);
   if (edge < 1 || edge > LONGEST_EDGE) Refuse("-n must be between 1 and %d, not %" PetscInt_FMT, LONGEST_EDGE, edge);
-  const PetscInt rows = edge * edge * edge, most = PetscMin(rows, problem == HPCG27 ? 27 : 7);
+  if (problem == STOKES && edge > LONGEST_STOKES)
+    Refuse("-n must be at most %d for stokes, not %" PetscInt_FMT, LONGEST_STOKES, edge);
+  const PetscInt rows = edge * edge * edge * (problem == STOKES ? 4 : 1);
+  const PetscInt most = PetscMin(rows, problem == HPCG27 ? 27 : problem == STOKES ? 9 : 7);
+
   PetscCall(MatCreateAIJ(PETSC_COMM_WORLD, PETSC_DECIDE, PETSC_DECIDE, rows, rows, most, NULL, most, NULL, A));
   PetscCall(MatGetOwnershipRange(*A, &begin, &end));
   for (PetscInt i = begin; i < end; i++) {
     PetscInt       col[27];
     PetscScalar    val[27];
-    const PetscInt length = Stencil((Problem)problem, edge, i, col, val);
+    const PetscInt length =
+        problem == STOKES ? StokesRow(edge, i, col, val) : Stencil((Problem)problem, edge, i, col, val);
 
     PetscCall(MatSetValues(*A, 1, &i, length, col, val, INSERT_VALUES));
   }
@@ -115,8 +145,8 @@ PetscErrorCode MatrixFromOptions(PetscInt edge, Mat *A)
   PetscCall(TakeBareFile());
   PetscOptionsBegin(PETSC_COMM_WORLD, NULL, "The matrix", NULL);
   PetscCall(PetscOptionsString("-f", "Matrix Market or PETSc binary file", NULL, path, path, sizeof path, &fromFile));
-  PetscCall(PetscOptionsString("-problem", "Without a file: diffusion7, convection7, poisson7 or hpcg27", NULL, problem,
-                               problem, sizeof problem, NULL));
+  PetscCall(PetscOptionsString("-problem", "Without a file: diffusion7, convection7, poisson7, hpcg27 or stokes", NULL,
+                               problem, problem, sizeof problem, NULL));
   PetscCall(PetscOptionsInt("-n", "Without a file: points along each edge of the cube", NULL, edge, &edge, NULL));
   PetscCall(PetscOptionsBool("-balance", "Share the rows among the ranks by nonzeros", NULL, balance, &balance, NULL));
   PetscOptionsEnd();

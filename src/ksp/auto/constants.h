@@ -44,7 +44,7 @@
 
 /* Work of an iteration beside its product, for each row; and of a preconditioner that is not ours, in products */
 #define CG_VECTORS    3
-#define GMRES_VECTORS 15
+#define GMRES_VECTORS 20
 #define PC_VECTORS    8
 #define FOREIGN_PC    2
 /* Iterations that the factor of another matrix than the operator is expected to need */

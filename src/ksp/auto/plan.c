@@ -57,7 +57,12 @@ static double IterativeCost(const KSP_MICAuto *a, MICAutoCandidate c, double pac
   if (r->standing == MIC_FAILED || (r->standing == MIC_SLOW && !must)) return HUGE_VAL;
   if (!a->steers) return c == MIC_START && must ? 0 : HUGE_VAL;
   if (a->frozen || urgency == MIC_OUT_OF_ITERATIONS) return HUGE_VAL;
-  if (r->standing != MIC_UNTRIED) return r->price * (c == a->candidate ? REFRESH_SHARE : 1) + r->pace * demand.gain;
+  if (r->standing != MIC_UNTRIED) {
+    const double belied =
+        r->standing == MIC_SLOW ? pace * MICAutoExpect(a, r->kind).share : 0; /* its early pace flatters */
+
+    return r->price * (c == a->candidate ? REFRESH_SHARE : 1) + fmax(r->pace, belied) * demand.gain;
+  }
   if (!MICAutoSuits(a, c) || (a->candidate == MIC_EXACT && !must)) return HUGE_VAL;
   const MICExpectation next = MICAutoExpect(a, c);
 

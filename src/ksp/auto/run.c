@@ -101,7 +101,15 @@ static PetscErrorCode Confirm(KSP_MICAuto *a, PetscInt iteration, PetscReal norm
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* A run that is about to diverge is ended before the test sees that, if another may follow */
+/* The test is not to see that, if another run may follow */
+static bool IsRunningAway(const KSP_MICAuto *a, PetscReal norm)
+{
+  const MICAutoJob *job = a->job;
+
+  return job->begun && MICAutoMayChange(a) && norm > a->ksp->divtol * job->reference && norm > job->first;
+}
+
+/* CG's residual can grow by the root of the condition number. So it is left to run until that proves singularity. */
 static PetscErrorCode RelayTest(PETSC_UNUSED KSP inner, PetscInt iteration, PetscReal own, KSPConvergedReason *reason,
                                 void *context)
 {
@@ -114,13 +122,13 @@ static PetscErrorCode RelayTest(PETSC_UNUSED KSP inner, PetscInt iteration, Pets
   if (PetscIsInfOrNanReal(norm)) PetscFunctionReturn(PETSC_SUCCESS);
   MICPaceNote(&run->pace, iteration, norm);
   run->reported = PETSC_TRUE;
-  *reason       = KSP_DIVERGED_DTOL;
-  if (a->job->begun && MICAutoMayChange(a) && norm > a->ksp->divtol * a->job->reference && norm > a->job->first)
-    PetscFunctionReturn(PETSC_SUCCESS);
-  *reason = KSP_CONVERGED_ITERATING;
-  PetscCall(Test(a, run->base + iteration, norm, reason));
-  if (*reason < 0 && *reason != KSP_DIVERGED_DTOL) run->verdict = MIC_ENDS;
-  PetscCall(Confirm(a, iteration, own, reason));
+  *reason       = KSP_CONVERGED_ITERATING;
+  if (!IsRunningAway(a, norm)) {
+    PetscCall(Test(a, run->base + iteration, norm, reason));
+    if (*reason < 0 && *reason != KSP_DIVERGED_DTOL) run->verdict = MIC_ENDS;
+    PetscCall(Confirm(a, iteration, own, reason));
+  } else if (a->method != MIC_BY_CG || norm * PETSC_SQRT_MACHINE_EPSILON > 100 * run->pace.now.least)
+    *reason = KSP_DIVERGED_DTOL;
   if (*reason) PetscFunctionReturn(PETSC_SUCCESS);
   MICAutoSpend(a, run->work * (double)(iteration - run->paid));
   run->paid = iteration;

@@ -146,7 +146,7 @@ static PetscErrorCode AskMUMPS(PETSC_UNUSED MICFactor *f, PETSC_UNUSED PetscBool
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Only an option keeps CHOLMOD from trying its own orders after the one that it is given */
+/* Only options keep CHOLMOD from printing, and from trying its own orders after the one that it is given */
 static PetscErrorCode AnalyseByCHOLMOD(MICFactor *f, const Input *in, const MICFacts *facts, IS order)
 {
   MICFacts     analysed = *facts;
@@ -155,6 +155,7 @@ static PetscErrorCode AnalyseByCHOLMOD(MICFactor *f, const Input *in, const MICF
 
   PetscFunctionBegin;
   PetscCall(PetscOptionsCreate(&options));
+  PetscCall(PetscOptionsSetValue(options, "-mat_cholmod_print", "0"));
   if (order) PetscCall(PetscOptionsSetValue(options, "-mat_cholmod_nmethods", "1"));
   PetscCall(PetscOptionsPush(options));
   PetscCall(RunPhase(f, in, PETSC_FALSE, order));

@@ -1,9 +1,10 @@
 #include "ksp/exact/packages.h"
 
-/* From this mean length of a column on, nested dissection repays its search, and leaves these shares */
-#define LONG_COLUMNS      500
-#define DISSECTED_FLOPS   0.5
-#define DISSECTED_ENTRIES 0.7
+/* From this mean length of a column on, nested dissection repays its search. It leaves this share of the flops there,
+   and less by this power of the length beyond. Of the entries it leaves the root of that share. */
+#define LONG_COLUMNS    500
+#define DISSECTED_FLOPS 0.5
+#define DISSECTED_POWER 0.3
 /* Pivots for a zero diagonal add fill that no count foresees, most of all where the order leaves the diagonal */
 #define DELAYED_FILL     1.5
 #define UNSYMMETRIC_FILL 6
@@ -21,9 +22,9 @@ typedef struct {
 /* PETSc's own has no dense kernels, but also no overhead for a front */
 static const Tariff tariffs[MIC_PACKAGES] = {
     [MIC_OWN_LU]       = {MATSOLVERPETSC, 0.9, 50, 300, 2.5, 20, sizeof(PetscScalar) + 3 * sizeof(PetscInt)},
-    [MIC_CHOLMOD]      = {MATSOLVERCHOLMOD, 0.1, 70, 1500, 4, 300, 2 * sizeof(PetscScalar)},
-    [MIC_MUMPS]        = {MATSOLVERMUMPS, 0.11, 40, 5000, 3, 1800, 2 * sizeof(PetscScalar)},
-    [MIC_SHARED_MUMPS] = {MATSOLVERMUMPS, 0.11, 40, 5000, 3, 1800, 3 * sizeof(PetscScalar)},
+    [MIC_CHOLMOD]      = {MATSOLVERCHOLMOD, 0.07, 70, 1500, 4, 300, 2 * sizeof(PetscScalar)},
+    [MIC_MUMPS]        = {MATSOLVERMUMPS, 0.07, 40, 5000, 3, 1800, 2 * sizeof(PetscScalar)},
+    [MIC_SHARED_MUMPS] = {MATSOLVERMUMPS, 0.07, 40, 5000, 3, 1800, 3 * sizeof(PetscScalar)},
     [MIC_UMFPACK]      = {MATSOLVERUMFPACK, 0.25, 80, 2500, 4, 200, 3 * sizeof(PetscScalar)},
 };
 
@@ -62,11 +63,12 @@ MICQuote MICPackageQuote(MICPackage package, const MICFacts *f)
   const Tariff *t     = &tariffs[package];
   const double  ranks = f->size.ranks, rows = f->size.rows, triangles = MICPackageTakesCholesky(package, f) ? 1 : 2;
   const bool    shared = package == MIC_SHARED_MUMPS, pivots = package != MIC_OWN_LU;
-  const bool    dissects = pivots && package != MIC_UMFPACK && f->fill.flops > LONG_COLUMNS * f->fill.entries;
+  const double  column   = f->fill.flops / fmax(1, f->fill.entries);
+  const bool    dissects = pivots && package != MIC_UMFPACK && column > LONG_COLUMNS;
   const double  growth   = f->fullDiagonal || !pivots ? 1 : package == MIC_UMFPACK ? UNSYMMETRIC_FILL : DELAYED_FILL;
-  const bool    gains    = dissects && f->counted;
-  const double  entries  = triangles * growth * f->fill.entries * (gains ? DISSECTED_ENTRIES : 1);
-  const double  flops    = triangles * growth * growth * f->fill.flops * (gains ? DISSECTED_FLOPS : 1);
+  const double  left     = dissects && f->counted ? DISSECTED_FLOPS * pow(LONG_COLUMNS / column, DISSECTED_POWER) : 1;
+  const double  entries  = triangles * growth * f->fill.entries * sqrt(left);
+  const double  flops    = triangles * growth * growth * f->fill.flops * left;
   MICQuote      q = {.dissects = (PetscBool)dissects, .ownOrder = (PetscBool)(dissects || package > MIC_CHOLMOD)};
 
   q.analysis = MICCountWork(f->size) * (dissects ? 4 : q.ownOrder ? 1.5 : 0.3);
