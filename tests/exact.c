@@ -121,7 +121,8 @@ static PetscErrorCode CheckPackage(const char package[], System system)
 }
 
 /* The least residual is b's part along the left null vector, and no iterate that is returned may be worse than zero */
-static PetscErrorCode CheckInconsistent(System system, PetscInt edge, const char options[], PetscInt most)
+static PetscErrorCode CheckInconsistent(System system, PetscInt edge, const char options[], PetscInt most,
+                                        KSPConvergedReason wanted)
 {
   KSPConvergedReason reason;
   PetscInt           iterations;
@@ -142,9 +143,10 @@ static PetscErrorCode CheckInconsistent(System system, PetscInt edge, const char
   PetscCall(KSPGetConvergedReason(ksp, &reason));
   PetscCall(KSPGetIterationNumber(ksp, &iterations));
   PetscCall(RelativeResidual(A, false, b, x, &residual));
-  Expect(reason == KSP_DIVERGED_BREAKDOWN && iterations <= most && residual < 0.1, "%s after %d iterations, at %g",
+  Expect(reason == wanted && iterations <= most && residual < 0.1, "%s after %d iterations, at %g",
          KSPConvergedReasons[reason], (int)iterations, (double)residual);
-  PetscCall(ExpectInView((PetscObject)ksp, "diverged, because the matrix is singular"));
+  PetscCall(ExpectInView((PetscObject)ksp,
+                         wanted == KSP_DIVERGED_DTOL ? "because its residual grew" : "because the matrix is singular"));
   PetscCall(ExpectAnswer(ksp, 2, 1.1e-8, NULL));
   PetscCall(KSPDestroy(&ksp));
   PetscCall(MatDestroy(&A));
@@ -260,12 +262,12 @@ PetscErrorCode TestExact(void)
   }
   if (PetscDefined(HAVE_SUITESPARSE) && !PetscDefined(USE_COMPLEX)) PetscCall(CheckPackage("cholmod", PLATE));
   if (!PetscDefined(HAVE_SUITESPARSE) || !PetscDefined(HAVE_MUMPS)) Skip("the packages that this PETSc lacks");
-  PetscCall(CheckInconsistent(ADRIFT, 12, "", 150));
-  PetscCall(CheckInconsistent(ADRIFT, 100, "", 150));
-  PetscCall(CheckInconsistent(ADRIFT, 100, "-ksp_micauto_factor none", 150));
-  PetscCall(CheckInconsistent(ADRIFT, 30, "-ksp_micauto_accurate", 300));
-  PetscCall(CheckInconsistent(ADRIFT, 30, "-pc_type jacobi", 600));
-  PetscCall(CheckInconsistent(ADRIFT_CARRIED, 30, "", 300));
+  PetscCall(CheckInconsistent(ADRIFT, 12, "", 150, KSP_DIVERGED_BREAKDOWN));
+  PetscCall(CheckInconsistent(ADRIFT, 100, "", 150, KSP_DIVERGED_BREAKDOWN));
+  PetscCall(CheckInconsistent(ADRIFT, 100, "-ksp_micauto_factor none", 150, KSP_DIVERGED_BREAKDOWN));
+  PetscCall(CheckInconsistent(ADRIFT, 30, "-ksp_micauto_accurate", 300, KSP_DIVERGED_BREAKDOWN));
+  PetscCall(CheckInconsistent(ADRIFT, 30, "-pc_type jacobi", 600, KSP_DIVERGED_DTOL)); /* by the program's test */
+  PetscCall(CheckInconsistent(ADRIFT_CARRIED, 30, "", 300, KSP_DIVERGED_BREAKDOWN));
   for (PetscInt column = -1; column <= 1; column++) {
     PetscCall(CheckNaN(MESH, column, ""));
     PetscCall(CheckNaN(CONVECTIVE, column, "-ksp_micauto_accurate"));

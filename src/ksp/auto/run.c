@@ -96,7 +96,8 @@ static PetscErrorCode Confirm(KSP_MICAuto *a, PetscInt iteration, PetscReal norm
   s->inherited     = a->job->share > 0 ? 0 : a->stopping.reference;
   if (a->method <= MIC_BY_GMRES) PetscFunctionReturn(PETSC_SUCCESS);
   if (!iteration) PetscCall(MICStoppingBegin(a->inner, s, s->relayed));
-  if (a->method == MIC_BY_REFINEMENT && a->job->share > 0 && iteration) *reason = KSP_CONVERGED_RTOL;
+  if (a->method == MIC_BY_REFINEMENT && a->job->share > 0 && a->run.pace.last < a->run.pace.first / 2)
+    *reason = KSP_CONVERGED_RTOL;
   else PetscCall(MICStoppingConfirm(a->inner, s, norm, reason, &measured));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
