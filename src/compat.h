@@ -53,6 +53,12 @@ static inline void MICMatForgetHashing(PETSC_UNUSED Mat A)
 #endif
 }
 
+/* Before KSPMatSolveTranspose() came, KSPMatSolve() left the flag of the last KSPSolveTranspose() standing */
+static inline void MICKSPBeginMatSolve(KSP ksp)
+{
+  if (PETSC_VERSION_LT(3, 19, 0)) ksp->transpose_solve = PETSC_FALSE;
+}
+
 /* Whether PCSetDiagonalScale() is in force */
 static inline PetscBool MICPCRescales(PETSC_UNUSED PC pc)
 {

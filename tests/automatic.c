@@ -330,6 +330,89 @@ static PetscErrorCode CheckHandedBack(void)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* The test holds at once, and only the true residual tells that Jacobi is getting nowhere */
+static PetscErrorCode CheckPenalties(const char options[])
+{
+  Judgement j;
+  KSP       ksp;
+  Mat       A;
+
+  PetscFunctionBeginUser;
+  Case("a wave behind penalty rows, with '%s'", options);
+  PetscCall(CreateSystem(WAVE, EDGE, &A));
+  for (PetscInt i = 0; i < EDGE && !PetscGlobalRank; i++) PetscCall(MatSetValue(A, i, i, 1e30, INSERT_VALUES));
+  PetscCall(Assemble(A));
+  PetscCall(CreateAutomatic(A, A, options, &ksp));
+  PetscCall(SolveAndJudge(ksp, NULL, NULL, &j));
+  Expect(j.reason > 0 && j.error < 1e-5 && j.iterations < 300, "%s after %d iterations, with an error of %g",
+         KSPConvergedReasons[j.reason], (int)j.iterations, (double)j.error);
+  PetscCall(KSPDestroy(&ksp));
+  PetscCall(MatDestroy(&A));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Neither a nest, for which PETSc's default is no PC, nor a poor preconditioning matrix stands in the way */
+static PetscErrorCode CheckAwkwardWaves(void)
+{
+  KSP ksp;
+  Mat A, other[2];
+
+  PetscFunctionBeginUser;
+  PetscCall(CreateSystem(WAVE, EDGE, &A));
+  PetscCall(MatCreateNest(WORLD, 1, NULL, 1, NULL, &A, &other[0]));
+  PetscCall(CreateSystem(MESH, EDGE, &other[1]));
+  for (int k = 0; k < 2; k++) {
+    Case("a wave %s", k ? "that is preconditioned by a mesh's matrix" : "in a nest");
+    PetscCall(CreateAutomatic(k ? A : other[k], other[k], "", &ksp));
+    PetscCall(ExpectAnswer(ksp, 1, 1.1e-8, NULL));
+    PetscCall(ExpectInView((PetscObject)ksp, "by refinement"));
+    PetscCall(KSPDestroy(&ksp));
+    PetscCall(MatDestroy(&other[k]));
+  }
+  PetscCall(MatDestroy(&A));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* After a transposed solve come columns, of which the last is zero and has a guess that is not */
+static PetscErrorCode CheckColumns(const char options[])
+{
+  KSPConvergedReason reason;
+  PetscReal          error, size;
+  PetscInt           n;
+  KSP                ksp;
+  Mat                A, B, X, R;
+  Vec                x, b;
+
+  PetscFunctionBeginUser;
+  Case("columns after a transposed solve, with '%s'", options);
+  PetscCall(CreateSystem(CONVECTIVE, EDGE, &A));
+  PetscCall(CreateAutomatic(A, A, options, &ksp));
+  PetscCall(MatCreateVecs(A, &x, &b));
+  PetscCall(FillUniform(b, 1));
+  PetscCall(KSPSolveTranspose(ksp, b, x));
+  PetscCall(MatGetLocalSize(A, &n, NULL));
+  PetscCall(MatCreateDense(WORLD, n, PETSC_DECIDE, PETSC_DETERMINE, 3, NULL, &B));
+  PetscCall(MatSetRandom(B, NULL));
+  PetscCall(MatDuplicate(B, MAT_COPY_VALUES, &X));
+  PetscCall(VecDestroy(&b));
+  PetscCall(MatDenseGetColumnVecWrite(B, 2, &b));
+  PetscCall(VecSet(b, 0));
+  PetscCall(MatDenseRestoreColumnVecWrite(B, 2, &b));
+  PetscCall(KSPSetInitialGuessNonzero(ksp, PETSC_TRUE));
+  PetscCall(KSPMatSolve(ksp, B, X));
+  PetscCall(KSPGetConvergedReason(ksp, &reason));
+  PetscCall(MatMatMult(A, X, MAT_INITIAL_MATRIX, PETSC_DEFAULT, &R));
+  PetscCall(MatAXPY(R, -1, B, SAME_NONZERO_PATTERN));
+  PetscCall(MatNorm(R, NORM_FROBENIUS, &error));
+  PetscCall(MatNorm(B, NORM_FROBENIUS, &size));
+  Expect(reason > 0 && error < 1e-7 * size, "%s at %g", KSPConvergedReasons[reason], (double)(error / size));
+  PetscCall(KSPDestroy(&ksp));
+  PetscCall(VecDestroy(&x));
+  Mat *matrices[] = {&A, &B, &X, &R};
+  for (int k = 0; k < COUNT(matrices); k++) PetscCall(MatDestroy(matrices[k]));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode CheckSaddle(void)
 {
   KSP ksp;
@@ -364,6 +447,11 @@ PetscErrorCode TestAutomatic(void)
   PetscCall(CheckWay(MESH, EDGE, "-pc_type ksp -ksp_ksp_rtol 0.1", "the given ksp, by fgmres"));
   PetscCall(CheckWay(PLATE, 2 * EDGE, "-pc_type jacobi -ksp_micauto_accurate", "exact "));
   PetscCall(CheckSaddle());
+  PetscCall(CheckAwkwardWaves());
+  for (int accurate = 0; accurate < 2; accurate++) {
+    PetscCall(CheckPenalties(accurate ? "-ksp_micauto_accurate" : ""));
+    PetscCall(CheckColumns(accurate ? "-ksp_micauto_accurate" : ""));
+  }
   for (System s = MESH; s <= SHUFFLED; s++)
     for (int k = 0; k < 4 * COUNT(norms); k++) PetscCall(CheckReports(s, norms[k / 4], k & 1, k & 2));
   PetscCall(CheckGivenPC(MESH, PCJACOBI, KSPCG));

@@ -155,6 +155,60 @@ static PetscErrorCode CheckInconsistent(System system, PetscInt edge, const char
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* G G^T, where G lacks a column. Rounding leaves its factor a tiny pivot of any size. */
+static PetscErrorCode CheckLowRank(uint64_t seed, const char options[])
+{
+  const PetscInt     n = 3 + (PetscInt)(seed % 8);
+  KSPConvergedReason reason;
+  PetscReal          residual;
+  KSP                ksp;
+  Mat                A;
+  Vec                x, b;
+
+  PetscFunctionBeginUser;
+  Case("random matrix %d of low rank, with '%s'", (int)seed, options);
+  PetscCall(NetworkBegin(WORLD, n, 1));
+  for (uint64_t k = 16 * seed + 1; k < 16 * seed + (uint64_t)n; k++)
+    for (PetscInt i = 0; i < n * n; i++)
+      NetworkAdd(i / n, i % n, (Noise(16 * k + (uint64_t)(i / n)) - 0.5) * (Noise(16 * k + (uint64_t)(i % n)) - 0.5));
+  PetscCall(NetworkEnd(&A));
+  PetscCall(CreateAutomatic(A, A, options, &ksp));
+  PetscCall(MatCreateVecs(A, &x, &b));
+  PetscCall(FillUniform(b, seed));
+  PetscCall(KSPSolve(ksp, b, x));
+  PetscCall(KSPGetConvergedReason(ksp, &reason));
+  PetscCall(RelativeResidual(A, false, b, x, &residual));
+  Expect(reason < 0 ? residual < 3 : residual < 0.03, "%s at %g", KSPConvergedReasons[reason], (double)residual);
+  PetscCall(KSPDestroy(&ksp));
+  PetscCall(MatDestroy(&A));
+  PetscCall(VecDestroy(&x));
+  PetscCall(VecDestroy(&b));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Its condition is 1e13, so rounding leaves a residual far above the tolerance, but it is not singular */
+static PetscErrorCode CheckNearlySingular(const char options[])
+{
+  Judgement j;
+  KSP       ksp;
+  Mat       A;
+  Vec       b;
+
+  PetscFunctionBeginUser;
+  Case("a mesh that all but floats, with '%s'", options);
+  PetscCall(CreateSystem(ADRIFT, 20, &A));
+  PetscCall(MatShift(A, 2e-12));
+  PetscCall(MatCreateVecs(A, NULL, &b));
+  PetscCall(FillUniform(b, 1));
+  PetscCall(CreateAutomatic(A, A, options, &ksp));
+  PetscCall(SolveAndJudge(ksp, b, NULL, &j));
+  Expect(j.reason > 0 && j.residual < 0.01, "%s at %g", KSPConvergedReasons[j.reason], (double)j.residual);
+  PetscCall(KSPDestroy(&ksp));
+  PetscCall(MatDestroy(&A));
+  PetscCall(VecDestroy(&b));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode CheckNaN(System system, PetscInt column, const char options[])
 {
   KSPConvergedReason reason;
@@ -202,8 +256,8 @@ static double MappedBytes(void)
   return bytes;
 }
 
-/* Waves on a cube, whose factor would take 200 MB or more, with 140 MB to spare */
-static PetscErrorCode CheckCap(void)
+/* Waves on a cube, whose factor would take 200 MB or more */
+static PetscErrorCode CheckCap(double spare)
 {
   struct rlimit before, capped;
   Judgement     j;
@@ -211,7 +265,7 @@ static PetscErrorCode CheckCap(void)
   Mat           A;
 
   PetscFunctionBeginUser;
-  Case("under a limit on memory it iterates, and says why it does not factor");
+  Case("with %g bytes to spare it iterates, and says why it does not factor", spare);
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
   Skip("a limit on memory, which a sanitizer's own exceeds");
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -220,12 +274,12 @@ static PetscErrorCode CheckCap(void)
   PetscCall(MatShift(A, -1.5));
   PetscCall(CreateAutomatic(A, A, "-ksp_max_it 1000 -ksp_gmres_restart 5", &ksp));
   Expect(!getrlimit(RLIMIT_AS, &before), "the limit cannot be read");
-  capped = (struct rlimit){(rlim_t)(MappedBytes() + 140e6), before.rlim_max};
+  capped = (struct rlimit){(rlim_t)(MappedBytes() + spare), before.rlim_max};
   Expect(!setrlimit(RLIMIT_AS, &capped), "the limit cannot be set");
   PetscCall(SolveAndJudge(ksp, NULL, NULL, &j));
   Expect(!setrlimit(RLIMIT_AS, &before), "the limit cannot be lifted");
   Expect(j.reason < 0 && j.residual < 1, "%s at %g", KSPConvergedReasons[j.reason], (double)j.residual);
-  PetscCall(ExpectInView((PetscObject)ksp, "MB of memory, and there is room for"));
+  PetscCall(ExpectInView((PetscObject)ksp, " room for "));
   PetscCall(KSPDestroy(&ksp));
   PetscCall(MatDestroy(&A));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -252,6 +306,8 @@ static PetscErrorCode CheckForbidden(void)
 
 PetscErrorCode TestExact(void)
 {
+  static const char *const modes[] = {"", "-ksp_norm_type preconditioned", "-ksp_micauto_accurate"};
+
   PetscFunctionBeginUser;
   for (uint64_t seed = 1; seed <= 200 && PetscGlobalSize == 1; seed++) CheckCount(seed);
   CheckGroups();
@@ -268,12 +324,17 @@ PetscErrorCode TestExact(void)
   PetscCall(CheckInconsistent(ADRIFT, 30, "-ksp_micauto_accurate", 300, KSP_DIVERGED_BREAKDOWN));
   PetscCall(CheckInconsistent(ADRIFT, 30, "-pc_type jacobi", 600, KSP_DIVERGED_DTOL)); /* by the program's test */
   PetscCall(CheckInconsistent(ADRIFT_CARRIED, 30, "", 300, KSP_DIVERGED_BREAKDOWN));
+  for (int k = 0; k < COUNT(modes); k++) {
+    for (uint64_t seed = 1; seed <= 60; seed++) PetscCall(CheckLowRank(seed, modes[k]));
+    PetscCall(CheckNearlySingular(modes[k]));
+  }
   for (PetscInt column = -1; column <= 1; column++) {
     PetscCall(CheckNaN(MESH, column, ""));
     PetscCall(CheckNaN(CONVECTIVE, column, "-ksp_micauto_accurate"));
     PetscCall(CheckNaN(MESH, column, "-ksp_norm_type preconditioned -ksp_max_it 10"));
   }
   PetscCall(CheckForbidden());
-  PetscCall(CheckCap());
+  PetscCall(CheckCap(100e6)); /* which is too little even for OpenBLAS, if that is the BLAS */
+  PetscCall(CheckCap(140e6));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

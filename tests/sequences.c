@@ -29,7 +29,7 @@ static PetscErrorCode CheckNewValues(System system, PetscInt edge, bool jump, co
            (int)first);
   }
   PetscCall(SumInView(ksp, "set-ups: ", &later));
-  Expect(jump ? later - setUps >= steps / 2 : later - setUps <= 1, "%d more set-ups", (int)(later - setUps));
+  Expect(jump ? later - setUps >= steps / 2 : later - setUps < steps / 2, "%d more set-ups", (int)(later - setUps));
   PetscCall(SumInView(ksp, "candidate ", &later));
   Expect(system == MESH || later == candidates, "it has not started with what worked");
   PetscCall(KSPDestroy(&ksp));

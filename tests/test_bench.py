@@ -8,12 +8,14 @@ from test_python import python
 
 GENERATORS = ROOT / "bench/matrices"
 LONG = pytest.mark.long
+DEFINITE = ("triangles", "dg_poisson", "graded", "p4_poisson", "p2_poisson")
 
 
 def iterations(generator, name, scale):
     needs = "scipy" if generator == "large" else "dolfinx"
     python("-B", GENERATORS / f"{generator}.py", ".", name, "--scale", scale, needs=needs)
-    return int(re.search(r"montecarlo +(\d+) .* converged", run(SOLVE, f"{name}.petsc"))[1])
+    output = run(SOLVE, f"{name}.petsc", "-ksp_type", "miccg" if name in DEFINITE else "micgmres")
+    return int(re.search(r"montecarlo +(\d+) .* converged", output)[1])
 
 
 @pytest.mark.parametrize("name", ["recirculation5", "triangles"])

@@ -1,6 +1,7 @@
 """The drivers, against SciPy and closed forms, and on the real suite."""
 
 import csv
+import lzma
 import os
 import re
 from pathlib import Path
@@ -125,6 +126,26 @@ def test_iterations_on_the_real_suite(row):
     assert all(float(fill) <= 3 for fill in re.findall(r"entries of the factors: (\S+)", output))
 
 
+SINGULAR = ("ca-HepTh", "email-Enron", "web-NotreDame")
+QUICK = ("west0479", "west2021", "utm5940", "rajat01", "tuma1", "bcsstk13")
+SQUARE = [r["name"] for r in INDEX if r["rows"] == r["cols"] and r["field"] != "complex" and r["name"] not in SINGULAR]
+
+
+@needs_data
+@pytest.mark.parametrize("name", [pytest.param(n, marks=[] if n in QUICK else pytest.mark.long) for n in SQUARE])
+def test_the_real_suite_needs_no_option(name):
+    with lzma.open(real_matrix(name)) as file:
+        matrix = sp.csr_matrix(scipy.io.mmread(file))
+    b = matrix @ np.random.default_rng(1).uniform(size=matrix.shape[0])
+    scipy.io.mmwrite("b.mtx", b.reshape(-1, 1), precision=17)
+    run(SOLVE, real_matrix(name), "-rhs", "b.mtx", "-o", "x.mtx", ranks=1 + len(name) % 2)
+    assert np.linalg.norm(b - matrix @ scipy.io.mmread("x.mtx").ravel()) <= 1.01e-8 * np.linalg.norm(b)
+
+
+def test_the_generated_stokes_flow_is_a_saddle_point():
+    assert "Schur complement, by micgmres" in run(SOLVE, "-problem", "stokes", "-n", 16, "-ksp_view", ranks=2)
+
+
 @needs_data
 def test_gmres_converges_as_often_as_with_ilu():
     def solved(*options):
@@ -174,8 +195,8 @@ def test_a_penalty_does_not_hide_the_other_rows(ranks, penalty):
 
 def test_a_penalty_does_not_hide_asymmetry():
     matrix = line_of(-4, 5, -1, first=1e20)
-    x, output = solution_of(matrix, np.ones(100))
-    assert "by micgmres" in output
+    x, output = solution_of(matrix, np.ones(100), "-ksp_view")
+    assert "Jacobi, by micgmres" in output
     assert x == pytest.approx(spsolve(matrix, np.ones(100)), abs=1e-5)
 
 

@@ -143,7 +143,8 @@ def test_measuring_prints_the_options_that_replay_it():
 
 
 def test_info_and_log_view_show_what_was_done():
-    output = run(SOLVE, "-n", 12, "-pc_montecarlo_type", "random", "-ksp_max_it", 1, "-info", "-log_view", ok=False)
+    options = "-n 12 -ksp_type miccg -pc_montecarlo_type random -ksp_max_it 1 -info -log_view"
+    output = run(SOLVE, *options.split(), ok=False)
     assert "KSP miccg needs a fixed operator" in output
     assert re.search(r"^MICPack ", output, re.M)
     assert float(re.search(r"^MatMult +\d+ \S+ \S+ \S+ (\S+)", output, re.M)[1]) > 0

@@ -87,7 +87,7 @@ PetscErrorCode MICBLASSerialize(PetscBool serialize)
 }
 
 /* OpenBLAS maps a buffer at its first large call, and keeps it. If that fails, it tries again for ever. */
-PetscErrorCode MICBLASReserve(void)
+static PetscErrorCode Reserve(int *done)
 {
   const size_t  buffer = (size_t)129 << 20;
   static bool   reserved;
@@ -96,13 +96,33 @@ PetscErrorCode MICBLASReserve(void)
   PetscBLASInt  n   = 1, pivot, info;
 
   PetscFunctionBegin;
-  if (reserved || !openblas_get_parallel || getrlimit(RLIMIT_AS, &limit) || limit.rlim_cur == RLIM_INFINITY)
-    PetscFunctionReturn(PETSC_SUCCESS);
+  *done = reserved || !openblas_get_parallel || getrlimit(RLIMIT_AS, &limit) || limit.rlim_cur == RLIM_INFINITY;
+  if (*done) PetscFunctionReturn(PETSC_SUCCESS);
   void *room = mmap(NULL, buffer, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  PetscCheck(room != MAP_FAILED, PETSC_COMM_SELF, PETSC_ERR_MEM,
-             "The limit on memory leaves no room for OpenBLAS's buffer of 128 MiB. Raise ulimit -v");
+  if (room == MAP_FAILED) PetscFunctionReturn(PETSC_SUCCESS);
   munmap(room, buffer);
   PetscCallBLAS("LAPACKgetrf", LAPACKgetrf_(&n, &n, &one, &n, &pivot, &info));
-  reserved = true;
+  *done = reserved = true;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MICBLASReserve(void)
+{
+  int done;
+
+  PetscFunctionBegin;
+  PetscCall(Reserve(&done));
+  PetscCheck(done, PETSC_COMM_SELF, PETSC_ERR_MEM, "The " MIC_NO_BLAS_ROOM ". Raise ulimit -v");
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MICBLASHasRoom(MPI_Comm comm, PetscBool *has)
+{
+  int done;
+
+  PetscFunctionBegin;
+  PetscCall(Reserve(&done));
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &done, 1, MPI_INT, MPI_LAND, comm));
+  *has = (PetscBool)done;
   PetscFunctionReturn(PETSC_SUCCESS);
 }

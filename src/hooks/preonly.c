@@ -70,6 +70,7 @@ static PetscErrorCode KSPMatSolve_ExactPreonly(KSP ksp, Mat B, Mat X)
 {
   PetscFunctionBegin;
   if (!Replaced(ksp)) PetscFunctionReturn(base.matsolve(ksp, B, X));
+  MICKSPBeginMatSolve(ksp);
   ksp->its    = 1;
   ksp->reason = KSP_CONVERGED_ITS;
   for (PetscInt j = 0; j < B->cmap->N; j++) {
@@ -95,6 +96,14 @@ static PetscErrorCode KSPView_ExactPreonly(KSP ksp, PetscViewer viewer)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode KSPDestroy_ExactPreonly(KSP ksp)
+{
+  PetscFunctionBegin;
+  PetscCall(MICStandInReset(ksp));
+  PetscCall(base.destroy(ksp));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode KSPCreate_ExactPreonly(KSP ksp)
 {
   PetscFunctionBegin;
@@ -105,6 +114,7 @@ static PetscErrorCode KSPCreate_ExactPreonly(KSP ksp)
   ksp->ops->solve    = KSPSolve_ExactPreonly;
   ksp->ops->matsolve = KSPMatSolve_ExactPreonly;
   ksp->ops->view     = KSPView_ExactPreonly;
+  ksp->ops->destroy  = KSPDestroy_ExactPreonly;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

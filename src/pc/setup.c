@@ -15,6 +15,7 @@ static PetscErrorCode Build(PC pc, const MICOptions *options)
   Mat            P  = pc->pmat;
 
   PetscFunctionBegin;
+  PetscCall(MICBLASReserve());
   mc->hints.mat = P;
   mc->hints.dm  = pc->dm;
   if (!pc->dm) PetscCall(MatGetDM(P, &mc->hints.dm));
@@ -56,7 +57,7 @@ PetscErrorCode PCSetUp_MonteCarlo(PC pc)
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &alike, 1, MPI_INT, MPI_LAND, comm));
   PetscCheck(alike, comm, PETSC_ERR_ARG_SIZ,
              PCMONTECARLO " needs rows and columns that are shared among the ranks alike");
-  PetscCall(MICBLASReserve());
+
   pc->failedreason = PC_NOERROR;
   if (!pc->setupcalled) { /* the options or the coordinates are new */
     MICImprintFree(&mc->M.imprint);

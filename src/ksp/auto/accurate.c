@@ -20,14 +20,16 @@
 #define ENOUGH   25              /* times those, once it has stalled, or after an exact factor */
 /* Of the mean row, below which a row's size counts as this. Else a solution that decays would be followed for ever. */
 #define NEGLIGIBLE_ROW 1e-12
-#define MOST_GAIN                                                                                                      \
-  PetscPowReal(EPSILON, 0.75) /* of one correction; a recurrence drifts from the true residual beyond                  \
-                               */
-#define LEAST_GAIN 0.25       /* short of which refinement has stalled */
+/* What one correction leaves. Below that a recurrence drifts from the true residual, and sooner on finite differences.
+ */
+#define LEAST_LEFT                PetscPowReal(EPSILON, 0.75)
+#define LEAST_LEFT_BY_DIFFERENCES PetscPowReal(EPSILON, 0.375)
+#define STALLED                   0.25 /* of an error: refinement that leaves more has stalled */
 
 /* Over their goals */
 typedef struct {
   PetscReal whole, row;
+  PetscReal norm; /* of the residual itself */
 } Error;
 
 static PetscReal Worst(Error error)
@@ -71,65 +73,68 @@ static PetscErrorCode PickRows(Vec R, Vec shares)
   PetscCall(VecGetLocalSize(R, &n));
   PetscCall(VecGetArrayRead(R, &r));
   PetscCall(VecGetArray(shares, &share));
-  for (PetscInt i = 0; i < n; i++) share[i] = PetscRealPart(share[i]) > LEAST_GAIN / 4 ? r[i] : 0;
+  for (PetscInt i = 0; i < n; i++) share[i] = PetscRealPart(share[i]) > STALLED / 4 ? r[i] : 0;
   PetscCall(VecRestoreArray(shares, &share));
   PetscCall(VecRestoreArrayRead(R, &r));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Sets rhs to what the next correction is for. Without the matrix's entries only ||r|| / ||b|| is known. */
-static PetscErrorCode Measure(KSP_MICAuto *a, const MICAutoJob *job, Vec rhs, Error *error)
+/* What rounding leaves of a product that is not stored: a linear one would give opposite results for x and -x */
+static PetscErrorCode MeasureNoise(KSP_MICAuto *a, Vec x, Vec work, PetscReal *noise)
+{
+  const Vec r = a->stopping.residual.r;
+
+  PetscFunctionBegin;
+  PetscCall(VecAXPBY(r, -1, 0, x));
+  PetscCall(KSP_MatMult(a->ksp, a->A, r, work));
+  PetscCall(KSP_MatMult(a->ksp, a->A, x, r));
+  PetscCall(VecAXPY(work, 1, r));
+  PetscCall(VecNorm(work, NORM_2, noise));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Sets rhs to what the next correction is for. A singular matrix spreads its rounding over all rows. */
+static PetscErrorCode MeasureError(KSP_MICAuto *a, const MICAutoJob *job, Vec rhs, Error *error)
 {
   MICResidual *residual = &a->stopping.residual;
-
-  PetscReal norm, noise, ofProduct = 0;
-  PetscBool aij;
+  PetscReal    norm, size, ofProduct = 0, noise = 0;
+  PetscBool    aij;
 
   PetscFunctionBegin;
   PetscCall(MICResidualSet(residual, a->A, a->ksp->transpose_solve));
+  PetscCall(residual->sized ? MICResidualBound(residual, job->x, rhs) : MeasureNoise(a, job->x, rhs, &noise));
+  if (residual->sized) PetscCall(MICResidualNorm(residual, rhs, &ofProduct));
   PetscCall(MICResidualCompute(residual, job->b, job->x));
   if (a->leftNull) PetscCall(MatNullSpaceRemove(a->leftNull, residual->r));
   PetscCall(MICResidualNorm(residual, residual->r, &norm));
-  PetscCall(MICResidualNorm(residual, job->b, &noise));
-  if (residual->sized) PetscCall(MICResidualBound(residual, job->x, rhs));
-  if (residual->sized) PetscCall(MICResidualNorm(residual, rhs, &ofProduct));
+  PetscCall(MICResidualNorm(residual, job->b, &size));
   MICAutoSpend(a, 4 * MICProductWork(a->size));
-  *error = (Error){norm == 0 ? 0 : norm / (noise + ofProduct) / GOAL, 0};
-  /* A singular matrix spreads its rounding over all rows */
+  *error = (Error){norm == 0 ? 0 : norm / (GOAL * (size + ofProduct) + 2 * noise), 0, norm};
   PetscCall(MICMatIsAIJ(a->A, &aij));
   const bool byRows = aij && error->whole <= 1 && !a->leftNull;
 
-  if (byRows) PetscCall(MeasureRows(residual, job->b, rhs, noise + ofProduct, &error->row));
+  if (byRows) PetscCall(MeasureRows(residual, job->b, rhs, size + ofProduct, &error->row));
   PetscCall(byRows ? PickRows(residual->r, rhs) : VecCopy(residual->r, rhs));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* A product that is not stored is taken to be good to half of the digits */
-static bool IsEnough(const KSP_MICAuto *a, Error error)
+/* Without entries the size of |A| |x| is unknown, so there half of the digits of b must do */
+static bool IsEnough(const KSP_MICAuto *a, Error error, PetscReal size)
 {
-  if (!a->stopping.residual.sized) return error.whole * GOAL <= 10 * PETSC_SQRT_MACHINE_EPSILON;
+  if (!a->stopping.residual.sized && error.norm <= 10 * PETSC_SQRT_MACHINE_EPSILON * size) return true;
   return error.whole <= ENOUGH && (error.row <= ENOUGH || MICAutoIsExact(a));
-}
-
-/* The factor of a singular matrix makes any residual small beside x */
-static PetscErrorCode Accept(KSP_MICAuto *a)
-{
-  PetscBool swamped = PETSC_FALSE;
-
-  PetscFunctionBegin;
-  a->ksp->reason = KSP_CONVERGED_RTOL;
-  if (a->stopping.residual.sized) PetscCall(MICAutoIsSwamped(a, &swamped));
-  if (swamped) PetscCall(MICAutoDiverge(a, KSP_DIVERGED_BREAKDOWN, MIC_SINGULAR));
-  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* A correction that has failed is still the best that was found */
 static PetscErrorCode Correct(KSP_MICAuto *a, MICAutoJob *job, Vec rhs, Vec step, PetscReal error)
 {
   const PetscReal wanted     = 1 / (4 * error);
-  MICAutoJob      correction = {.b = rhs, .x = step, .fromZero = PETSC_TRUE, .share = PetscMax(wanted, MOST_GAIN)};
+  MICAutoJob      correction = {.b = rhs, .x = step, .fromZero = PETSC_TRUE};
+  PetscBool       differences;
 
   PetscFunctionBegin;
+  PetscCall(PetscObjectTypeCompare((PetscObject)a->A, MATMFFD, &differences));
+  correction.share = PetscMax(wanted, differences ? LEAST_LEFT_BY_DIFFERENCES : LEAST_LEFT);
   if (job->fromZero) correction.beyond = MICGain(correction.share, wanted) / 2;
   PetscCall(VecSet(step, 0));
   PetscCall(MICAutoDoJob(a, &correction));
@@ -140,35 +145,55 @@ static PetscErrorCode Correct(KSP_MICAuto *a, MICAutoJob *job, Vec rhs, Vec step
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Follows a correction. The factor of a singular matrix makes any residual small beside x. */
+static PetscErrorCode Judge(KSP_MICAuto *a, Error before, Error error, PetscReal size)
+{
+  const KSP  ksp     = a->ksp;
+  const bool stalled = (before.whole > 1) == (error.whole > 1) && !(Worst(error) < STALLED * Worst(before));
+  PetscBool  rounding, singular = PETSC_FALSE;
+
+  PetscFunctionBegin;
+  if (Worst(error) <= 1 || ((stalled || ksp->reason || MICAutoIsExact(a)) && IsEnough(a, error, size))) {
+    if (error.norm > PETSC_SQRT_MACHINE_EPSILON * size) PetscCall(MICAutoIsRounding(a, &rounding, &singular));
+    ksp->reason = KSP_CONVERGED_RTOL;
+  }
+  if (!ksp->reason && stalled && MICAutoIsExact(a) && a->exact.factor.nullPivots) singular = PETSC_TRUE;
+  if (singular) PetscCall(MICAutoDiverge(a, KSP_DIVERGED_BREAKDOWN, MIC_SINGULAR));
+  if (ksp->reason) PetscFunctionReturn(PETSC_SUCCESS);
+  if (a->nextReport > ksp->max_it) PetscCall(MICAutoReachLimit(a));
+  else if (stalled) PetscCall(MICAutoGiveUp(a, KSP_DIVERGED_BREAKDOWN, "its refinement stalled above rounding"));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* No guess is near a solution of zero by these measures, so that is taken as it is */
 PetscErrorCode MICAutoRefine(KSP_MICAuto *a, MICAutoJob *job)
 {
-  Error error = {1 / GOAL, 0};
-  Vec   rhs, step;
+  enum { RHS, STEP, BEST, VECTORS };
+  Error     error = {1 / GOAL, 0, 0};
+  PetscReal size, least;
+  Vec      *v;
 
   PetscFunctionBegin;
   a->job = job;
-  PetscCall(VecDuplicate(job->b, &rhs));
-  PetscCall(VecDuplicate(job->x, &step));
-  PetscCall(job->fromZero ? VecCopy(job->b, rhs) : Measure(a, job, rhs, &error));
-  while (!a->ksp->reason && !(Worst(error) <= 1)) {
+  PetscCall(VecDuplicateVecs(job->b, VECTORS, &v));
+  PetscCall(MICResidualSet(&a->stopping.residual, a->A, a->ksp->transpose_solve));
+  PetscCall(MICResidualNorm(&a->stopping.residual, job->b, &size));
+  if (size == 0) PetscCall(VecSet(job->x, 0));
+  error.norm = size;
+  PetscCall(job->fromZero || size == 0 ? VecCopy(job->b, v[RHS]) : MeasureError(a, job, v[RHS], &error));
+  if (Worst(error) <= 1) a->ksp->reason = KSP_CONVERGED_RTOL;
+  least = HUGE_VAL;
+  while (!a->ksp->reason) {
     const Error before = error;
 
-    PetscCall(Correct(a, job, rhs, step, PetscIsInfOrNanReal(Worst(error)) ? 1 : Worst(error)));
+    if (!(error.norm >= least)) PetscCall(VecCopy(job->x, v[BEST]));
+    least = PetscMin(least, error.norm);
+    PetscCall(Correct(a, job, v[RHS], v[STEP], PetscIsInfOrNanReal(Worst(error)) ? 1 : Worst(error)));
     if (a->ksp->reason == KSP_DIVERGED_NANORINF) break;
-    PetscCall(Measure(a, job, rhs, &error));
-    const bool stalled = (before.whole > 1) == (error.whole > 1) && !(Worst(error) < LEAST_GAIN * Worst(before));
-
-    if ((stalled || a->ksp->reason || MICAutoIsExact(a)) && IsEnough(a, error)) error = (Error){0};
-    if (Worst(error) <= 1) a->ksp->reason = KSP_CONVERGED_ITERATING;
-    else if (a->ksp->reason) break;
-    else if (a->nextReport > a->ksp->max_it)
-      PetscCall(MICAutoDiverge(a, KSP_DIVERGED_ITS, "it reached the limit on iterations"));
-    else if (stalled && MICAutoIsExact(a) && a->exact.factor.nullPivots)
-      PetscCall(MICAutoDiverge(a, KSP_DIVERGED_BREAKDOWN, MIC_SINGULAR));
-    else if (stalled) PetscCall(MICAutoGiveUp(a, KSP_DIVERGED_BREAKDOWN, "its refinement stalled above rounding"));
+    PetscCall(MeasureError(a, job, v[RHS], &error));
+    PetscCall(Judge(a, before, error, size));
   }
-  if (!a->ksp->reason) PetscCall(Accept(a));
-  PetscCall(VecDestroy(&rhs));
-  PetscCall(VecDestroy(&step));
+  if (a->ksp->reason < 0 && !(error.norm <= least)) PetscCall(VecCopy(v[BEST], job->x));
+  PetscCall(VecDestroyVecs(VECTORS, &v));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -10,11 +10,14 @@ PetscLogEvent MIC_Exact;
 /* Before its survey, the start is taken for an incomplete factor */
 MICExpectation MICAutoExpect(const KSP_MICAuto *a, MICAutoCandidate kind)
 {
-  static const double price[] = {SURVEY_PRICE, INCOMPLETE_PRICE, INCOMPLETE_PRICE, ONE_LEVEL_PRICE, GRIDS_PRICE};
-  static const double share[] = {1, INCOMPLETE_SHARE, INCOMPLETE_SHARE, ONE_LEVEL_SHARE, GRIDS_SHARE};
-  const bool          gmres   = kind != MIC_JACOBI && a->method != MIC_BY_CG;
+  static const MICExpectation usual[] = {[MIC_JACOBI]     = {SURVEY_PRICE, 1},
+                                         [MIC_START]      = {INCOMPLETE_PRICE, INCOMPLETE_SHARE},
+                                         [MIC_INCOMPLETE] = {INCOMPLETE_PRICE, INCOMPLETE_SHARE},
+                                         [MIC_ONE_LEVEL]  = {ONE_LEVEL_PRICE, ONE_LEVEL_SHARE},
+                                         [MIC_GRIDS]      = {GRIDS_PRICE, GRIDS_SHARE}};
+  const bool                  gmres   = kind != MIC_JACOBI && a->method != MIC_BY_CG;
 
-  return (MICExpectation){price[kind] * MICProductWork(a->size), gmres ? GMRES_SHARE : share[kind]};
+  return (MICExpectation){usual[kind].price * MICProductWork(a->size), gmres ? GMRES_SHARE : usual[kind].share};
 }
 
 bool MICAutoSuits(const KSP_MICAuto *a, MICAutoCandidate candidate)
@@ -29,17 +32,21 @@ bool MICAutoSuits(const KSP_MICAuto *a, MICAutoCandidate candidate)
   return true;
 }
 
+/* A cheap start needs the chance to move on */
+static bool MayBeThrifty(KSP ksp)
+{
+  return ksp->normtype != KSP_NORM_NONE && !ksp->pc->reusepreconditioner && ksp->max_it > 2 * FIRST_LOOK;
+}
+
 /* Beside a small system's solve even a survey is dear. A norm of M r is safe only under the rule on stopping. */
 MICAutoCandidate MICAutoFirstCandidate(const KSP_MICAuto *a)
 {
   const KSP  ksp  = a->ksp;
-  const bool safe = ksp->normtype == KSP_NORM_UNPRECONDITIONED ||
-                    (ksp->normtype != KSP_NORM_NONE && ksp->converged == KSPConvergedDefault);
+  const bool safe = ksp->normtype == KSP_NORM_UNPRECONDITIONED || ksp->converged == KSPConvergedDefault;
 
-  return a->steers && a->aij && a->size.entries <= FEW_ENTRIES && safe && !ksp->pc->reusepreconditioner &&
-                 ksp->max_it > 2 * FIRST_LOOK
-             ? MIC_JACOBI
-             : MIC_START;
+  const bool small = a->size.entries <= FEW_ENTRIES && safe && MayBeThrifty(ksp);
+
+  return a->steers && a->aij && (small || !a->roomy) ? MIC_JACOBI : MIC_START;
 }
 
 static MICOptions OptionsOf(const KSP_MICAuto *a)
@@ -48,8 +55,7 @@ static MICOptions OptionsOf(const KSP_MICAuto *a)
   MICOptions        o    = *PCMonteCarloOptions(a->ksp->pc);
 
   o.needs = norm == KSP_NORM_UNPRECONDITIONED ? MIC_NEEDS_NOTHING : MIC_NEEDS_FAIR_NORM;
-  if (a->candidate == MIC_START && norm != KSP_NORM_NONE && !a->ksp->pc->reusepreconditioner &&
-      a->ksp->max_it > 2 * FIRST_LOOK)
+  if (a->candidate == MIC_START && MayBeThrifty(a->ksp))
     o.thrift = a->record[MIC_JACOBI].standing == MIC_UNTRIED ? MIC_THRIFT_JACOBI : MIC_THRIFT_FACTOR;
   if (a->candidate == MIC_ONE_LEVEL) o.grids = 1;
   if (a->candidate == MIC_GRIDS) o.type = PC_MONTECARLO_MULTILEVEL;

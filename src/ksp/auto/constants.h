@@ -52,13 +52,15 @@
 
 /* Verdicts */
 
-/* GMRES has stagnated if the last half of so many restarts has left this share of the residual */
-#define STAGNANT_RESTARTS 4
+/* GMRES has stagnated if so many restarts have left this share of the residual */
+#define STAGNANT_RESTARTS 2
 #define STAGNANT          0.99
 /* From so many iterations on, one that has stopped gaining is searched for a null vector */
 #define FIRST_SEARCH 16
-/* Where a step of refinement is this share of the solution, the matrix is singular to working precision */
-#define DRIFT 0.01
+/* The matrix is singular to working precision where rounding leaves this share of b as the residual, or where a step of
+   refinement is that share of the solution */
+#define SWAMPED 0.01
+#define DRIFT   0.1
 /* What a probe allows for rounding. Finite differences and inner solves leave more. */
 #define PROBE_ROUNDING (1e5 * PETSC_MACHINE_EPSILON)
 

@@ -79,15 +79,18 @@ typedef struct {
   PetscReal scale; /* from its norms to the KSP's */
   double    work;  /* of one iteration */
   MICPace   pace;
-  PetscInt  paid;     /* iterations whose work has been counted */
-  PetscBool reported; /* it has had a norm */
+  PetscInt  paid;               /* iterations whose work has been counted */
+  PetscReal norm;               /* the last, in its own scale */
+  PetscReal disputed, normThen; /* the last true residual that has belied the test, or 0; and the norm at that time */
+  PetscBool reported;           /* it has had a norm */
   enum {
     MIC_GOES_ON,
     MIC_ENDS,     /* with the KSP's reason */
     MIC_MOVES,    /* to the next candidate */
     MIC_RETHINKS, /* the method */
     MIC_STALLS,   /* in refinement */
-    MIC_FAILS
+    MIC_FAILS,
+    MIC_FINDS_SINGULAR
   } verdict;
   MICAutoCandidate   next;
   KSPConvergedReason reason; /* of a failure */
@@ -103,8 +106,10 @@ typedef struct {
 
   Mat          A, P;
   MatNullSpace leftNull; /* as declared, or as a Hermitian operator has it by its right one */
-  MICSize      size;
-  PetscBool    hasEntries, aij; /* P */
+  MICSize      size, operatorSize;
+  PetscBool    operatorHasEntries;
+  PetscBool    roomy;           /* else memory is too short for LAPACK, and so for most methods */
+  PetscBool    hasEntries, aij; /* P, whose size stands for both */
   PetscBool    steers, frozen;  /* the PC is left to it; and is told to be reused */
   MICSurvey    survey;          /* as montecarlo has last taken it */
   MICForm      form;
@@ -147,5 +152,5 @@ static inline bool MICAutoUsesMonteCarlo(const KSP_MICAuto *a)
 /* The factor is the operator's own, so that one application should do */
 static inline bool MICAutoIsExact(const KSP_MICAuto *a)
 {
-  return a->candidate == MIC_EXACT && a->A == a->P && !a->sequence.stale;
+  return a->candidate == MIC_EXACT && a->exact.P == a->A && !a->sequence.stale;
 }

@@ -79,7 +79,7 @@ PetscErrorCode MICAutoOperatorIsHermitian(KSP_MICAuto *a, PetscBool *hermitian)
 PetscErrorCode MICAutoChooseMethod(KSP_MICAuto *a, MICAutoMethod *method)
 {
   MICForm  *form      = &a->form;
-  PetscBool hermitian = a->definite, flexible = (PetscBool)(a->candidate == MIC_EXACT);
+  PetscBool hermitian = a->definite, flexible = (PetscBool)(a->candidate == MIC_EXACT || !a->roomy);
 
   PetscFunctionBegin;
   *method = MIC_BY_REFINEMENT;
@@ -87,7 +87,7 @@ PetscErrorCode MICAutoChooseMethod(KSP_MICAuto *a, MICAutoMethod *method)
   if (!a->steers && a->candidate == MIC_START) {
     if (form->linearPC == PETSC_BOOL3_UNKNOWN) PetscCall(Probe(a, PETSC_TRUE, &form->hermitianPC, &form->linearPC));
     hermitian = (PetscBool)(form->hermitianPC == PETSC_BOOL3_TRUE);
-    flexible  = (PetscBool)(form->linearPC != PETSC_BOOL3_TRUE);
+    if (form->linearPC != PETSC_BOOL3_TRUE) flexible = PETSC_TRUE;
   }
   if (form->indefinite || MICPCRescales(a->ksp->pc)) hermitian = PETSC_FALSE;
   if (hermitian) PetscCall(MICAutoOperatorIsHermitian(a, &hermitian));

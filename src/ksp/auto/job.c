@@ -25,10 +25,15 @@ static PetscErrorCode RunOut(KSP_MICAuto *a, KSPConvergedReason reason, const ch
 
   PetscFunctionBegin;
   if (!MICAutoLacksFactor(a)) PetscFunctionReturn(MICAutoDiverge(a, reason, why));
-  MICExactExplain(&a->exact, obstacle, sizeof obstacle);
+  MICAutoExplainLack(a, obstacle, sizeof obstacle);
   PetscCall(PetscSNPrintf(text, sizeof text, "%s, and there is no exact factorisation: %s", why, obstacle));
   PetscCall(MICAutoDiverge(a, reason, text));
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MICAutoReachLimit(KSP_MICAuto *a)
+{
+  return RunOut(a, KSP_DIVERGED_ITS, "it reached the limit on iterations");
 }
 
 /* An old preconditioner that fails says nothing of a new one. An exact factor takes only its package with it. */
@@ -89,21 +94,20 @@ static PetscErrorCode Move(KSP_MICAuto *a)
 /* A solution at the level of rounding is all that any method can give, whatever the tolerance */
 static PetscErrorCode JudgeStall(KSP_MICAuto *a)
 {
-  PetscBool rounding, drifts;
+  PetscBool rounding, singular;
 
   PetscFunctionBegin;
-  PetscCall(MICAutoIsRounding(a, &rounding, &drifts));
-  if (rounding && !drifts) a->ksp->reason = KSP_CONVERGED_HAPPY_BREAKDOWN;
-  else
-    MICAutoFail(a, KSP_DIVERGED_BREAKDOWN,
-                drifts || a->exact.factor.nullPivots ? MIC_SINGULAR : "its refinement stalled");
+  PetscCall(MICAutoIsRounding(a, &rounding, &singular));
+  if (singular || (!rounding && a->exact.factor.nullPivots)) a->run.verdict = MIC_FINDS_SINGULAR;
+  else if (rounding) a->ksp->reason = KSP_CONVERGED_HAPPY_BREAKDOWN;
+  else MICAutoFail(a, KSP_DIVERGED_BREAKDOWN, "its refinement stalled");
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode JudgeFailure(KSP_MICAuto *a)
 {
   const MICAutoRun *run      = &a->run;
-  PetscBool         singular = (PetscBool)!strcmp(run->why, MIC_SINGULAR), broken = PETSC_FALSE;
+  PetscBool         singular = (PetscBool)(run->verdict == MIC_FINDS_SINGULAR), broken = PETSC_FALSE;
   const bool indefinite = run->reason == KSP_DIVERGED_INDEFINITE_MAT || run->reason == KSP_DIVERGED_INDEFINITE_PC;
 
   PetscFunctionBegin;
@@ -127,7 +131,7 @@ static PetscErrorCode End(KSP_MICAuto *a)
   a->ksp->reason = a->run.reason;
   if (a->run.reason != KSP_DIVERGED_ITS) PetscFunctionReturn(PETSC_SUCCESS);
   if (a->job->keptNorm < a->job->first && a->run.pace.last > 10 * a->job->keptNorm) PetscCall(MICAutoRestoreBest(a));
-  PetscCall(RunOut(a, KSP_DIVERGED_ITS, "it reached the limit on iterations"));
+  PetscCall(MICAutoReachLimit(a));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -144,11 +148,10 @@ PetscErrorCode MICAutoDoJob(KSP_MICAuto *a, MICAutoJob *job)
     PetscCall(PetscFPTrapPush(PETSC_FP_TRAP_OFF));
     PetscCall(MICAutoKeepGauge(a));
     if (a->run.verdict == MIC_STALLS) PetscCall(JudgeStall(a));
-    if (a->run.verdict == MIC_FAILS) PetscCall(JudgeFailure(a));
+    if (a->run.verdict == MIC_FAILS || a->run.verdict == MIC_FINDS_SINGULAR) PetscCall(JudgeFailure(a));
     if (a->run.verdict == MIC_MOVES) PetscCall(Move(a));
     PetscCall(PetscFPTrapPop());
-    if (!a->ksp->reason && a->nextReport > a->ksp->max_it)
-      PetscCall(MICAutoDiverge(a, KSP_DIVERGED_ITS, "it reached the limit on iterations"));
+    if (!a->ksp->reason && a->nextReport > a->ksp->max_it) PetscCall(MICAutoReachLimit(a));
     PetscCall(MICAutoMakeReady(a));
   }
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -9,3 +9,4 @@ PetscErrorCode MICAutoMakeReady(KSP_MICAuto *);
 PetscErrorCode MICAutoGiveUp(KSP_MICAuto *, KSPConvergedReason, const char why[]); /* the candidate in use */
 PetscErrorCode MICAutoDoJob(KSP_MICAuto *, MICAutoJob *);                          /* sets the KSP's reason */
 PetscErrorCode MICAutoDiverge(KSP_MICAuto *, KSPConvergedReason, const char why[]);
+PetscErrorCode MICAutoReachLimit(KSP_MICAuto *);

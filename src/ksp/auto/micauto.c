@@ -225,22 +225,43 @@ static PetscErrorCode OptionsChoosePC(PC pc, PetscBool *choose)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* PETSc takes a factor on one rank, else blocks, else none. For a matrix without entries that last one stays. */
+static PetscErrorCode HasDefaultType(PC pc, PetscBool *has)
+{
+  const PetscObject object  = (PetscObject)pc;
+  PetscBool         factors = PETSC_TRUE, blocks = PETSC_TRUE, entries = PETSC_TRUE, cholesky = PETSC_FALSE;
+  int               ranks;
+
+  PetscFunctionBegin;
+  PetscCallMPI(MPI_Comm_size(object->comm, &ranks));
+  if (pc->pmat && ((PetscObject)pc->pmat)->type_name) {
+    PetscCall(MatGetFactorAvailable(pc->pmat, MATSOLVERPETSC, MAT_FACTOR_ILU, &factors));
+    PetscCall(MatGetFactorAvailable(pc->pmat, MATSOLVERPETSC, MAT_FACTOR_ICC, &cholesky));
+    PetscCall(MatHasOperation(pc->pmat, MATOP_GET_DIAGONAL_BLOCK, &blocks));
+    PetscCall(MICMatHasEntries(pc->pmat, &entries));
+  }
+  if (ranks == 1 && (factors || cholesky)) PetscCall(PetscObjectTypeCompareAny(object, has, PCILU, PCICC, ""));
+  else PetscCall(PetscObjectTypeCompare(object, blocks ? PCBJACOBI : PCNONE, has));
+  *has = (PetscBool)(*has && (entries || blocks));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* KSPSetFromOptions() gives the PC its default type before it learns the KSP's, and leaves no sign of that. So a PC
    counts as left open if it is still just what PETSc would have made it. */
 static PetscErrorCode TakeDefaultPC(KSP ksp)
 {
   const PC  pc     = ksp->pc;
   PetscInt  tuning = 0;
-  PetscBool factor, blocks, chosen;
-  int       ranks;
+  PetscBool usual, factor, blocks, chosen;
 
   PetscFunctionBegin;
   if (!pc || pc->setupcalled || !pc->setfromoptionscalled) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCallMPI(MPI_Comm_size(PetscObjectComm((PetscObject)pc), &ranks));
+  PetscCall(HasDefaultType(pc, &usual));
+  if (!usual) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscObjectTypeCompareAny((PetscObject)pc, &factor, PCILU, PCICC, ""));
   PetscCall(PetscObjectTypeCompare((PetscObject)pc, PCBJACOBI, &blocks));
-  if (!(ranks > 1 ? blocks : factor)) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(factor ? PCFactorGetLevels(pc, &tuning) : PCBJacobiGetTotalBlocks(pc, &tuning, NULL));
+  if (factor) PetscCall(PCFactorGetLevels(pc, &tuning));
+  if (blocks) PetscCall(PCBJacobiGetTotalBlocks(pc, &tuning, NULL));
   PetscCall(OptionsChoosePC(pc, &chosen));
   if (chosen || tuning > 0) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PCSetType(pc, PCMONTECARLO));
@@ -285,7 +306,7 @@ static PetscErrorCode KSPView_MICAuto(KSP ksp, PetscViewer viewer)
   PetscCall(PetscViewerASCIIPrintf(viewer, "solves to %s, exact factorisation: %s\n",
                                    a->accurate ? "rounding" : "the tolerances", KSPMICAutoFactors[a->factor]));
   PetscCall(MICStoryView(&a->story, viewer));
-  MICExactExplain(&a->exact, obstacle, sizeof obstacle);
+  MICAutoExplainLack(a, obstacle, sizeof obstacle);
   if (a->story.solves && !a->steers)
     PetscCall(PetscViewerASCIIPrintf(viewer, "the PC is the program's choice, so it stays as it is\n"));
   if (a->sequence.solves && a->candidate != MIC_EXACT && !a->story.ending[0] && MICAutoLacksFactor(a))

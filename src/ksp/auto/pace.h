@@ -26,6 +26,14 @@ static inline void MICPaceNote(MICPace *p, PetscInt iteration, PetscReal norm)
   p->newer = p->now;
 }
 
+/* From here on the norms are of another kind */
+static inline void MICPaceStartOver(MICPace *p, PetscReal norm)
+{
+  const MICMark here = {p->now.at, norm};
+
+  *p = (MICPace){norm, norm, 2 * norm, here, here, here};
+}
+
 /* The share of the norm that is left since the older mark */
 static inline double MICPaceLeft(const MICPace *p)
 {

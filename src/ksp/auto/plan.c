@@ -1,4 +1,5 @@
 #include "ksp/auto/plan.h"
+#include "dist/threads.h"
 #include "ksp/auto/candidates.h"
 #include "ksp/auto/constants.h"
 
@@ -15,26 +16,37 @@ double MICAutoLaterSolves(const KSP_MICAuto *a)
               fmax(FORESIGHT * (double)s->solvesOnValues, fmin((double)s->solves, SHELF_LIFE - 1)));
 }
 
-bool MICAutoMayChange(const KSP_MICAuto *a)
+static bool IsFree(const KSP_MICAuto *a)
 {
   return (a->steers || a->accurate) && a->ksp->normtype != KSP_NORM_NONE;
+}
+
+bool MICAutoMayChange(const KSP_MICAuto *a)
+{
+  return IsFree(a) && a->roomy;
 }
 
 bool MICAutoLacksFactor(const KSP_MICAuto *a)
 {
   MICQuote quote;
 
-  return MICAutoMayChange(a) && a->factor != KSP_MICAUTO_FACTOR_NONE && !MICExactQuote(&a->exact, 1, &quote);
+  return IsFree(a) && a->factor != KSP_MICAUTO_FACTOR_NONE && (!a->roomy || !MICExactQuote(&a->exact, 1, &quote));
+}
+
+void MICAutoExplainLack(const KSP_MICAuto *a, char text[], size_t size)
+{
+  if (a->roomy) MICExactExplain(&a->exact, text, size);
+  else (void)snprintf(text, size, "the " MIC_NO_BLAS_ROOM);
 }
 
 static double ExactSolveWork(const KSP_MICAuto *a, const MICQuote *q)
 {
-  return (q->solve + MICProductWork(a->size)) * (a->A == a->P ? 1 : INEXACT_ITERATIONS);
+  return (q->solve + MICProductWork(a->size)) * (a->exact.P == a->A ? 1 : INEXACT_ITERATIONS);
 }
 
 double MICAutoFreshWork(const KSP_MICAuto *a, double gain)
 {
-  if (a->candidate != MIC_EXACT || a->A != a->P) return a->record[a->candidate].pace * gain;
+  if (a->candidate != MIC_EXACT || a->exact.P != a->A) return a->record[a->candidate].pace * gain;
   const MICQuote quote = MICPackageQuote(a->exact.factor.package, &a->exact.facts);
 
   return ExactSolveWork(a, &quote);
@@ -80,7 +92,7 @@ static double ExactCost(const KSP_MICAuto *a, Demand demand, MICUrgency urgency)
   if (a->factor == KSP_MICAUTO_FACTOR_NONE || r->standing == MIC_FAILED) return HUGE_VAL;
   if ((r->standing == MIC_SLOW && urgency != MIC_MUST_LEAVE) || !MICExactQuote(&a->exact, demand.solves, &q))
     return HUGE_VAL;
-  const bool known = a->A != a->P && r->standing != MIC_UNTRIED;
+  const bool known = a->exact.P != a->A && r->standing != MIC_UNTRIED;
 
   return q.analysis + q.numeric + (known ? r->pace * demand.gain : ExactSolveWork(a, &q) * demand.solves);
 }
@@ -91,7 +103,7 @@ static PetscErrorCode WeighExact(KSP_MICAuto *a, Demand demand, MICUrgency urgen
   MICExact *e = &a->exact;
 
   PetscFunctionBegin;
-  e->indefinite = (PetscBool)(a->form.indefinite || a->A->nullsp || a->P->nullsp);
+  e->indefinite = (PetscBool)(a->form.indefinite || a->A->nullsp || (a->exact.P && a->exact.P->nullsp));
   *cost         = ExactCost(a, demand, urgency);
   while (*cost < HUGE_VAL && e->knowledge < MIC_ANALYSED) {
     const double count = MICCountWork(a->size);

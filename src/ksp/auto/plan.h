@@ -19,6 +19,7 @@ PetscErrorCode MICAutoPlan(KSP_MICAuto *, double pace, double gain, MICUrgency, 
 double         MICAutoLaterSolves(const KSP_MICAuto *); /* that are to be expected after this one */
 bool           MICAutoMayChange(const KSP_MICAuto *);
 bool           MICAutoLacksFactor(const KSP_MICAuto *); /* it may take an exact one, but none is to be had */
+void           MICAutoExplainLack(const KSP_MICAuto *, char text[], size_t size);
 /* Of the one in use, on the values that it was built for */
 double MICAutoFreshWork(const KSP_MICAuto *, double gain);
 double MICAutoRefreshPrice(const KSP_MICAuto *);

@@ -15,7 +15,10 @@
 #include "ksp/auto/watch.h"
 #include "ksp/problem.h"
 
-static const KSPType types[] = {KSPMICCG, KSPMICGMRES, KSPFGMRES, KSPRICHARDSON};
+static const KSPType types[] = {[MIC_BY_CG]         = KSPMICCG,
+                                [MIC_BY_GMRES]      = KSPMICGMRES,
+                                [MIC_BY_FGMRES]     = KSPFGMRES,
+                                [MIC_BY_REFINEMENT] = KSPRICHARDSON};
 
 static PetscErrorCode Monitor(KSP_MICAuto *a, PetscInt iteration, PetscReal norm)
 {
@@ -77,16 +80,22 @@ static PetscErrorCode Test(KSP_MICAuto *a, PetscInt iteration, PetscReal norm, K
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static MICStopping *InnerStopping(KSP_MICAuto *a)
+static bool IsOurs(const KSP_MICAuto *a)
 {
-  return a->method <= MIC_BY_GMRES ? &KSPMICProblem(a->inner)->stopping : &a->innerStopping;
+  return a->method == MIC_BY_CG || a->method == MIC_BY_GMRES;
 }
 
-/* Our methods keep to the rule on stopping by themselves. With an exact factor, each job of the accurate mode is one
- * step. */
+static MICStopping *InnerStopping(KSP_MICAuto *a)
+{
+  return IsOurs(a) ? &KSPMICProblem(a->inner)->stopping : &a->innerStopping;
+}
+
+/* Our methods keep to the rule on stopping by themselves. Under an exact factor, a job of the accurate mode ends with
+   one good step. */
 static PetscErrorCode Confirm(KSP_MICAuto *a, PetscInt iteration, PetscReal norm, KSPConvergedReason *reason)
 {
-  MICStopping *s = InnerStopping(a);
+  const bool   refines = a->method == MIC_BY_REFINEMENT;
+  MICStopping *s       = InnerStopping(a);
   PetscBool    measured;
 
   PetscFunctionBegin;
@@ -94,12 +103,36 @@ static PetscErrorCode Confirm(KSP_MICAuto *a, PetscInt iteration, PetscReal norm
   a->inner->ttol   = a->job->target / a->run.scale;
   s->relayed       = (PetscBool)(a->job->share > 0 || a->ksp->converged == KSPConvergedDefault);
   s->inherited     = a->job->share > 0 ? 0 : a->stopping.reference;
-  if (a->method <= MIC_BY_GMRES) PetscFunctionReturn(PETSC_SUCCESS);
+  if (IsOurs(a)) PetscFunctionReturn(PETSC_SUCCESS);
   if (!iteration) PetscCall(MICStoppingBegin(a->inner, s, s->relayed));
-  if (a->method == MIC_BY_REFINEMENT && a->job->share > 0 && a->run.pace.last < a->run.pace.first / 2)
+  if (refines) s->recheck = PETSC_MAX_REAL;
+  if (refines && a->job->share > 0 && iteration && (*reason > 0 || norm < a->run.norm / 2))
     *reason = KSP_CONVERGED_RTOL;
   else PetscCall(MICStoppingConfirm(a->inner, s, norm, reason, &measured));
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Once the true residual has belied the test, as it does behind penalty rows, the pace is that of the true residual.
+   Between two measurements the norm stands in for it. */
+static void NotePace(KSP_MICAuto *a, PetscInt iteration, PetscReal own)
+{
+  const MICStopping *s   = InnerStopping(a);
+  MICAutoRun        *run = &a->run;
+
+  if ((iteration || !IsOurs(a)) && s->active && s->norm > s->goal && s->goal > 0 && s->norm != run->disputed) {
+    if (run->disputed == 0) {
+      a->job->keptNorm = a->job->target * (s->norm / s->goal);
+      MICPaceStartOver(&run->pace, a->job->keptNorm);
+    }
+    run->disputed = s->norm;
+    run->normThen = IsOurs(a) ? run->norm : own;
+  }
+  if (run->disputed == 0) MICPaceNote(&run->pace, iteration, run->scale * own);
+  else
+    MICPaceNote(&run->pace, iteration,
+                a->job->target * (run->disputed / s->goal) * (own < run->normThen ? own / run->normThen : 1));
+  run->norm     = own;
+  run->reported = PETSC_TRUE;
 }
 
 /* The test is not to see that, if another run may follow */
@@ -110,7 +143,7 @@ static bool IsRunningAway(const KSP_MICAuto *a, PetscReal norm)
   return job->begun && MICAutoMayChange(a) && norm > a->ksp->divtol * job->reference && norm > job->first;
 }
 
-/* CG's residual can grow by the root of the condition number. So it is left to run until that proves singularity. */
+/* CG's residual can grow by the root of the condition number, so it is left to run until that proves singularity */
 static PetscErrorCode RelayTest(PETSC_UNUSED KSP inner, PetscInt iteration, PetscReal own, KSPConvergedReason *reason,
                                 void *context)
 {
@@ -119,18 +152,16 @@ static PetscErrorCode RelayTest(PETSC_UNUSED KSP inner, PetscInt iteration, Pets
   const PetscReal norm = run->scale * own;
 
   PetscFunctionBegin;
-  *reason = KSP_DIVERGED_NANORINF;
-  if (PetscIsInfOrNanReal(norm)) PetscFunctionReturn(PETSC_SUCCESS);
-  MICPaceNote(&run->pace, iteration, norm);
-  run->reported = PETSC_TRUE;
-  *reason       = KSP_CONVERGED_ITERATING;
-  if (!IsRunningAway(a, norm)) {
+  *reason = PetscIsInfOrNanReal(norm) ? KSP_DIVERGED_NANORINF : KSP_CONVERGED_ITERATING;
+  if (*reason) PetscFunctionReturn(PETSC_SUCCESS);
+  if (!iteration || !IsRunningAway(a, norm)) {
     PetscCall(Test(a, run->base + iteration, norm, reason));
     if (*reason < 0 && *reason != KSP_DIVERGED_DTOL) run->verdict = MIC_ENDS;
     PetscCall(Confirm(a, iteration, own, reason));
   } else if (a->method != MIC_BY_CG || norm * PETSC_SQRT_MACHINE_EPSILON > 100 * run->pace.now.least)
     *reason = KSP_DIVERGED_DTOL;
-  if (*reason) PetscFunctionReturn(PETSC_SUCCESS);
+  NotePace(a, iteration, own);
+  if (*reason && !(MICMeetsTolerance(*reason) && IsOurs(a) && run->disputed > 0)) PetscFunctionReturn(PETSC_SUCCESS);
   MICAutoSpend(a, run->work * (double)(iteration - run->paid));
   run->paid = iteration;
   PetscCall(MICAutoWatch(a));
@@ -236,15 +267,16 @@ static PetscErrorCode SetScale(KSP_MICAuto *a)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The first iteration is that of a zero guess, so that no test is relative to ours. It ends nothing but a solve for
- * zero. */
+/* Iteration 0 is that of a zero guess, so that no test is relative to ours. That waits as the best iterate. */
 static PetscErrorCode ReportZeroGuess(KSP_MICAuto *a)
 {
   KSPConvergedReason reason = KSP_CONVERGED_ITERATING;
 
   PetscFunctionBegin;
+  PetscCall(VecSet(a->job->x, 0));
   PetscCall(Monitor(a, a->run.base, a->job->gauge));
   PetscCall(Test(a, a->run.base, a->job->gauge, &reason));
+  PetscCall(VecCopy(a->best, a->job->x));
   a->run.base++;
   if (reason >= 0) PetscFunctionReturn(PETSC_SUCCESS);
   a->run.verdict = MIC_ENDS;
@@ -253,19 +285,16 @@ static PetscErrorCode ReportZeroGuess(KSP_MICAuto *a)
 }
 
 /* What the inner method's own reason means */
-static PetscErrorCode Conclude(KSP_MICAuto *a)
+static void Conclude(KSP_MICAuto *a)
 {
-  const KSPConvergedReason reason  = a->inner->reason;
-  const MICStopping       *s       = InnerStopping(a);
-  MICAutoRun              *run     = &a->run;
-  PetscBool                swamped = PETSC_FALSE;
+  const KSPConvergedReason reason = a->inner->reason;
+  const MICStopping       *s      = InnerStopping(a);
+  MICAutoRun              *run    = &a->run;
 
-  PetscFunctionBegin;
   if (run->verdict != MIC_FAILS) run->reason = reason;
-  if (run->verdict != MIC_GOES_ON) PetscFunctionReturn(PETSC_SUCCESS);
-  if (MICMeetsTolerance(reason) && s->active && s->norm > s->goal && a->job->share == 0)
-    PetscCall(MICAutoIsSwamped(a, &swamped));
-  if (swamped) MICAutoFail(a, KSP_DIVERGED_BREAKDOWN, "its iterate grew until rounding hid the right-hand side");
+  if (run->verdict != MIC_GOES_ON) return;
+  if (MICMeetsTolerance(reason) && s->active && s->norm > PetscMax(s->goal, SWAMPED * s->reference))
+    MICAutoFail(a, KSP_DIVERGED_BREAKDOWN, "its iterate grew until rounding hid the right-hand side");
   else if (reason > 0 || reason == KSP_DIVERGED_ITS) run->verdict = MIC_ENDS;
   else if (reason == KSP_DIVERGED_INDEFINITE_MAT) MICAutoFail(a, reason, "the matrix is indefinite");
   else if (reason == KSP_DIVERGED_INDEFINITE_PC) MICAutoFail(a, reason, "the preconditioner is indefinite");
@@ -273,7 +302,6 @@ static PetscErrorCode Conclude(KSP_MICAuto *a)
   else if (reason == KSP_DIVERGED_NANORINF) MICAutoFail(a, reason, "it made a NaN or an Inf");
   else if (reason == KSP_DIVERGED_PC_FAILED) MICAutoFail(a, reason, "the preconditioner failed");
   else MICAutoFail(a, KSP_DIVERGED_BREAKDOWN, "its true residual stopped falling");
-  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode Iterate(KSP_MICAuto *a)
@@ -281,16 +309,19 @@ static PetscErrorCode Iterate(KSP_MICAuto *a)
   const KSP inner = a->inner;
 
   PetscFunctionBegin;
+  PetscCall(SetScale(a));
+  if (!a->job->begun && a->job->guessed) PetscCall(ReportZeroGuess(a));
+  if (a->run.verdict != MIC_GOES_ON) PetscFunctionReturn(PETSC_SUCCESS);
   inner->max_it = PetscMax(0, a->ksp->max_it - a->run.base);
   a->running    = PETSC_TRUE;
   PetscUseTypeMethod(inner, solve);
   a->running       = PETSC_FALSE;
   a->job->fromZero = PETSC_FALSE;
-  if (a->run.reported) PetscCall(RelayMonitor(inner, a->run.pace.now.at, a->run.pace.last / a->run.scale, a));
+  if (a->run.reported) PetscCall(RelayMonitor(inner, a->run.pace.now.at, a->run.norm, a));
   MICAutoSpend(a, a->run.work * (double)(a->run.pace.now.at - a->run.paid));
   a->iterated += a->run.work * (double)a->run.pace.now.at;
   a->gain += MICGain(a->run.pace.first, a->run.pace.now.least);
-  PetscCall(Conclude(a));
+  Conclude(a);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -305,14 +336,14 @@ PetscErrorCode MICAutoDoRun(KSP_MICAuto *a)
   a->run = (MICAutoRun){.base = a->nextReport, .work = MICProductWork(a->size) + MICAutoApplicationWork(a)};
   a->run.work += a->size.rows * (a->method == MIC_BY_GMRES || a->method == MIC_BY_FGMRES ? GMRES_VECTORS : CG_VECTORS);
   MICAutoName(a, name, sizeof name);
-  MICStoryBegin(&a->story, name, exact && a->A == a->P ? "refinement" : types[a->method]);
+  MICStoryBegin(&a->story, name, exact && a->exact.P == a->A ? "refinement" : types[a->method]);
   if (exact) PetscCall(PetscFPTrapPush(PETSC_FP_TRAP_OFF));
-  PetscCall(SetScale(a));
-  if (!a->job->begun && a->job->guessed) PetscCall(ReportZeroGuess(a));
-  if (a->run.verdict == MIC_GOES_ON) PetscCall(Iterate(a));
+  const PetscErrorCode error = Iterate(a);
+
   if (exact) PetscCall(PetscFPTrapPop());
   MICStoryCharge(&a->story, a->run.pace.now.at, a->work, MICProductWork(a->size));
   PetscCall(VecDestroy(&a->inner->vec_rhs));
   PetscCall(VecDestroy(&a->inner->vec_sol));
+  PetscCall(error);
   PetscFunctionReturn(PETSC_SUCCESS);
 }

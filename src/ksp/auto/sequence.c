@@ -1,5 +1,6 @@
 #include "ksp/auto/sequence.h"
 #include <petsc/private/pcimpl.h>
+#include "dist/threads.h"
 #include "ksp/auto/candidates.h"
 #include "ksp/auto/constants.h"
 #include "ksp/auto/plan.h"
@@ -39,7 +40,7 @@ PetscErrorCode MICAutoRenew(KSP_MICAuto *a)
   return PetscInfo(a->ksp, "The preconditioner of the old values no longer pays\n");
 }
 
-static PetscErrorCode Measure(Mat P, MICSize *size, PetscBool *hasEntries)
+static PetscErrorCode GetSize(Mat P, MICSize *size, PetscBool *hasEntries)
 {
   MatInfo info = {.nz_used = GUESSED_ROW * (double)P->rmap->N};
 
@@ -89,6 +90,22 @@ static void NoteMatrices(KSP_MICAuto *a)
   s->id            = P->id;
   s->state         = P->state;
   s->pattern       = a->P->nonzerostate;
+}
+
+/* The operator's own factor solves, where another matrix's only preconditions */
+static PetscErrorCode SetExactMatrix(KSP_MICAuto *a, bool newOperator)
+{
+  const bool ofOperator = a->operatorHasEntries;
+
+  PetscFunctionBegin;
+  if (a->A == a->P) {
+    a->operatorSize       = a->size;
+    a->operatorHasEntries = a->hasEntries;
+  } else if (newOperator) PetscCall(GetSize(a->A, &a->operatorSize, &a->operatorHasEntries));
+  if (a->operatorHasEntries != ofOperator && a->candidate == MIC_EXACT) PetscCall(MICAutoForget(a));
+  if (a->operatorHasEntries) MICExactSetMatrix(&a->exact, a->A, a->operatorSize);
+  else MICExactSetMatrix(&a->exact, a->hasEntries ? a->P : NULL, a->size);
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* An old preconditioner stays until a solve costs more beyond a new one's than the mean since it was built, with that
@@ -143,17 +160,22 @@ PetscErrorCode MICAutoBeginSolve(KSP_MICAuto *a)
 
   PetscFunctionBegin;
   PetscCall(FindChanges(a, changed));
-  if (changed[NEW_PATTERN] || changed[NEW_SETTINGS]) PetscCall(Measure(a->P, &a->size, &a->hasEntries));
+  if (changed[NEW_PATTERN] || changed[NEW_SETTINGS]) PetscCall(GetSize(a->P, &a->size, &a->hasEntries));
   PetscCall(MICMatIsAIJ(a->P, &a->aij));
   if (a->candidate == MIC_JACOBI && !a->aij) changed[NEW_SETTINGS] = 1;
   a->frozen = (PetscBool)(a->ksp->pc->reusepreconditioner && a->built && !changed[NEW_SETTINGS]);
   if (changed[NEW_SETTINGS] || (!a->frozen && fabs(a->size.entries - before) > 0.1 * before))
     PetscCall(MICAutoForget(a));
+  PetscCall(SetExactMatrix(a, changed[NEW_OPERATOR] || changed[NEW_SETTINGS]));
   NoteMatrices(a);
+  PetscCall(MICBLASHasRoom(PetscObjectComm((PetscObject)a->ksp), &a->roomy));
   if (changed[NEW_OPERATOR]) PetscCall(MICProjectionDestroy(&a->projection));
   if (changed[NEW_OPERATOR_VALUES] || changed[NEW_VALUES]) a->form.unsure = (PetscBool)(a->sequence.solves > 0);
-  MICExactSetMatrix(&a->exact, a->hasEntries ? a->P : NULL, a->size);
-  if (changed[NEW_VALUES]) TakeNewValues(a, changed[NEW_PATTERN]);
+
+  const bool factored = a->candidate == MIC_EXACT && a->exact.P == a->A;
+
+  if (changed[factored ? NEW_OPERATOR_VALUES : NEW_VALUES])
+    TakeNewValues(a, changed[factored && a->A != a->P ? NEW_OPERATOR : NEW_PATTERN]);
   a->spent = a->iterated = a->gain = 0;
   if (!a->sequence.solves) a->candidate = MICAutoFirstCandidate(a);
   if (!a->sequence.solves) a->sequence.gain = fmax(1, MICGain(1, a->accurate ? PETSC_MACHINE_EPSILON : a->ksp->rtol));

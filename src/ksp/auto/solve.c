@@ -87,6 +87,7 @@ static PetscErrorCode Solve(KSP_MICAuto *a, PetscBool guessed)
     PetscCall(DoJob(a, &job));
     PetscCall(VecDestroy(&job.b));
   }
+  if (ksp->reason > 0) a->story.ending[0] = 0;
   MICStoryCharge(&a->story, 0, a->work, MICProductWork(a->size));
   MICAutoEndSolve(a);
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -106,7 +107,7 @@ static PetscErrorCode SolveGuarded(KSP ksp, PetscBool guessed)
   if (error) a->sequence.failed = PETSC_TRUE;
   PetscCall(MICBLASSerialize(PETSC_FALSE));
   PetscCall(error);
-  PetscCheck(!ksp->errorifnotconverged || !a->story.ending[0] || ksp->reason > 0 || ksp->reason == KSP_DIVERGED_ITS,
+  PetscCheck(!ksp->errorifnotconverged || !a->story.ending[0] || ksp->reason == KSP_DIVERGED_ITS,
              PetscObjectComm((PetscObject)ksp), PETSC_ERR_NOT_CONVERGED, "Diverged, because %s", a->story.ending);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -166,6 +167,7 @@ PetscErrorCode KSPMatSolve_MICAuto(KSP ksp, Mat B, Mat X)
   PetscBool          guessed = PETSC_FALSE;
 
   PetscFunctionBegin;
+  MICKSPBeginMatSolve(ksp);
   for (PetscInt j = 0; j < B->cmap->N; j++) {
     const bool direct = j && reason > 0 && a->built && MICAutoIsExact(a) && !MICExactIsGathered(&a->exact);
 

@@ -4,7 +4,7 @@
 #define EPSILON PETSC_MACHINE_EPSILON
 
 /* With rows scaled alike, if they have sizes. It leaves the residual in the struct. */
-static PetscErrorCode Measure(KSP_MICAuto *a, Vec x, PetscReal *norm)
+static PetscErrorCode TrueNorm(KSP_MICAuto *a, Vec x, PetscReal *norm)
 {
   MICResidual *residual = &a->stopping.residual;
 
@@ -29,12 +29,13 @@ PetscErrorCode MICAutoKeep(KSP_MICAuto *a, PetscReal norm)
 PetscErrorCode MICAutoRestoreBest(KSP_MICAuto *a)
 {
   MICAutoJob *job = a->job;
-  PetscReal   last, best;
+  PetscReal   last, best, size;
 
   PetscFunctionBegin;
-  PetscCall(Measure(a, job->x, &last));
-  PetscCall(Measure(a, job->kept ? a->best : NULL, &best));
-  if (!PetscIsInfOrNanReal(last) && !(last > best)) PetscFunctionReturn(MICAutoKeep(a, job->keptNorm));
+  PetscCall(TrueNorm(a, job->x, &last));
+  PetscCall(TrueNorm(a, job->kept ? a->best : NULL, &best));
+  PetscCall(VecNorm(job->x, NORM_INFINITY, &size));
+  if (!PetscIsInfOrNanReal(last + size) && last < best) PetscFunctionReturn(MICAutoKeep(a, job->keptNorm));
   PetscCall(job->kept ? VecCopy(a->best, job->x) : VecSet(job->x, 0));
   job->fromZero = (PetscBool)!job->kept;
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -45,7 +46,7 @@ PetscErrorCode MICAutoFindNaN(KSP_MICAuto *a, PetscBool *found)
   PetscReal norm;
 
   PetscFunctionBegin;
-  PetscCall(Measure(a, a->job->x, &norm)); /* even zero times a NaN is one */
+  PetscCall(TrueNorm(a, a->job->x, &norm)); /* even zero times a NaN is one */
   *found = PetscIsInfOrNanReal(norm) ? PETSC_TRUE : PETSC_FALSE;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -82,36 +83,36 @@ PetscErrorCode MICAutoFindNullVector(KSP_MICAuto *a, PetscBool *found)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MICAutoIsSwamped(KSP_MICAuto *a, PetscBool *swamped)
+static PetscErrorCode Drifts(KSP_MICAuto *a, PetscBool *drifts)
 {
-  PetscReal size, noise;
+  PetscReal size, step;
+  Vec       correction;
 
   PetscFunctionBegin;
-  PetscCall(Measure(a, NULL, &size));
-  PetscCall(MICResidualNoise(&a->stopping.residual, a->job->b, a->job->x, &noise));
-  *swamped = (PetscBool)(size > 0 && size <= 1000 * EPSILON * noise);
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-PetscErrorCode MICAutoIsRounding(KSP_MICAuto *a, PetscBool *rounding, PetscBool *drifts)
-{
-  MICResidual *residual = &a->stopping.residual;
-  PetscReal    norm, noise, size, step;
-  Vec          correction;
-
-  PetscFunctionBegin;
-  *rounding = *drifts = PETSC_FALSE;
-  PetscCall(Measure(a, a->job->x, &norm));
-  if (PetscIsInfOrNanReal(norm)) PetscFunctionReturn(PETSC_SUCCESS);
-  if (residual->sized) PetscCall(MICResidualNoise(residual, a->job->b, a->job->x, &noise));
-  else PetscCall(MICResidualNorm(residual, a->job->b, &noise));
-  *rounding = (PetscBool)(norm <= (residual->sized ? 100 * EPSILON : PETSC_SQRT_MACHINE_EPSILON) * noise);
-  if (!*rounding) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(VecDuplicate(a->job->x, &correction));
-  PetscCall(KSP_PCApply(a->inner, residual->r, correction));
+  PetscCall(MICExactSolve(&a->exact, a->ksp->transpose_solve, a->stopping.residual.r, correction));
+  if (a->leftNull && a->leftNull == a->A->nullsp) PetscCall(MatNullSpaceRemove(a->leftNull, correction));
   PetscCall(VecNorm(correction, NORM_2, &step));
   PetscCall(VecNorm(a->job->x, NORM_2, &size));
   PetscCall(VecDestroy(&correction));
   *drifts = (PetscBool)(step > DRIFT * size);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MICAutoIsRounding(KSP_MICAuto *a, PetscBool *rounding, PetscBool *singular)
+{
+  MICResidual *residual = &a->stopping.residual;
+  PetscReal    norm, noise, size;
+
+  PetscFunctionBegin;
+  *rounding = *singular = PETSC_FALSE;
+  PetscCall(TrueNorm(a, a->job->x, &norm));
+  if (PetscIsInfOrNanReal(norm)) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(MICResidualNorm(residual, a->job->b, &size));
+  PetscCall(MICResidualNoise(residual, a->job->b, a->job->x, &noise));
+  *rounding = (PetscBool)(residual->sized && norm <= 100 * EPSILON * noise);
+  if (!*rounding || norm <= PETSC_SQRT_MACHINE_EPSILON * size) PetscFunctionReturn(PETSC_SUCCESS);
+  *singular = (PetscBool)(norm > SWAMPED * size);
+  if (!*singular && MICAutoIsExact(a) && a->built) PetscCall(Drifts(a, singular));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -12,7 +12,5 @@ PetscErrorCode MICAutoRestoreBest(KSP_MICAuto *);          /* unless x is better
 PetscErrorCode MICAutoFindNaN(KSP_MICAuto *, PetscBool *);
 /* Whether x has run away from the best iterate along a null vector */
 PetscErrorCode MICAutoFindNullVector(KSP_MICAuto *, PetscBool *);
-/* Whether x is so large that rounding in its product is about as large as b */
-PetscErrorCode MICAutoIsSwamped(KSP_MICAuto *, PetscBool *);
-/* Whether the residual is at the level of rounding; and whether the factor would then still move x by much */
-PetscErrorCode MICAutoIsRounding(KSP_MICAuto *, PetscBool *rounding, PetscBool *drifts);
+/* Whether the residual is at the level of rounding; and whether x is then so large that it means nothing */
+PetscErrorCode MICAutoIsRounding(KSP_MICAuto *, PetscBool *rounding, PetscBool *singular);

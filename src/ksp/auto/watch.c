@@ -27,7 +27,7 @@ static PetscErrorCode WatchCG(KSP_MICAuto *a)
   if (p->last < a->job->keptNorm / 2 && p->last > p->previous / 2) PetscCall(MICAutoKeep(a, p->last));
   if (p->now.at < FIRST_SEARCH || p->now.at != p->newer.at || MICPaceLeft(p) < 0.5) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(MICAutoFindNullVector(a, &singular));
-  if (singular) MICAutoFail(a, KSP_DIVERGED_BREAKDOWN, MIC_SINGULAR);
+  if (singular) a->run.verdict = MIC_FINDS_SINGULAR;
   if (singular || !a->form.unsure) PetscFunctionReturn(PETSC_SUCCESS);
 
   /* New values may have lost the symmetry that the probes have found */
@@ -88,9 +88,10 @@ PetscErrorCode MICAutoWatch(KSP_MICAuto *a)
     PetscFunctionReturn(PETSC_SUCCESS);
   }
   if (a->method == MIC_BY_CG) PetscCall(WatchCG(a));
-  else if (iteration >= STAGNANT_RESTARTS * a->restart && MICPaceLeft(p) > STAGNANT)
+  else if (iteration - p->older.at >= STAGNANT_RESTARTS * a->restart && MICPaceLeft(p) > STAGNANT)
     MICAutoFail(a, KSP_DIVERGED_BREAKDOWN, "GMRES stagnated");
-  if (a->run.verdict == MIC_GOES_ON && iteration >= (a->sequence.stale ? FIRST_LOOK_STALE : FIRST_LOOK))
+  if (a->run.verdict == MIC_GOES_ON && iteration >= (a->sequence.stale ? FIRST_LOOK_STALE : FIRST_LOOK) &&
+      iteration > p->older.at + 1)
     PetscCall(Weigh(a));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -314,6 +314,7 @@ PetscErrorCode MICExactExamine(MICExact *e, double solves, double *work)
 
   PetscFunctionBegin;
   PetscCall(FindRoom(e));
+  if (!MICExactQuote(e, solves, &quote)) PetscFunctionReturn(PETSC_SUCCESS); /* not even a copy would fit */
   PetscCall(Read(e));
   if (e->knowledge == MIC_BOUNDED) {
     PetscCall(Forecast(e));
@@ -346,7 +347,7 @@ PetscErrorCode MICExactCompute(MICExact *e, double solves, PetscBool *done, doub
 
   PetscFunctionBegin;
   *done = PETSC_FALSE;
-  PetscCall(MICBLASReserve());
+
   PetscCall(e->knowledge == MIC_BOUNDED ? MICExactExamine(e, solves, work) : Read(e));
   if (!e->analysed) PetscCall(FindRoom(e));
   MICPackage package = Choose(e, solves, &quote);

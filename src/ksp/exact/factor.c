@@ -174,7 +174,6 @@ PetscErrorCode MICFactorAnalyse(MICFactor *f, MICPackage package, Mat A, const M
   Input in;
 
   PetscFunctionBegin;
-  PetscCall(MICFactorDestroy(f));
   *f = (MICFactor){.package = package, .cholesky = MICPackageTakesCholesky(package, facts)};
   PetscCall(InputCreate(f, A, &in));
   in.info.fill = PetscMax(1, 2 * facts->fill.entries / PetscMax(1, facts->size.entries));

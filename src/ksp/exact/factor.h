@@ -16,7 +16,8 @@ typedef struct {
   const char *failure;    /* of the last phase, or NULL */
 } MICFactor;
 
-/* Without an order the package finds its own. The slack is MUMPS's room for delayed pivots, in percent. */
+/* For a struct that holds no factor. Without an order the package finds its own. The slack is MUMPS's room for delayed
+ * pivots, in percent. */
 PetscErrorCode MICFactorAnalyse(MICFactor *, MICPackage, Mat, const MICFacts *, IS order, PetscInt slack);
 PetscErrorCode MICFactorCompute(MICFactor *, Mat); /* for the values that the matrix now has */
 PetscErrorCode MICFactorSolve(const MICFactor *, PetscBool transpose, Vec b, Vec x);

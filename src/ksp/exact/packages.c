@@ -43,6 +43,7 @@ PetscBool MICPackageSuits(MICPackage package, const MICFacts *f)
 {
   const bool indexed = 4 * f->fill.entries < (double)PETSC_MAX_INT;
 
+  if (f->size.entries == 0) return PETSC_FALSE;
   if (package == MIC_OWN_LU) return (PetscBool)indexed;
   if (package == MIC_CHOLMOD) return (PetscBool)(indexed && f->symmetric && f->definite);
   return (PetscBool)(package != MIC_SHARED_MUMPS || f->size.ranks > 1);
@@ -69,7 +70,8 @@ MICQuote MICPackageQuote(MICPackage package, const MICFacts *f)
   const double  left     = dissects && f->counted ? DISSECTED_FLOPS * pow(LONG_COLUMNS / column, DISSECTED_POWER) : 1;
   const double  entries  = triangles * growth * f->fill.entries * sqrt(left);
   const double  flops    = triangles * growth * growth * f->fill.flops * left;
-  MICQuote      q = {.dissects = (PetscBool)dissects, .ownOrder = (PetscBool)(dissects || package > MIC_CHOLMOD)};
+  MICQuote      q        = {.dissects = (PetscBool)dissects,
+                            .ownOrder = (PetscBool)(dissects || (pivots && package != MIC_CHOLMOD))};
 
   q.analysis = MICCountWork(f->size) * (dissects ? 4 : q.ownOrder ? 1.5 : 0.3);
   q.numeric  = t->perFlop * flops * (PetscDefined(USE_COMPLEX) ? 2 : 1) + t->perEntry * entries + t->perRow * rows;
