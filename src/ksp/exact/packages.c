@@ -14,17 +14,17 @@
 /* Work and bytes. They decide between methods, so an error of a half does little harm. */
 typedef struct {
   MatSolverType name;
-  double        perFlop, perEntry, perRow; /* of the factorisation */
-  double        solvePerEntry, solvePerRow;
+  double        perFlop, perEntry, perRow;  /* of the factorisation */
+  double        solvePerEntry, solvePerRow; /* the first for each entry of either sweep */
   double        bytesPerEntry;
 } Tariff;
 
 /* PETSc's own has no dense kernels, but also no overhead for a front */
 static const Tariff tariffs[MIC_PACKAGES] = {
     [MIC_OWN_LU]       = {MATSOLVERPETSC, 0.9, 50, 300, 2.5, 20, sizeof(PetscScalar) + 3 * sizeof(PetscInt)},
-    [MIC_CHOLMOD]      = {MATSOLVERCHOLMOD, 0.07, 70, 1500, 4, 300, 2 * sizeof(PetscScalar)},
-    [MIC_MUMPS]        = {MATSOLVERMUMPS, 0.07, 40, 5000, 3, 1800, 2 * sizeof(PetscScalar)},
-    [MIC_SHARED_MUMPS] = {MATSOLVERMUMPS, 0.07, 40, 5000, 3, 1800, 3 * sizeof(PetscScalar)},
+    [MIC_CHOLMOD]      = {MATSOLVERCHOLMOD, 0.07, 50, 1500, 2, 300, 2 * sizeof(PetscScalar)},
+    [MIC_MUMPS]        = {MATSOLVERMUMPS, 0.07, 40, 5000, 2.5, 1800, 2 * sizeof(PetscScalar)},
+    [MIC_SHARED_MUMPS] = {MATSOLVERMUMPS, 0.07, 40, 5000, 2.5, 1800, 3 * sizeof(PetscScalar)},
     [MIC_UMFPACK]      = {MATSOLVERUMFPACK, 0.25, 80, 2500, 4, 200, 3 * sizeof(PetscScalar)},
 };
 
@@ -76,7 +76,7 @@ MICQuote MICPackageQuote(MICPackage package, const MICFacts *f)
   q.analysis = MICCountWork(f->size) * (dissects ? 4 : q.ownOrder ? 1.5 : 0.3);
   q.numeric  = t->perFlop * flops * (PetscDefined(USE_COMPLEX) ? 2 : 1) + t->perEntry * entries + t->perRow * rows;
   q.numeric *= (shared ? pow(ranks, 0.3) : ranks) * (pivots || f->fullDiagonal ? 1 : GAMBLE);
-  q.solve = (t->solvePerEntry * entries + t->solvePerRow * rows) * (shared ? pow(ranks, 0.7) : ranks);
+  q.solve = (t->solvePerEntry * entries * 2 / triangles + t->solvePerRow * rows) * (shared ? pow(ranks, 0.7) : ranks);
   /* The first rank also holds a copy of the matrix or its graph, and what the order needs */
   q.bytes = t->bytesPerEntry * entries / (shared ? ranks : 1) + (shared ? 12 : 32) * f->size.entries + 200 * rows;
   return q;
