@@ -95,7 +95,7 @@ static PetscErrorCode CheckPackage(const char package[], System system)
 
   PetscFunctionBeginUser;
   Case("%s solves %s", package, systemNames[system]);
-  PetscCall(CreateSystem(system, system == SHUFFLED ? 12 : 40, &A));
+  PetscCall(CreateSystem(system, system == SHUFFLED ? 12 : system == PLATE ? 70 : 40, &A));
   if (system == PLATE) PetscCall(MatScale(A, -1));
   PetscCall(PetscSNPrintf(options, sizeof options, "-ksp_micauto_factor %s", package));
   PetscCall(PetscSNPrintf(words, sizeof words, "(%s", package));

@@ -147,26 +147,3 @@ PetscErrorCode MICIsHermitianToRounding(const PetscScalar diagonal[], const MICR
   *hermitian = (PetscBool)(skew <= ROUNDING_SKEW);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
-
-PetscErrorCode MICFindForm(const MICRows *rows, MICRowsForm *form)
-{
-  enum { NEGATIVE, POSITIVE, UNFIT, NOT_FINITE, KINDS };
-  int          seen[KINDS] = {0};
-  PetscScalar *diagonal;
-
-  PetscFunctionBegin;
-  PetscCall(PetscMalloc1(rows->local.rows + 1, &diagonal));
-  for (PetscInt i = 0; i < rows->local.rows; i++) {
-    const PetscScalar d = diagonal[i] = MICSparseEntry(&rows->local, i, i);
-
-    if (!isfinite(PetscAbsScalar(d))) seen[NOT_FINITE] = seen[UNFIT] = 1;
-    else if (PetscAbsScalar(d) <= 8 / PETSC_MAX_REAL) seen[UNFIT] = 1;
-    else seen[PetscRealPart(d) > 0 ? POSITIVE : NEGATIVE] = 1;
-  }
-  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, seen, KINDS, MPI_INT, MPI_LOR, rows->rowLayout->comm));
-  *form = (MICRowsForm){.fullDiagonal = (PetscBool)!seen[UNFIT],
-                        .oneSign      = (PetscBool)(!seen[NEGATIVE] || !seen[POSITIVE])};
-  if (!seen[NOT_FINITE]) PetscCall(MICIsHermitianToRounding(diagonal, rows, &form->hermitian));
-  PetscCall(PetscFree(diagonal));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}

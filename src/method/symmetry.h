@@ -7,11 +7,3 @@
 PetscErrorCode MICProbeSkew(Mat A, const PetscScalar diagonal[], PetscReal *relative);
 /* Whether S is Hermitian to rounding */
 PetscErrorCode MICIsHermitianToRounding(const PetscScalar diagonal[], const MICRows *, PetscBool *);
-
-/* What chooses between CG and GMRES, or Cholesky and LU, for less than the work of a survey */
-typedef struct {
-  PetscBool hermitian;
-  PetscBool fullDiagonal, oneSign; /* each entry of it is finite and not zero; and their real parts are alike */
-} MICRowsForm;
-
-PetscErrorCode MICFindForm(const MICRows *, MICRowsForm *);

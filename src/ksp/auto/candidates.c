@@ -2,21 +2,27 @@
 #include <petsc/private/pcimpl.h>
 #include "ksp/auto/constants.h"
 #include "method/constants.h"
-#include "method/symmetry.h"
+
 #include "pc/setup.h"
 
 PetscLogEvent MIC_Exact;
 
-/* Before its survey, the start is taken for an incomplete factor */
+/* The survey is likely to call for multigrid */
+static bool LooksLikeMesh(const KSP_MICAuto *a)
+{
+  return a->size.rows >= FEW_ROWS && (a->glance.smooth > MOSTLY || a->P->nearnullsp);
+}
+
 MICExpectation MICAutoExpect(const KSP_MICAuto *a, MICAutoCandidate kind)
 {
-  static const MICExpectation usual[] = {[MIC_JACOBI]     = {SURVEY_PRICE, 1},
-                                         [MIC_START]      = {INCOMPLETE_PRICE, INCOMPLETE_SHARE},
-                                         [MIC_INCOMPLETE] = {INCOMPLETE_PRICE, INCOMPLETE_SHARE},
-                                         [MIC_ONE_LEVEL]  = {ONE_LEVEL_PRICE, ONE_LEVEL_SHARE},
-                                         [MIC_GRIDS]      = {GRIDS_PRICE, GRIDS_SHARE}};
+  static const MICExpectation usual[] = {[MIC_JACOBI]       = {JACOBI_PRICE, 1},
+                                         [MIC_PLAIN_FACTOR] = {PLAIN_FACTOR_PRICE, INCOMPLETE_SHARE},
+                                         [MIC_INCOMPLETE]   = {INCOMPLETE_PRICE, INCOMPLETE_SHARE},
+                                         [MIC_ONE_LEVEL]    = {ONE_LEVEL_PRICE, ONE_LEVEL_SHARE},
+                                         [MIC_GRIDS]        = {GRIDS_PRICE, GRIDS_SHARE}};
   const bool                  gmres   = kind != MIC_JACOBI && a->method != MIC_BY_CG;
 
+  if (kind == MIC_START) kind = LooksLikeMesh(a) ? MIC_GRIDS : MIC_INCOMPLETE;
   return (MICExpectation){usual[kind].price * MICProductWork(a->size), gmres ? GMRES_SHARE : usual[kind].share};
 }
 
@@ -25,7 +31,13 @@ bool MICAutoSuits(const KSP_MICAuto *a, MICAutoCandidate candidate)
   const MICSurvey  *s     = &a->survey;
   const MICOptions *given = PCMonteCarloOptions(a->ksp->pc);
 
-  if (candidate <= MIC_START) return candidate == MIC_START;
+  const bool surveyed = a->record[MIC_START].standing != MIC_UNTRIED || a->candidate == MIC_START;
+
+  if (candidate == MIC_JACOBI) return false;
+  if (candidate == MIC_PLAIN_FACTOR)
+    return a->glanced && a->glance.fullDiagonal && a->glance.crowding < CROWDED && a->size.ranks == 1 && a->roomy &&
+           given->base == PC_MONTECARLO_BASE_AUTO && (surveyed || !LooksLikeMesh(a));
+  if (candidate == MIC_START) return true;
   if (candidate == a->record[MIC_START].kind || !s->hasEntries || s->lastZero >= 0) return false;
   if (candidate == MIC_INCOMPLETE) return given->base == PC_MONTECARLO_BASE_AUTO;
   if (candidate == MIC_GRIDS) return MICMayUseGrids(s, given) && MICKnowsSlowModes(s) && !a->form.indefinite;
@@ -56,7 +68,8 @@ static MICOptions OptionsOf(const KSP_MICAuto *a)
 
   o.needs = norm == KSP_NORM_UNPRECONDITIONED ? MIC_NEEDS_NOTHING : MIC_NEEDS_FAIR_NORM;
   if (a->candidate == MIC_START && MayBeThrifty(a->ksp))
-    o.thrift = a->record[MIC_JACOBI].standing == MIC_UNTRIED ? MIC_THRIFT_JACOBI : MIC_THRIFT_FACTOR;
+    o.thrift =
+        a->record[MIC_JACOBI].standing || a->record[MIC_PLAIN_FACTOR].standing ? MIC_THRIFT_FACTOR : MIC_THRIFT_JACOBI;
   if (a->candidate == MIC_ONE_LEVEL) o.grids = 1;
   if (a->candidate == MIC_GRIDS) o.type = PC_MONTECARLO_MULTILEVEL;
   if (a->candidate != MIC_INCOMPLETE) return o;
@@ -88,21 +101,38 @@ static void NoteRefusals(KSP_MICAuto *a, const MICPreconditioner *M)
   }
 }
 
-static PetscErrorCode BuildJacobi(KSP_MICAuto *a, char why[], size_t size)
+/* PETSc's ICC takes a complex matrix as symmetric. A shift would spoil the factor, so without one it fails sooner. */
+static PetscErrorCode BuildPlain(KSP_MICAuto *a, char why[], size_t size)
 {
-  MICRowsForm form;
-  MICRows     rows;
+  const MICGlance *g     = &a->glance;
+  const bool       first = !a->sequence.solves && !a->job->begun && a->record[MIC_PLAIN_FACTOR].standing == MIC_UNTRIED;
+  MICRows          rows;
 
   PetscFunctionBegin;
   PetscCall(MICExactRelease(&a->exact));
   PetscCall(MICMatGetRows(a->P, &rows));
-  PetscCall(MICFindForm(&rows, &form));
-  if (!form.fullDiagonal) PetscFunctionReturn(PetscStrncpy(why, "some rows have no diagonal", size));
-  a->definite = (PetscBool)(form.hermitian && form.oneSign);
-  MICAutoSpend(a, JACOBI_PRICE * MICProductWork(a->size));
-  if (a->jacobiPC) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(PCCreate(PetscObjectComm((PetscObject)a->ksp), &a->jacobiPC));
-  PetscCall(PCSetType(a->jacobiPC, PCJACOBI));
+  if (!a->glanced) PetscCall(MICTakeGlance(&rows, &a->glance));
+  a->glanced = PETSC_TRUE;
+  if (!g->fullDiagonal) PetscFunctionReturn(PetscStrncpy(why, "some rows have no diagonal", size));
+  if (first && g->coupling > TIGHT && MICAutoSuits(a, MIC_PLAIN_FACTOR)) a->candidate = MIC_PLAIN_FACTOR;
+  const bool factor = a->candidate == MIC_PLAIN_FACTOR;
+  MICRecord *record = &a->record[a->candidate];
+
+  a->definite   = (PetscBool)(g->hermitian && g->oneSign);
+  record->kind  = a->candidate;
+  record->price = MICAutoExpect(a, a->candidate).price;
+  MICAutoSpend(a, record->price);
+  if (!a->plainPC) PetscCall(PCCreate(PetscObjectComm((PetscObject)a->ksp), &a->plainPC));
+  PetscCall(PCSetType(a->plainPC, !factor ? PCJACOBI : a->definite && !PetscDefined(USE_COMPLEX) ? PCICC : PCILU));
+  PetscCall(PCFactorSetShiftType(a->plainPC, MAT_SHIFT_NONE));
+  PetscCall(PCFactorSetZeroPivot(a->plainPC, 0)); /* since the default knows nothing of the units */
+  PetscCall(PCSetOperators(a->plainPC, a->A, a->P));
+  PetscCall(PetscFPTrapPush(PETSC_FP_TRAP_OFF));
+  PetscCall(PCSetUp(a->plainPC));
+  PetscCall(PetscFPTrapPop());
+  if (!a->plainPC->failedreason) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PCDestroy(&a->plainPC));
+  PetscCall(PetscStrncpy(why, "it met a zero pivot", size));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -179,7 +209,7 @@ PetscErrorCode MICAutoBuild(KSP_MICAuto *a, double solves, char why[], size_t si
   PetscFunctionBegin;
   why[0] = 0;
   if (a->candidate == MIC_EXACT) PetscCall(BuildExact(a, solves, why, size));
-  else if (a->candidate == MIC_JACOBI) PetscCall(BuildJacobi(a, why, size));
+  else if (MICAutoIsPlain(a)) PetscCall(BuildPlain(a, why, size));
   else if (a->steers) PetscCall(BuildMonteCarlo(a, why, size));
   a->built = (PetscBool)!why[0];
   a->story.setUps++;
@@ -192,7 +222,7 @@ PetscErrorCode MICAutoBuild(KSP_MICAuto *a, double solves, char why[], size_t si
 
 PC MICAutoPC(const KSP_MICAuto *a)
 {
-  return a->candidate == MIC_EXACT ? a->exactPC : a->candidate == MIC_JACOBI ? a->jacobiPC : a->ksp->pc;
+  return a->candidate == MIC_EXACT ? a->exactPC : MICAutoIsPlain(a) ? a->plainPC : a->ksp->pc;
 }
 
 void MICAutoName(const KSP_MICAuto *a, char name[], size_t size)
@@ -200,6 +230,7 @@ void MICAutoName(const KSP_MICAuto *a, char name[], size_t size)
   const MICFactor *f = &a->exact.factor;
 
   if (a->candidate == MIC_JACOBI) (void)snprintf(name, size, "Jacobi");
+  else if (a->candidate == MIC_PLAIN_FACTOR) (void)snprintf(name, size, "plain %s(0)", a->definite ? "ICC" : "ILU");
   else if (a->candidate == MIC_EXACT && !a->built) (void)snprintf(name, size, "exact factorisation");
   else if (a->candidate == MIC_EXACT)
     (void)snprintf(name, size, "exact %s (%s%s)", f->cholesky ? "Cholesky" : "LU", MICPackageName(f->package),
@@ -213,6 +244,7 @@ double MICAutoApplicationWork(const KSP_MICAuto *a)
 {
   if (a->candidate == MIC_EXACT) return MICPackageQuote(a->exact.factor.package, &a->exact.facts).solve;
   if (a->candidate == MIC_JACOBI) return 0;
+  if (a->candidate == MIC_PLAIN_FACTOR) return 2 * MICProductWork(a->size) + PC_VECTORS * a->size.rows;
   if (!a->steers) return FOREIGN_PC * MICProductWork(a->size);
   const MICPreconditioner *M = PCMonteCarloBuilt(a->ksp->pc);
   const MICSize kept = {a->size.rows, M->survey.hasEntries ? M->survey.entries : a->size.entries, a->size.ranks};

@@ -3,13 +3,15 @@
 
 /* Renting and buying */
 
-/* The work that is taken to lie ahead is at most so many times what the solve has had: on a plateau, which may end in a
-   plunge, and where the norm falls steadily. More buys sooner, and loses more when it is wrong. */
+/* The iterations that are taken to lie ahead are at most so many times those of the run: on a plateau, which may end in
+   a plunge, and where the norm falls steadily. More buys sooner, and loses more when it is wrong. */
 #define TRUST        4
-#define STEADY_TRUST 12
+#define STEADY_TRUST 10
 #define STEADY       0.6 /* the most that the last half of the run has then left */
-/* A rate that has fallen off is taken to fall as much again, but by no more than this */
+/* A rate is taken to fall off as much again as it has, but by no more than this. Under a better preconditioner than
+   Jacobi it often quickens at first, so there that holds only from so many iterations on. */
 #define MOST_SLOWING 2
+#define SETTLED_RATE 32
 /* Solves to come on a matrix, for each that it has had. More suits long sequences, and less those that end soon. */
 #define FORESIGHT 2
 /* Solves that a set-up may be expected to serve while the values change */
@@ -28,13 +30,23 @@
 #define SAFEGUARD  1000
 #define LAST_SHARE 0.1
 
+/* The start, by a glance */
+
+/* From this coupling on, a few strong links hold most of the matrix, and a factor gains most. A plain grid has 1/4 or
+ * less. */
+#define TIGHT 0.3
+/* The crowding from which a few long rows make PETSc's factorisation dear */
+#define CROWDED 3
+/* The share of rows that sum to zero, in a matrix that looks like a mesh's */
+#define MOSTLY 0.5
+
 /* Prices of set-ups; for new values a share of that */
-#define JACOBI_PRICE     15 /* with the packing of the matrix, and a probe */
-#define SURVEY_PRICE     20
-#define INCOMPLETE_PRICE 75
-#define ONE_LEVEL_PRICE  120
-#define GRIDS_PRICE      130
-#define REFRESH_SHARE    0.6
+#define JACOBI_PRICE       15
+#define PLAIN_FACTOR_PRICE 30
+#define INCOMPLETE_PRICE   75
+#define ONE_LEVEL_PRICE    120
+#define GRIDS_PRICE        130
+#define REFRESH_SHARE      0.6
 /* The work that a method is expected to need, as a share of Jacobi's. GMRES gains more from fewer iterations, but
    without symmetry no kind is likelier to win than the one that the survey has chosen. */
 #define INCOMPLETE_SHARE 0.55

@@ -6,11 +6,13 @@
 #include "ksp/auto/projection.h"
 #include "ksp/auto/story.h"
 #include "ksp/exact/exact.h"
+#include "method/glance.h"
 #include "method/survey.h"
 #include "pc/stopping.h"
 
 typedef enum {
-  MIC_JACOBI,     /* with no survey */
+  MIC_JACOBI, /* these two are PETSc's, and need no survey */
+  MIC_PLAIN_FACTOR,
   MIC_START,      /* the program's preconditioner, or what montecarlo's survey leads to */
   MIC_INCOMPLETE, /* these three are montecarlo's too */
   MIC_ONE_LEVEL,
@@ -112,6 +114,8 @@ typedef struct {
   PetscBool    hasEntries, aij; /* P, whose size stands for both */
   PetscBool    steers, frozen;  /* the PC is left to it; and is told to be reused */
   MICSurvey    survey;          /* as montecarlo has last taken it */
+  MICGlance    glance;
+  PetscBool    glanced; /* at these values */
   MICForm      form;
   MICSequence  sequence;
 
@@ -119,7 +123,7 @@ typedef struct {
   PetscBool        built;
   MICRecord        record[MIC_NO_CANDIDATE];
   MICExact         exact;
-  PC               jacobiPC, exactPC;
+  PC               plainPC, exactPC;
   PetscBool        definite; /* the candidate and its matrix are Hermitian, with a diagonal of one sign */
   MICAutoMethod    method;
   KSP              inner;
@@ -144,9 +148,14 @@ static inline void MICAutoSpend(KSP_MICAuto *a, double work)
   a->spent += work;
 }
 
+static inline bool MICAutoIsPlain(const KSP_MICAuto *a)
+{
+  return a->candidate == MIC_JACOBI || a->candidate == MIC_PLAIN_FACTOR;
+}
+
 static inline bool MICAutoUsesMonteCarlo(const KSP_MICAuto *a)
 {
-  return a->steers && a->candidate != MIC_JACOBI && a->candidate != MIC_EXACT;
+  return a->steers && !MICAutoIsPlain(a) && a->candidate != MIC_EXACT;
 }
 
 /* The factor is the operator's own, so that one application should do */

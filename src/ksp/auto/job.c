@@ -109,6 +109,8 @@ static PetscErrorCode JudgeFailure(KSP_MICAuto *a)
   const MICAutoRun *run      = &a->run;
   PetscBool         singular = (PetscBool)(run->verdict == MIC_FINDS_SINGULAR), broken = PETSC_FALSE;
   const bool indefinite = run->reason == KSP_DIVERGED_INDEFINITE_MAT || run->reason == KSP_DIVERGED_INDEFINITE_PC;
+  /* Then it may well be the preconditioner alone that is indefinite */
+  const bool doubtful = (a->sequence.stale && !a->frozen) || a->candidate == MIC_PLAIN_FACTOR;
 
   PetscFunctionBegin;
   if (!singular && a->candidate != MIC_EXACT) PetscCall(MICAutoFindNullVector(a, &singular));
@@ -116,7 +118,7 @@ static PetscErrorCode JudgeFailure(KSP_MICAuto *a)
   if (!run->pace.now.at) PetscCall(MICAutoFindNaN(a, &broken));
   if (broken) PetscCall(MICAutoDiverge(a, KSP_DIVERGED_NANORINF, NOT_FINITE));
   else if (singular) PetscCall(MICAutoDiverge(a, KSP_DIVERGED_BREAKDOWN, MIC_SINGULAR));
-  else if (!indefinite || (a->sequence.stale && !a->frozen)) PetscCall(MICAutoGiveUp(a, run->reason, run->why));
+  else if (!indefinite || doubtful) PetscCall(MICAutoGiveUp(a, run->reason, run->why));
   else {
     a->form.indefinite = PETSC_TRUE;
     MICStoryLeave(&a->story, run->why);

@@ -325,10 +325,10 @@ static PetscErrorCode Iterate(KSP_MICAuto *a)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The factor of a singular matrix may give infinities, which must not end a program that traps them */
+/* A factor that is singular or unstable may give infinities, which must not end a program that traps them */
 PetscErrorCode MICAutoDoRun(KSP_MICAuto *a)
 {
-  const bool exact = a->candidate == MIC_EXACT;
+  const bool exact = a->candidate == MIC_EXACT, risky = exact || a->candidate == MIC_PLAIN_FACTOR;
   char       name[64];
 
   PetscFunctionBegin;
@@ -337,10 +337,10 @@ PetscErrorCode MICAutoDoRun(KSP_MICAuto *a)
   a->run.work += a->size.rows * (a->method == MIC_BY_GMRES || a->method == MIC_BY_FGMRES ? GMRES_VECTORS : CG_VECTORS);
   MICAutoName(a, name, sizeof name);
   MICStoryBegin(&a->story, name, exact && a->exact.P == a->A ? "refinement" : types[a->method]);
-  if (exact) PetscCall(PetscFPTrapPush(PETSC_FP_TRAP_OFF));
+  if (risky) PetscCall(PetscFPTrapPush(PETSC_FP_TRAP_OFF));
   const PetscErrorCode error = Iterate(a);
 
-  if (exact) PetscCall(PetscFPTrapPop());
+  if (risky) PetscCall(PetscFPTrapPop());
   MICStoryCharge(&a->story, a->run.pace.now.at, a->work, MICProductWork(a->size));
   PetscCall(VecDestroy(&a->inner->vec_rhs));
   PetscCall(VecDestroy(&a->inner->vec_sol));

@@ -13,7 +13,7 @@ PetscErrorCode MICAutoForget(KSP_MICAuto *a)
 {
   PetscFunctionBegin;
   PetscCall(KSPDestroy(&a->inner));
-  PetscCall(PCDestroy(&a->jacobiPC));
+  PetscCall(PCDestroy(&a->plainPC));
   PetscCall(PCDestroy(&a->exactPC));
   PetscCall(MICExactDestroy(&a->exact));
   PetscCall(MICStoppingDestroy(&a->stopping));
@@ -25,7 +25,8 @@ PetscErrorCode MICAutoForget(KSP_MICAuto *a)
   a->sequence  = (MICSequence){.announced = a->sequence.announced};
   a->survey    = (MICSurvey){0};
   a->candidate = MIC_START;
-  a->built     = PETSC_FALSE;
+  a->built = a->glanced = PETSC_FALSE;
+  a->glance             = (MICGlance){0};
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -117,7 +118,8 @@ static void TakeNewValues(KSP_MICAuto *a, bool newPattern)
   s->solvesOnValues = 0;
   for (MICAutoCandidate c = MIC_JACOBI; c < MIC_NO_CANDIDATE; c++)
     if (a->record[c].standing == MIC_FAILED) a->record[c].standing = MIC_SLOW;
-  if (a->candidate == MIC_JACOBI) a->built = PETSC_FALSE;
+  a->glanced = PETSC_FALSE;
+  if (MICAutoIsPlain(a)) a->built = PETSC_FALSE;
   if (!a->built || (!a->steers && a->candidate != MIC_EXACT)) return;
   s->stale = PETSC_TRUE;
   if (a->frozen) return;
@@ -155,14 +157,15 @@ static PetscErrorCode Reconsider(KSP_MICAuto *a)
 /* A matrix with another number of entries is another problem */
 PetscErrorCode MICAutoBeginSolve(KSP_MICAuto *a)
 {
-  const double before = a->size.entries;
-  int          changed[CHANGES];
+  const double    before = a->size.entries;
+  const PetscBool wasAIJ = a->aij;
+  int             changed[CHANGES];
 
   PetscFunctionBegin;
   PetscCall(FindChanges(a, changed));
   if (changed[NEW_PATTERN] || changed[NEW_SETTINGS]) PetscCall(GetSize(a->P, &a->size, &a->hasEntries));
   PetscCall(MICMatIsAIJ(a->P, &a->aij));
-  if (a->candidate == MIC_JACOBI && !a->aij) changed[NEW_SETTINGS] = 1;
+  if (a->aij != wasAIJ) changed[NEW_SETTINGS] = 1;
   a->frozen = (PetscBool)(a->ksp->pc->reusepreconditioner && a->built && !changed[NEW_SETTINGS]);
   if (changed[NEW_SETTINGS] || (!a->frozen && fabs(a->size.entries - before) > 0.1 * before))
     PetscCall(MICAutoForget(a));

@@ -45,10 +45,12 @@ static double Pace(const KSP_MICAuto *a, double gain)
   const MICRecord *r       = &a->record[a->candidate];
   const MICPace   *p       = &a->run.pace;
   const double     slowing = MICPaceIterations(p) * MICGain(p->first, p->now.least) / (double)p->now.at;
-  const double     lately  = a->run.work * MICPaceIterations(p) * fmax(1, fmin(slowing, MOST_SLOWING));
-  const double     seen    = fmin(lately, (MICPaceLeft(p) < STEADY ? STEADY_TRUST : TRUST) * a->spent / gain);
-  const double     usual   = r->pace * a->sequence.gain;
-  const double     sofar   = a->iterated + a->run.work * (double)a->run.pace.now.at;
+  const double     lately  = MICPaceIterations(p) *
+                        (r->kind == MIC_JACOBI || p->now.at >= SETTLED_RATE ? fmax(1, fmin(slowing, MOST_SLOWING)) : 1);
+  const double seen =
+      a->run.work * fmin(lately, (MICPaceLeft(p) < STEADY ? STEADY_TRUST : TRUST) * (double)p->now.at / gain);
+  const double usual = r->pace * a->sequence.gain;
+  const double sofar = a->iterated + a->run.work * (double)a->run.pace.now.at;
 
   return r->standing == MIC_PROVEN && sofar < GOOD_NAME * usual ? fmin(seen, r->pace) : seen;
 }

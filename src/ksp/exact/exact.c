@@ -3,7 +3,7 @@
 #include "dist/room.h"
 #include "dist/threads.h"
 #include "kernels/base/hash.h"
-#include "method/symmetry.h"
+#include "method/glance.h"
 
 #define FORECAST_PRODUCTS 12
 #define FIRST_SLACK       40 /* twice MUMPS's default, which saddle points often exceed */
@@ -159,7 +159,7 @@ static PetscErrorCode Read(MICExact *e)
   PetscBool         aij;
   MICRows           rows;
   MatInfo           info;
-  MICRowsForm       form;
+  MICGlance         form;
 
   PetscFunctionBegin;
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &same, 1, MPI_INT, MPI_LAND, Comm(e)));
@@ -169,7 +169,7 @@ static PetscErrorCode Read(MICExact *e)
   if (aij) e->aij = e->P;
   PetscCall(aij ? PetscObjectReference(object) : MatConvert(e->P, MATAIJ, MAT_INITIAL_MATRIX, &e->aij));
   PetscCall(MICMatGetRows(e->aij, &rows));
-  PetscCall(MICFindForm(&rows, &form));
+  PetscCall(MICTakeGlance(&rows, &form));
   e->facts.symmetric    = (PetscBool)(form.hermitian && !PetscDefined(USE_COMPLEX));
   e->facts.definite     = (PetscBool)(form.hermitian && form.fullDiagonal && form.oneSign);
   e->facts.fullDiagonal = form.fullDiagonal;

@@ -9,7 +9,8 @@
 #define DELAYED_FILL     1.5
 #define UNSYMMETRIC_FILL 6
 /* Without pivoting a zero diagonal is a gamble, which is taken last */
-#define GAMBLE 100
+#define GAMBLE         100
+#define CACHED_ENTRIES 1e6
 
 /* Work and bytes. They decide between methods, so an error of a half does little harm. */
 typedef struct {
@@ -54,9 +55,15 @@ PetscBool MICPackageTakesCholesky(MICPackage package, const MICFacts *f)
   return (PetscBool)(f->symmetric && package != MIC_OWN_LU && package != MIC_UMFPACK);
 }
 
+/* A product is twice as fast while its matrix stays in cache, and a factorisation is not */
+static double Dearness(MICSize size)
+{
+  return 1 + CACHED_ENTRIES / (CACHED_ENTRIES + size.entries);
+}
+
 double MICCountWork(MICSize size)
 {
-  return (50 * size.entries + 700 * size.rows) * size.ranks;
+  return (50 * size.entries + 700 * size.rows) * size.ranks * Dearness(size);
 }
 
 MICQuote MICPackageQuote(MICPackage package, const MICFacts *f)
@@ -75,7 +82,7 @@ MICQuote MICPackageQuote(MICPackage package, const MICFacts *f)
 
   q.analysis = MICCountWork(f->size) * (dissects ? 4 : q.ownOrder ? 1.5 : 0.3);
   q.numeric  = t->perFlop * flops * (PetscDefined(USE_COMPLEX) ? 2 : 1) + t->perEntry * entries + t->perRow * rows;
-  q.numeric *= (shared ? pow(ranks, 0.3) : ranks) * (pivots || f->fullDiagonal ? 1 : GAMBLE);
+  q.numeric *= Dearness(f->size) * (shared ? pow(ranks, 0.3) : ranks) * (pivots || f->fullDiagonal ? 1 : GAMBLE);
   q.solve = (t->solvePerEntry * entries * 2 / triangles + t->solvePerRow * rows) * (shared ? pow(ranks, 0.7) : ranks);
   /* The first rank also holds a copy of the matrix or its graph, and what the order needs */
   q.bytes = t->bytesPerEntry * entries / (shared ? ranks : 1) + (shared ? 12 : 32) * f->size.entries + 200 * rows;
