@@ -250,7 +250,7 @@ static PetscErrorCode Run(const Candidate *c, const Problem *p, bool weigh, Resu
                          PCNONE, &ksp));
   PetscCall(KSPGetPC(ksp, &pc));
   for (int k = 0; k < 2 && c->league == BLOCKS; k++) PetscCall(PCFieldSplitSetIS(pc, k ? "1" : "0", p->field[k]));
-  if (!IsAutomatic(c)) { /* which keeps the default test, and so pays for its rule on stopping */
+  if (!c->fused || c->league != OURS) { /* those keep the default test, and so pay for the rule on stopping */
     PetscCall(KSPConvergedDefaultCreate(&context));
     PetscCall(KSPSetConvergenceTest(ksp, ConvergedInTime, context, KSPConvergedDefaultDestroy));
   }

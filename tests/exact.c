@@ -95,13 +95,13 @@ static PetscErrorCode CheckPackage(const char package[], System system)
 
   PetscFunctionBeginUser;
   Case("%s solves %s", package, systemNames[system]);
-  PetscCall(CreateSystem(system, system == SHUFFLED ? 12 : system == PLATE ? 70 : 40, &A));
+  PetscCall(CreateSystem(system, system == SHUFFLED ? 12 : 40, &A));
   if (system == PLATE) PetscCall(MatScale(A, -1));
   PetscCall(PetscSNPrintf(options, sizeof options, "-ksp_micauto_factor %s", package));
   PetscCall(PetscSNPrintf(words, sizeof words, "(%s", package));
   PetscCall(CreateAutomatic(A, A, options, &ksp));
   PetscCall(KSPSetErrorIfNotConverged(ksp, PETSC_TRUE));
-  PetscCall(ExpectAnswer(ksp, 1, 1.1e-8, NULL));
+  for (uint64_t k = 10; k < 16; k++) PetscCall(ExpectAnswer(ksp, k, 1.1e-8, NULL)); /* which repay any package */
   PetscCall(ExpectInView((PetscObject)ksp, words));
   PetscCall(MatCreateVecs(A, &x, &b));
   PetscCall(FillUniform(x, 5));

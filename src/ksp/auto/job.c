@@ -81,7 +81,9 @@ static PetscErrorCode Move(KSP_MICAuto *a)
 
   PetscFunctionBegin;
   PetscCall(PetscInfo(a->ksp, "Leaving a candidate, because %s\n", run->why));
+  /* CG's last iterate is its best in energy, which counts only where iterations follow */
   if (run->pace.last < a->job->keptNorm) PetscCall(MICAutoKeep(a, run->pace.last));
+  else if (run->next == MIC_EXACT) PetscCall(MICAutoRestoreBest(a));
   if (run->next == a->candidate) PetscFunctionReturn(MICAutoRenew(a));
   if (!a->sequence.stale) record->pace = run->work * MICPaceIterations(&run->pace);
   record->standing = MIC_SLOW;

@@ -5,7 +5,12 @@
 #include "kernels/base/hash.h"
 #include "method/glance.h"
 
-#define FORECAST_PRODUCTS 12
+/* Before any forecast, a matrix of many more entries than this is taken to fill in at least so many times over. Else
+   multigrid would often pay for a forecast that could only confirm it. */
+#define LARGE       1e6
+#define MODEST_FILL 4
+
+#define FORECAST_PRODUCTS 25
 #define FIRST_SLACK       40 /* twice MUMPS's default, which saddle points often exceed */
 #define MOST_SLACK        10000
 
@@ -56,7 +61,9 @@ void MICExactSetMatrix(MICExact *e, Mat P, MICSize size)
 {
   e->P = P;
   if (e->knowledge > MIC_BOUNDED) return;
-  e->facts           = (MICFacts){.size = size, .fill = {size.entries / 2, 0}};
+  const double large = size.entries / (size.entries + LARGE);
+
+  e->facts           = (MICFacts){.size = size, .fill = {size.entries * (0.5 + MODEST_FILL * large), 0}};
   e->facts.symmetric = e->facts.definite = e->facts.fullDiagonal = PETSC_TRUE;
   e->room[0] = e->room[1] = HUGE_VAL;
 }
