@@ -198,25 +198,24 @@ static bool IsAutomatic(const Candidate *c)
   return !strcmp(c->name, KSPMICAUTO);
 }
 
-/* Each has a right-hand side of its own. A peer's solves are all alike, so the faster of two stands for the rest. */
+/* Each has a right-hand side of its own. A peer's solves are all alike, so the mean of a few stands for the rest. */
 static PetscErrorCode TimeMany(const Candidate *c, const Problem *p, KSP ksp, Vec x, const Outcome *first,
                                double *seconds)
 {
-  double  least = HUGE_VAL;
-  Outcome outcome;
-  Vec     b;
+  const PetscInt timed = IsAutomatic(c) ? p->many - 1 : c->league == DIRECT ? 10 : 2;
+  double         later = 0;
+  Outcome        outcome;
+  Vec            b;
 
   PetscFunctionBeginUser;
-  *seconds = Total(first);
   PetscCall(VecDuplicate(x, &b));
-  for (PetscInt k = 1; k < (IsAutomatic(c) ? p->many : 3); k++) {
+  for (PetscInt k = 1; k <= timed; k++) {
     PetscCall(FillUniform(x, 1 + (uint64_t)k));
     PetscCall(MatMult(p->aij, x, b));
     PetscCall(TimeSolve(ksp, b, x, &outcome));
-    *seconds += Total(&outcome);
-    least = fmin(least, Total(&outcome));
+    later += Total(&outcome);
   }
-  if (!IsAutomatic(c)) *seconds = Total(first) + (double)(p->many - 1) * least;
+  *seconds = Total(first) + later * (double)(p->many - 1) / (double)timed;
   PetscCall(VecDestroy(&b));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -269,7 +268,7 @@ static PetscErrorCode Run(const Candidate *c, const Problem *p, bool weigh, Resu
       result->outcome = outcome;
     const bool counts = IsAutomatic(c) || (IsPeer(c) && c->league != ONE_LEVEL);
 
-    if (p->many && counts && !result->ran && outcome.converged)
+    if (p->many > 1 && counts && !result->ran && outcome.converged)
       PetscCall(TimeMany(c, p, ksp, x, &outcome, &result->many));
     result->ran = true;
     result->lost =

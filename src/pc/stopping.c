@@ -66,7 +66,7 @@ PetscErrorCode MICStoppingMeasure(KSP ksp, MICStopping *s, Vec x)
   const MatNullSpace right = ksp->transpose_solve ? A->transnullsp : A->nullsp;
   if (s->reference == 0) PetscCall(MICResidualNorm(&s->residual, ksp->vec_rhs, &s->reference));
   if (right && !left) PetscCall(FindUnreachable(ksp, s, right, &unreachable));
-  PetscCall(MICResidualCompute(&s->residual, ksp->vec_rhs, x));
+  PetscCall(s->atHand ? VecCopy(s->atHand, s->residual.r) : MICResidualCompute(&s->residual, ksp->vec_rhs, x));
   if (left) PetscCall(MatNullSpaceRemove(left, s->residual.r));
   PetscCall(MICResidualNorm(&s->residual, s->residual.r, &s->norm));
   const PetscReal tolerance = ksp->ttol < ksp->rnorm0 ? ksp->ttol / ksp->rnorm0 : 1;

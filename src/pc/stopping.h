@@ -10,6 +10,7 @@ typedef struct {
   MICResidual residual;
   PetscBool   relayed;          /* the KSP runs inside another, whose default test it passes on */
   PetscReal   inherited;        /* and whose reference it takes, unless that is 0 */
+  Vec         atHand;           /* the true residual, if the method has just computed it */
   PetscBool   active;           /* the rule applies to this solve */
   PetscReal   reference;        /* the scaled norm that the tolerance is relative to; 0 until it is known */
   PetscReal   norm, goal;       /* the last scaled norm, and the most that would agree */

@@ -4,7 +4,8 @@
 /* Renting and buying */
 
 /* The iterations that are taken to lie ahead are at most so many times those of the run: on a plateau, which may end in
-   a plunge, and where the norm falls steadily. More buys sooner, and loses more when it is wrong. */
+   a plunge, and where the norm falls steadily or GMRES has restarted. More buys sooner, and loses more when it is
+   wrong. */
 #define TRUST        4
 #define STEADY_TRUST 10
 #define STEADY       0.6 /* the most that the last half of the run has then left */
@@ -61,6 +62,10 @@
 #define FOREIGN_PC    2
 /* Iterations that the factor of another matrix than the operator is expected to need */
 #define INEXACT_ITERATIONS 8
+
+/* GMRES gets a vector for so much work of an iteration in each row, up to so many */
+#define RESTART_WORK    3
+#define LONGEST_RESTART 100
 
 /* Verdicts */
 

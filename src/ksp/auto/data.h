@@ -81,6 +81,7 @@ typedef struct {
   PetscReal scale; /* from its norms to the KSP's */
   double    work;  /* of one iteration */
   MICPace   pace;
+  PetscInt  restart;            /* of GMRES */
   PetscInt  paid;               /* iterations whose work has been counted */
   PetscReal norm;               /* the last, in its own scale */
   PetscReal disputed, normThen; /* the last true residual that has belied the test, or 0; and the norm at that time */
@@ -103,7 +104,7 @@ typedef struct {
   KSP              ksp;
   PetscBool        accurate;
   KSPMICAutoFactor factor;
-  PetscInt         restart;
+  PetscInt         restart;  /* or PETSC_DECIDE */
   PetscBool        byOption; /* its type was set by the KSPSetFromOptions() that is under way */
 
   Mat          A, P;

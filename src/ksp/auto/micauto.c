@@ -65,14 +65,16 @@ static PetscErrorCode KSPGMRESSetRestart_MICAuto(KSP ksp, PetscInt restart)
 
   PetscFunctionBegin;
   PetscCall(KSPMICGMRESCheckRestart(ksp, restart));
-  if (restart != a->restart) PetscCall(KSPDestroy(&a->inner));
+
   a->restart = restart;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode KSPGMRESGetRestart_MICAuto(KSP ksp, PetscInt *restart)
 {
-  *restart = ((KSP_MICAuto *)ksp->data)->restart;
+  const KSP_MICAuto *a = ksp->data;
+
+  *restart = a->restart > 0 ? a->restart : PetscMax(MIC_DEFAULT_RESTART, a->run.restart);
   return PETSC_SUCCESS;
 }
 
@@ -274,7 +276,8 @@ static PetscErrorCode KSPSetFromOptions_MICAuto(KSP ksp, MICOptionItems PetscOpt
   KSP_MICAuto *a        = ksp->data;
   PetscBool    accurate = a->accurate;
   PetscEnum    factor   = (PetscEnum)a->factor;
-  PetscInt     restart  = a->restart;
+  PetscInt     restart  = PetscMax(a->restart, MIC_DEFAULT_RESTART);
+  PetscBool    given;
 
   PetscFunctionBegin;
   PetscOptionsHeadBegin(PetscOptionsObject, "MICAuto options");
@@ -283,11 +286,11 @@ static PetscErrorCode KSPSetFromOptions_MICAuto(KSP ksp, MICOptionItems PetscOpt
   PetscCall(PetscOptionsEnum("-ksp_micauto_factor", "Package of the exact factorisation", "KSPMICAutoSetFactor",
                              KSPMICAutoFactors, factor, &factor, NULL));
   PetscCall(PetscOptionsInt("-ksp_gmres_restart", "Iterations between restarts", "KSPGMRESSetRestart", restart,
-                            &restart, NULL));
+                            &restart, &given));
   PetscOptionsHeadEnd();
   PetscCall(KSPMICAutoSetAccurate(ksp, accurate));
   PetscCall(KSPMICAutoSetFactor(ksp, (KSPMICAutoFactor)factor));
-  PetscCall(KSPGMRESSetRestart_MICAuto(ksp, restart));
+  if (given) PetscCall(KSPGMRESSetRestart_MICAuto(ksp, restart));
   if (a->byOption) PetscCall(TakeDefaultPC(ksp));
   a->byOption = PETSC_FALSE;
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -357,7 +360,7 @@ PetscErrorCode KSPCreate_MICAuto(KSP ksp)
   PetscCall(PetscNew(&a));
   ksp->data  = a;
   a->ksp     = ksp;
-  a->restart = MIC_DEFAULT_RESTART;
+  a->restart = PETSC_DECIDE;
   PetscCall(MICAutoForget(a));
   PetscCall(KSPGetPC(ksp, &pc));
   if (!((PetscObject)pc)->type_name) PetscCall(PCSetType(pc, PCMONTECARLO));

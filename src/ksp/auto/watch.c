@@ -44,11 +44,11 @@ static double Pace(const KSP_MICAuto *a, double gain)
 {
   const MICRecord *r       = &a->record[a->candidate];
   const MICPace   *p       = &a->run.pace;
+  const bool       steady  = MICPaceLeft(p) < STEADY || (a->method != MIC_BY_CG && p->now.at > a->run.restart);
   const double     slowing = MICPaceIterations(p) * MICGain(p->first, p->now.least) / (double)p->now.at;
   const double     lately  = MICPaceIterations(p) *
                         (r->kind == MIC_JACOBI || p->now.at >= SETTLED_RATE ? fmax(1, fmin(slowing, MOST_SLOWING)) : 1);
-  const double seen =
-      a->run.work * fmin(lately, (MICPaceLeft(p) < STEADY ? STEADY_TRUST : TRUST) * (double)p->now.at / gain);
+  const double seen  = a->run.work * fmin(lately, (steady ? STEADY_TRUST : TRUST) * (double)p->now.at / gain);
   const double usual = r->pace * a->sequence.gain;
   const double sofar = a->iterated + a->run.work * (double)a->run.pace.now.at;
 
@@ -90,7 +90,7 @@ PetscErrorCode MICAutoWatch(KSP_MICAuto *a)
     PetscFunctionReturn(PETSC_SUCCESS);
   }
   if (a->method == MIC_BY_CG) PetscCall(WatchCG(a));
-  else if (iteration - p->older.at >= STAGNANT_RESTARTS * a->restart && MICPaceLeft(p) > STAGNANT)
+  else if (iteration - p->older.at >= STAGNANT_RESTARTS * a->run.restart && MICPaceLeft(p) > STAGNANT)
     MICAutoFail(a, KSP_DIVERGED_BREAKDOWN, "GMRES stagnated");
   if (a->run.verdict == MIC_GOES_ON && iteration >= (a->sequence.stale ? FIRST_LOOK_STALE : FIRST_LOOK) &&
       iteration > p->older.at + 1)

@@ -10,7 +10,7 @@
 #define UNSYMMETRIC_FILL 6
 /* Without pivoting a zero diagonal is a gamble, which is taken last */
 #define GAMBLE         100
-#define CACHED_ENTRIES 1e6
+#define CACHED_ENTRIES 5e5
 
 /* Work and bytes. They decide between methods, so an error of a half does little harm. */
 typedef struct {
@@ -55,10 +55,10 @@ PetscBool MICPackageTakesCholesky(MICPackage package, const MICFacts *f)
   return (PetscBool)(f->symmetric && package != MIC_OWN_LU && package != MIC_UMFPACK);
 }
 
-/* A product is twice as fast while its matrix stays in cache, and a factorisation is not */
+/* A product is up to three times as fast while its matrix stays in cache, and a factorisation is not */
 static double Dearness(MICSize size)
 {
-  return 1 + CACHED_ENTRIES / (CACHED_ENTRIES + size.entries);
+  return 0.7 + 1.3 * CACHED_ENTRIES / (CACHED_ENTRIES + size.entries);
 }
 
 double MICCountWork(MICSize size)
