@@ -115,7 +115,9 @@ static PetscErrorCode JudgeFailure(KSP_MICAuto *a)
   const bool doubtful = (a->sequence.stale && !a->frozen) || a->candidate == MIC_PLAIN_FACTOR;
 
   PetscFunctionBegin;
-  if (!singular && a->candidate != MIC_EXACT) PetscCall(MICAutoFindNullVector(a, &singular));
+  /* A factor with no shift has a tiny pivot on a singular matrix, and may run away even where there is a solution */
+  if (!singular && a->candidate != MIC_EXACT && a->candidate != MIC_PLAIN_FACTOR)
+    PetscCall(MICAutoFindNullVector(a, &singular));
   PetscCall(MICAutoRestoreBest(a));
   if (!run->pace.now.at) PetscCall(MICAutoFindNaN(a, &broken));
   if (broken) PetscCall(MICAutoDiverge(a, KSP_DIVERGED_NANORINF, NOT_FINITE));

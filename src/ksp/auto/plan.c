@@ -70,8 +70,8 @@ static double IterativeCost(const KSP_MICAuto *a, MICAutoCandidate c, double pac
   if (!a->steers) return c == MIC_START && must ? 0 : HUGE_VAL;
   if (a->frozen || urgency == MIC_OUT_OF_ITERATIONS) return HUGE_VAL;
   if (r->standing != MIC_UNTRIED) {
-    const double belied =
-        r->standing == MIC_SLOW ? pace * MICAutoExpect(a, r->kind).share : 0; /* its early pace flatters */
+    /* One that was left early has a pace that flatters it */
+    const double belied = r->standing == MIC_SLOW ? pace * MICAutoExpect(a, r->kind).share : 0;
 
     return r->price * (c == a->candidate ? REFRESH_SHARE : 1) + fmax(r->pace, belied) * demand.gain;
   }

@@ -166,7 +166,7 @@ PetscErrorCode MICAutoBeginSolve(KSP_MICAuto *a)
   if (changed[NEW_PATTERN] || changed[NEW_SETTINGS]) PetscCall(GetSize(a->P, &a->size, &a->hasEntries));
   PetscCall(MICMatIsAIJ(a->P, &a->aij));
   if (a->aij != wasAIJ) changed[NEW_SETTINGS] = 1;
-  a->frozen = (PetscBool)(a->ksp->pc->reusepreconditioner && a->built && !changed[NEW_SETTINGS]);
+  a->frozen = (PetscBool)(a->ksp->pc->reusepreconditioner && a->built && !MICAutoIsPlain(a) && !changed[NEW_SETTINGS]);
   if (changed[NEW_SETTINGS] || (!a->frozen && fabs(a->size.entries - before) > 0.1 * before))
     PetscCall(MICAutoForget(a));
   PetscCall(SetExactMatrix(a, changed[NEW_OPERATOR] || changed[NEW_SETTINGS]));
@@ -180,8 +180,10 @@ PetscErrorCode MICAutoBeginSolve(KSP_MICAuto *a)
   if (changed[factored ? NEW_OPERATOR_VALUES : NEW_VALUES])
     TakeNewValues(a, changed[factored && a->A != a->P ? NEW_OPERATOR : NEW_PATTERN]);
   a->spent = a->iterated = a->gain = 0;
-  if (!a->sequence.solves) a->candidate = MICAutoFirstCandidate(a);
-  if (!a->sequence.solves) a->sequence.gain = fmax(1, MICGain(1, a->accurate ? PETSC_MACHINE_EPSILON : a->ksp->rtol));
+  if (!a->sequence.solves) {
+    a->candidate     = MICAutoFirstCandidate(a);
+    a->sequence.gain = fmax(1, MICGain(1, a->accurate ? PETSC_MACHINE_EPSILON : a->ksp->rtol));
+  }
   PetscCall(Reconsider(a));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -27,7 +27,8 @@ static PetscErrorCode WatchCG(KSP_MICAuto *a)
   if (p->last < a->job->keptNorm / 2 && p->last > p->previous / 2) PetscCall(MICAutoKeep(a, p->last));
   if (p->now.at < FIRST_SEARCH || p->now.at != p->newer.at || MICPaceLeft(p) < 0.5) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(MICAutoFindNullVector(a, &singular));
-  if (singular) a->run.verdict = MIC_FINDS_SINGULAR;
+  if (singular) MICAutoFail(a, KSP_DIVERGED_BREAKDOWN, "its iterate ran away along a null vector");
+  if (singular && a->candidate != MIC_PLAIN_FACTOR) a->run.verdict = MIC_FINDS_SINGULAR;
   if (singular || !a->form.unsure) PetscFunctionReturn(PETSC_SUCCESS);
 
   /* New values may have lost the symmetry that the probes have found */
@@ -39,20 +40,29 @@ static PetscErrorCode WatchCG(KSP_MICAuto *a)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Iterations for a gain of 1, from here on. Multigrid leaves a few slow modes, on which CG pauses and then plunges. */
+static double Outlook(const KSP_MICAuto *a)
+{
+  const MICPace         *p      = &a->run.pace;
+  const MICAutoCandidate kind   = a->record[a->candidate].kind;
+  const double           lately = MICPaceIterations(p);
+  const double           mean   = (double)p->now.at / fmax(1e-9, MICGain(p->first, p->now.least));
+
+  if (kind == MIC_GRIDS && a->method == MIC_BY_CG) return fmin(lately, MOST_SLOWING * mean);
+  if (kind == MIC_GRIDS || (kind != MIC_JACOBI && p->now.at < SETTLED_RATE)) return lately;
+  return lately * fmax(1, fmin(lately / mean, MOST_SLOWING));
+}
+
 /* The present rate, unless the candidate has a record that it has not yet belied */
 static double Pace(const KSP_MICAuto *a, double gain)
 {
-  const MICRecord *r       = &a->record[a->candidate];
-  const MICPace   *p       = &a->run.pace;
-  const bool       steady  = MICPaceLeft(p) < STEADY || (a->method != MIC_BY_CG && p->now.at > a->run.restart);
-  const double     slowing = MICPaceIterations(p) * MICGain(p->first, p->now.least) / (double)p->now.at;
-  const double     lately  = MICPaceIterations(p) *
-                        (r->kind == MIC_JACOBI || p->now.at >= SETTLED_RATE ? fmax(1, fmin(slowing, MOST_SLOWING)) : 1);
-  const double seen  = a->run.work * fmin(lately, (steady ? STEADY_TRUST : TRUST) * (double)p->now.at / gain);
-  const double usual = r->pace * a->sequence.gain;
-  const double sofar = a->iterated + a->run.work * (double)a->run.pace.now.at;
+  const MICRecord *r      = &a->record[a->candidate];
+  const MICPace   *p      = &a->run.pace;
+  const bool       steady = MICPaceLeft(p) < STEADY || (a->method != MIC_BY_CG && p->now.at > a->run.restart);
+  const double     seen   = a->run.work * fmin(Outlook(a), (steady ? STEADY_TRUST : TRUST) * (double)p->now.at / gain);
+  const double     sofar  = a->iterated + a->run.work * (double)p->now.at;
 
-  return r->standing == MIC_PROVEN && sofar < GOOD_NAME * usual ? fmin(seen, r->pace) : seen;
+  return r->standing == MIC_PROVEN && sofar < GOOD_NAME * r->pace * a->sequence.gain ? fmin(seen, r->pace) : seen;
 }
 
 static PetscErrorCode Weigh(KSP_MICAuto *a)
