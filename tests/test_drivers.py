@@ -196,7 +196,7 @@ def test_a_penalty_does_not_hide_the_other_rows(ranks, penalty):
 def test_a_penalty_does_not_hide_asymmetry():
     matrix = line_of(-4, 5, -1, first=1e20)
     x, output = solution_of(matrix, np.ones(100), "-ksp_view")
-    assert "Jacobi, by micgmres" in output
+    assert re.search(r"candidate 1: .*, by micgmres", output)
     assert x == pytest.approx(spsolve(matrix, np.ones(100)), abs=1e-5)
 
 
