@@ -12,7 +12,7 @@ static void CheckCount(uint64_t seed)
   enum { MOST = 40 };
   uint64_t       state = seed;
   const PetscInt n = 1 + (PetscInt)Draw(&state, MOST), sparsity = 2 + (PetscInt)Draw(&state, MOST);
-  PetscInt       start[MOST + 1] = {0}, col[MOST * MOST], old[MOST] = {0}, place[MOST];
+  PetscInt       start[MOST + 1] = {0}, col[MOST * MOST], old[MOST] = {0}, place[MOST] = {0};
   bool           filled[MOST][MOST] = {{0}};
   MICFill        got, wanted = {0};
 
@@ -317,7 +317,8 @@ PetscErrorCode TestExact(void)
     if (PetscDefined(HAVE_SUITESPARSE)) PetscCall(CheckPackage("umfpack", s));
   }
   if (PetscDefined(HAVE_SUITESPARSE) && !PetscDefined(USE_COMPLEX)) PetscCall(CheckPackage("cholmod", PLATE));
-  if (!PetscDefined(HAVE_SUITESPARSE) || !PetscDefined(HAVE_MUMPS)) Skip("the packages that this PETSc lacks");
+  if (!PetscDefined(HAVE_SUITESPARSE)) Skip("CHOLMOD and UMFPACK, which this PETSc lacks");
+  if (!PetscDefined(HAVE_MUMPS)) Skip("MUMPS, which this PETSc lacks");
   PetscCall(CheckInconsistent(ADRIFT, 12, "", 150, KSP_DIVERGED_BREAKDOWN));
   PetscCall(CheckInconsistent(ADRIFT, 100, "", 150, KSP_DIVERGED_BREAKDOWN));
   PetscCall(CheckInconsistent(ADRIFT, 100, "-ksp_micauto_factor none", 150, KSP_DIVERGED_BREAKDOWN));

@@ -147,6 +147,7 @@ def test_the_generated_stokes_flow_is_a_saddle_point():
 
 
 @needs_data
+@pytest.mark.long
 def test_gmres_converges_as_often_as_with_ilu():
     def solved(*options):
         files = [real_matrix(row["name"]) for row in INDEX if row["ksp"] == "gmres"]

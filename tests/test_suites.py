@@ -13,7 +13,7 @@ SUITES += (
     "method promises handed interface parts multilevel answers factors krylov contracts causes fused order".split()
 )
 SUITES += ["extension", "saddle", "incomplete", "automatic", "exact", "sequences"]
-RANKS = [1, pytest.param(2, marks=pytest.mark.core), 3]
+ON_EIGHT = ["dropin", "method", "multilevel", "krylov", "sparse_products", "saddle", "incomplete"]
 
 
 def check(ranks, *options):
@@ -37,21 +37,27 @@ def test_what_auto_chooses():
     check(1, "-suite", "choice")
 
 
-@pytest.mark.parametrize("ranks", [*RANKS[:2], pytest.param(3, marks=pytest.mark.long)])
+@pytest.mark.parametrize("ranks", [1, pytest.param(2, marks=pytest.mark.core), pytest.param(3, marks=pytest.mark.long)])
 @pytest.mark.parametrize("isa", ["avx512", "avx2", "portable"])
 def test_products_equal_those_of_aij(isa, ranks):
     check(ranks, "-suite", "product", "-isa", isa)
 
 
-@pytest.mark.parametrize("ranks", RANKS)
-@pytest.mark.parametrize("suite", SUITES)
+def marks_of(suite, ranks):
+    """Three ranks add little to two and eight, and the slowest suites would take most of the core's time."""
+    if ranks == 3 and suite in (*ON_EIGHT, "promises"):
+        return [pytest.mark.long]
+    return [pytest.mark.core] if ranks == 2 and suite not in ("promises", "saddle") else []
+
+
+@pytest.mark.parametrize(
+    ("suite", "ranks"), [pytest.param(s, ranks, marks=marks_of(s, ranks)) for s in SUITES for ranks in (1, 2, 3)]
+)
 def test_suite(suite, ranks):
     check(ranks, "-suite", suite)
 
 
-@pytest.mark.parametrize(
-    "suite", ["dropin", "method", "multilevel", "krylov", "sparse_products", "saddle", "incomplete"]
-)
+@pytest.mark.parametrize("suite", ON_EIGHT)
 def test_eight_ranks(suite):
     check(8, "-suite", suite)
 
