@@ -133,11 +133,10 @@ PetscErrorCode ExpectSameProducts(Mat got, Mat wanted)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode ExpectInView(PetscObject object, const char words[])
+PetscErrorCode ViewAsText(PetscObject object, char **text)
 {
-  char       *text = NULL;
   size_t      size;
-  FILE       *file = open_memstream(&text, &size);
+  FILE       *file = open_memstream(text, &size);
   PetscViewer viewer;
 
   PetscFunctionBeginUser;
@@ -146,6 +145,15 @@ PetscErrorCode ExpectInView(PetscObject object, const char words[])
   PetscCall(PetscObjectView(object, viewer));
   PetscCall(PetscViewerDestroy(&viewer));
   (void)fclose(file);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode ExpectInView(PetscObject object, const char words[])
+{
+  char *text;
+
+  PetscFunctionBeginUser;
+  PetscCall(ViewAsText(object, &text));
   Expect(PetscGlobalRank || strstr(text, words), "the view lacks '%s':\n%s", words, text);
   free(text);
   PetscFunctionReturn(PETSC_SUCCESS);

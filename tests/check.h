@@ -24,6 +24,7 @@ PetscErrorCode UseOptions(const char format[], ...) __attribute__((format(printf
 PetscErrorCode ExpectClose(Vec got, Vec wanted, PetscReal tolerance, const char what[]);
 PetscErrorCode ExpectSameBits(Vec got, Vec wanted, const char what[]);
 PetscErrorCode ExpectSameProducts(Mat got, Mat wanted);
+PetscErrorCode ViewAsText(PetscObject, char **text); /* which the first rank gets, and all must free() */
 PetscErrorCode ExpectInView(PetscObject, const char words[]);
 PetscErrorCode Assemble(Mat);
 /* Between these, any work is worth threads. If that is expected, a team of several must have run. */

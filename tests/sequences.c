@@ -129,7 +129,8 @@ static PetscErrorCode CheckManySolves(const char options[])
   PetscCall(SumInView(ksp, "refinement\n      set-ups: ", &n));
   Expect(!n, "one solve has bought it");
   for (uint64_t k = 1; k < 20; k++) PetscCall(ExpectAnswer(ksp, k, 1.1e-8, &iterations));
-  Expect(iterations == 1, "the last takes %d iterations", (int)iterations);
+  PetscCall(SumInView(ksp, "refinement\n      set-ups: ", &n));
+  Expect(iterations == 1 && n == 1, "the last takes %d iterations, after %d factorisations", (int)iterations, (int)n);
   PetscCall(KSPDestroy(&ksp));
 
   PetscCall(CreateAutomatic(A, A, options, &ksp));

@@ -1,4 +1,3 @@
-#define _POSIX_C_SOURCE 200809L
 #include "systems.h"
 
 const char *const systemNames[SYSTEMS] = {"an easy system", "a mesh",          "a negated mesh",
@@ -105,16 +104,10 @@ PetscErrorCode ExpectAnswer(KSP ksp, uint64_t seed, PetscReal most, PetscInt *it
 
 PetscErrorCode SumInView(KSP ksp, const char words[], PetscInt *sum)
 {
-  char       *text = NULL;
-  size_t      size;
-  FILE       *file = open_memstream(&text, &size);
-  PetscViewer viewer;
+  char *text;
 
   PetscFunctionBeginUser;
-  PetscCall(PetscViewerASCIIOpenWithFILE(WORLD, file, &viewer));
-  PetscCall(KSPView(ksp, viewer));
-  PetscCall(PetscViewerDestroy(&viewer));
-  (void)fclose(file);
+  PetscCall(ViewAsText((PetscObject)ksp, &text));
   *sum = 0;
   for (char *at = strstr(text, words); at; at = strstr(at, words))
     *sum += (PetscInt)strtol(at + strlen(words), &at, 10);
