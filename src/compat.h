@@ -29,6 +29,19 @@ typedef PetscOptionItems MICOptionItems;
 #define MIC_NEGATIVE_CURVATURE(ksp) ((ksp)->converged_neg_curve ? KSP_CONVERGED_NEG_CURVE : KSP_DIVERGED_INDEFINITE_MAT)
 #endif
 
+/* Whether that counts as convergence */
+static inline PetscBool MICKSPSeeksCurvature(PETSC_UNUSED KSP ksp)
+{
+  return (PetscBool)(MIC_NEGATIVE_CURVATURE(ksp) > 0);
+}
+
+static inline void MICKSPCopyLeastIterations(PETSC_UNUSED KSP from, PETSC_UNUSED KSP to)
+{
+#if PETSC_VERSION_GE(3, 20, 0)
+  to->min_it = from->min_it;
+#endif
+}
+
 #define MIC_NEWEST_TESTED 26 /* minor version */
 
 /* KSPMatSolve() calls PCApplyRichardson(), and no PCPreSolve() */

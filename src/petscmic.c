@@ -1,4 +1,6 @@
 /* Loading and registration */
+#include "hooks/all/all.h"
+#include "hooks/constructors.h"
 #include "hooks/names.h"
 #include "hooks/preonly.h"
 #include "hooks/retype.h"
@@ -11,7 +13,6 @@
 #include "mat/flow.h"
 #include "mat/fused.h"
 #include "mat/miccsr.h"
-
 #include "method/factor/factor.h"
 #include "method/inverse/inverse.h"
 #include "method/multigrid/cycle.h"
@@ -26,6 +27,8 @@ static PetscErrorCode PetscMICFinalizePackage(void)
   if (dumps && MICArraysInUse()) /* which PETSc's own list cannot show */
     PetscCall(PetscFPrintf(PETSC_COMM_SELF, PETSC_STDOUT, "[%d] petscmic: %ld arrays of the kernels were not freed\n",
                            PetscGlobalRank, MICArraysInUse()));
+  PetscCall(MICFinalizeAll());
+  MICForgetConstructors();
   registered = PETSC_FALSE;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -35,14 +38,18 @@ static PetscErrorCode PetscMICFinalizePackage(void)
 
   Collective
 
-  Options Database Key:
-. -petscmic_shims <true,false> - whether to wrap the entries of PETSc's registries that a subclass of AIJ needs
+  Options Database Keys:
++ -petscmic_all                - puts our matrix and our solver in the place of the program's, wherever that is safe
+. -petscmic_min_rows <n>       - the size from which it does so
+. -ksp_petscmic_keep           - with a solver's prefix, leaves that one alone
+. -petscmic_summary            - says at the end what each solver has asked for, what has run, and for how long
+- -petscmic_shims <true,false> - whether to wrap the entries of PETSc's registries that a subclass of AIJ needs
 
   Level: beginner
 
   Note:
   A program that links the library calls this right after `PetscInitialize()`. Loading by -dll_append calls it too,
-  and a second call does nothing.
+  and a second call only follows the options that have been set since.
 
 .seealso: `MATMICCSR`, `MATSOLVERMIC`, `PCMONTECARLO`, `KSPMICAUTO`, `KSPMICCG`, `KSPMICGMRES`
 @*/
@@ -51,7 +58,7 @@ PetscErrorCode PetscMICInitializePackage(void)
   PetscBool shims = PETSC_TRUE;
 
   PetscFunctionBegin;
-  if (registered) PetscFunctionReturn(PETSC_SUCCESS);
+  if (registered) PetscFunctionReturn(MICHookAll());
   PetscCall(MICCheckHost());
   registered = PETSC_TRUE;
   PetscCall(MatMICCSRRegister_Private());
@@ -79,6 +86,7 @@ PetscErrorCode PetscMICInitializePackage(void)
   PetscCall(PetscLogEventRegister("MICExact", PC_CLASSID, &MIC_Exact));
   PetscCall(PetscOptionsHasName(NULL, NULL, "-malloc_dump", &dumps));
   PetscCall(PetscRegisterFinalize(PetscMICFinalizePackage));
+  PetscCall(MICHookAll());
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

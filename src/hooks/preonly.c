@@ -6,7 +6,7 @@
 #include <petscmic.h>
 #include "hooks/preonly.h"
 #include "dist/attach.h"
-#include "hooks/standin.h"
+#include "hooks/replaced.h"
 #include "pc/setup.h"
 
 #define MARK "petscmic_factorisation"
@@ -62,7 +62,7 @@ static PetscErrorCode KSPSolve_ExactPreonly(KSP ksp)
   if (!Replaced(ksp)) PetscFunctionReturn(base.solve(ksp));
   ksp->its    = 1;
   ksp->reason = KSP_CONVERGED_ITS;
-  PetscCall(MICStandInSolve(ksp, Replaced(ksp), ksp->vec_rhs, ksp->vec_sol));
+  PetscCall(MICReplacedSolve(ksp, Replaced(ksp), ksp->vec_rhs, ksp->vec_sol));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -78,7 +78,7 @@ static PetscErrorCode KSPMatSolve_ExactPreonly(KSP ksp, Mat B, Mat X)
 
     PetscCall(MatDenseGetColumnVecRead(B, j, &b));
     PetscCall(MatDenseGetColumnVecWrite(X, j, &x));
-    PetscCall(MICStandInSolve(ksp, Replaced(ksp), b, x));
+    PetscCall(MICReplacedSolve(ksp, Replaced(ksp), b, x));
     PetscCall(MatDenseRestoreColumnVecWrite(X, j, &x));
     PetscCall(MatDenseRestoreColumnVecRead(B, j, &b));
   }
@@ -92,14 +92,14 @@ static PetscErrorCode KSPView_ExactPreonly(KSP ksp, PetscViewer viewer)
   PetscFunctionBegin;
   if (base.view) PetscCall(base.view(ksp, viewer));
   PetscCall(PetscObjectTypeCompare((PetscObject)viewer, PETSCVIEWERASCII, &ascii));
-  if (ascii && ksp->pc && Replaced(ksp)) PetscCall(MICStandInView(ksp, viewer));
+  if (ascii && ksp->pc && Replaced(ksp)) PetscCall(MICReplacedView(ksp, viewer));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode KSPDestroy_ExactPreonly(KSP ksp)
 {
   PetscFunctionBegin;
-  PetscCall(MICStandInReset(ksp));
+  PetscCall(MICReplacedReset(ksp));
   PetscCall(base.destroy(ksp));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -110,7 +110,7 @@ static PetscErrorCode KSPCreate_ExactPreonly(KSP ksp)
   PetscCall(createPreonly(ksp));
   base               = *ksp->ops;
   ksp->ops->setup    = KSPSetUp_ExactPreonly;
-  ksp->ops->reset    = MICStandInReset;
+  ksp->ops->reset    = MICReplacedReset;
   ksp->ops->solve    = KSPSolve_ExactPreonly;
   ksp->ops->matsolve = KSPMatSolve_ExactPreonly;
   ksp->ops->view     = KSPView_ExactPreonly;

@@ -1,6 +1,7 @@
 #include "mat/aij.h"
 
 static struct _MatOps base[2];
+static PetscBool      learning;
 PetscErrorCode (*MatRetrieveValues_Base)(Mat);
 PetscErrorCode (*MatMICCSRMark)(Mat, MatDuplicateOption, Mat *);
 
@@ -15,7 +16,9 @@ PetscErrorCode MatMICCSRLearnBase(PetscBool parallel)
   PetscCall(PetscOptionsCreate(&none));
   PetscCall(MatCreate(PETSC_COMM_SELF, &plain));
   PetscCall(PetscOptionsPush(none)); /* hides -mat_seqaij_type */
+  learning = PETSC_TRUE;
   PetscCall(MatSetType(plain, parallel ? MATMPIAIJ : MATSEQAIJ));
+  learning = PETSC_FALSE;
   PetscCall(PetscOptionsPop());
   base[parallel] = *plain->ops;
   if (!parallel)
@@ -23,6 +26,11 @@ PetscErrorCode MatMICCSRLearnBase(PetscBool parallel)
   PetscCall(MatDestroy(&plain));
   PetscCall(PetscOptionsDestroy(&none));
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscBool MatMICCSRIsLearning(void)
+{
+  return learning;
 }
 
 const struct _MatOps *MatMICCSRBaseOfKind(PetscBool parallel)

@@ -5,6 +5,7 @@
 #include "compat.h"
 
 PetscErrorCode        MatMICCSRLearnBase(PetscBool parallel);
+PetscBool             MatMICCSRIsLearning(void); /* from the matrix that is being made, which no hook may change */
 const struct _MatOps *MatMICCSRBaseOfKind(PetscBool parallel); /* AIJ's operations, once they are learnt */
 PetscErrorCode        MatMICCSRMakePlain(Mat);                 /* strips any subclass of AIJ, in place */
 

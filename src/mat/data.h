@@ -22,10 +22,9 @@ typedef struct {
   MICColors       *colors;
   MICGhosts        ghosts; /* these two are made at the first fused product */
   Vec              between;
-  PetscBool        negate;     /* products are subtracted, for a residual */
-  PetscBool        borrowed;   /* the program owns AIJ's arrays */
-  PetscBool        plainNames; /* parallel: the blocks go by AIJ's name */
-  PetscObjectState stateSeen;  /* parallel: the state at which the blocks were last told of a change */
+  PetscBool        negate;    /* products are subtracted, for a residual */
+  PetscBool        borrowed;  /* the program owns AIJ's arrays */
+  PetscObjectState stateSeen; /* parallel: the state at which the blocks were last told of a change */
   PetscInt64       analyses, refreshes, products;
 } Mat_MICCSR;
 

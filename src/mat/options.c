@@ -104,7 +104,7 @@ PetscBool MICMatOptionsEqual(const MICMatOptions *a, const MICMatOptions *b)
   return (PetscBool)(a->isa == b->isa && a->loads == b->loads && a->format == b->format && a->tune == b->tune &&
                      a->sor == b->sor && a->threads == b->threads && a->expectedProducts == b->expectedProducts &&
                      a->verify == b->verify && a->singleFactors == b->singleFactors && a->reorder == b->reorder &&
-                     a->transfer == b->transfer);
+                     a->transfer == b->transfer && a->plainName == b->plainName);
 }
 
 MICSettings MICMatOptionsResolve(const MICMatOptions *o)

@@ -96,9 +96,11 @@ static PetscErrorCode Subclass(Mat A)
 static PetscErrorCode Adopt(Mat A, const MICMatOptions *options)
 {
   Mat_MICCSR *mic;
+  PetscBool   renamed;
 
   PetscFunctionBegin;
   if (!MatIsMICCSR(A)) PetscCall(Subclass(A));
+  if (options && options->plainName) PetscCall(Rename(A, &renamed));
   if (!options && !A->assembled) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(GetData(A, options, &mic));
   if (options && !MICMatOptionsEqual(options, &mic->options)) {
@@ -120,10 +122,7 @@ PetscErrorCode MatMICCSRGetBlocks(Mat A, Mat blocks[2])
   MICMatOptions options = mic->options;
   options.tune          = MAT_MICCSR_TUNE_MODEL; /* the ranks measure together */
   for (int b = 0; b < 2; b++) {
-    PetscBool renamed;
-
     PetscCall(Adopt(blocks[b], &options));
-    if (mic->plainNames) PetscCall(Rename(blocks[b], &renamed));
     if (mic->stateSeen != ((PetscObject)A)->state) MatMICCSRInvalidate(blocks[b]);
   }
   mic->stateSeen = ((PetscObject)A)->state;
@@ -188,7 +187,7 @@ PetscErrorCode MatMICCSRUseAIJName(Mat A)
   for (int b = 0; b < 2; b++) PetscCall(Rename(blocks[b], &renamed));
   if (!parallel || !MatIsMICCSR(A)) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(MatMICCSRGetData(A, &mic));
-  mic->plainNames = PETSC_TRUE;
+  mic->options.plainName = PETSC_TRUE;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -65,7 +65,8 @@ static PetscErrorCode ViewPacking(Mat A, PetscViewer viewer)
   if (MatIsParallelAIJ(A)) PetscCall(MatMICCSRGetBlocks(A, blocks));
   for (int b = 0; b < 2; b++) PetscCall(MatMICCSRPack(blocks[b], PETSC_FALSE, &packed));
   PetscCall(GatherInfo(A, &info));
-  if (MatIsParallelAIJ(A)) PetscCall(PetscViewerASCIIPrintf(viewer, "subtype: " MATMPIMICCSR "\n"));
+  if (!strcmp(((PetscObject)A)->type_name, MatPlainName(A)))
+    PetscCall(PetscViewerASCIIPrintf(viewer, "subtype: %s\n", MatIsParallelAIJ(A) ? MATMPIMICCSR : MATSEQMICCSR));
   PetscCall(MICInfoView(PetscObjectComm((PetscObject)A), &info, viewer));
   const MICMatOptions *options = &MatMICCSRData(A)->options;
   if (MatMICCSRData(blocks[0])->borrowed)

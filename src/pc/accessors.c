@@ -2,18 +2,13 @@
 #include "pc/data.h"
 #include "pc/options.h"
 
-static PetscBool IsMonteCarlo(PC pc)
-{
-  return (PetscBool)(pc->ops->setfromoptions == PCSetFromOptions_MonteCarlo);
-}
-
 /* The value comes once more as a number, which all ranks must agree on */
 static PetscErrorCode SetField(PC pc, size_t offset, const void *value, size_t size, PETSC_UNUSED PetscReal number)
 {
   PetscFunctionBegin;
   PetscValidHeaderSpecific(pc, PC_CLASSID, 1);
   PetscValidLogicalCollectiveReal(pc, number, 2);
-  if (!IsMonteCarlo(pc)) PetscFunctionReturn(PETSC_SUCCESS);
+  if (!PCIsMonteCarlo(pc)) PetscFunctionReturn(PETSC_SUCCESS);
   MICOptions options = ((PC_MonteCarlo *)pc->data)->options;
   memcpy((char *)&options + offset, value, size);
   PetscCall(PCMonteCarloSetOptions(pc, &options));
@@ -25,7 +20,7 @@ static PetscErrorCode GetField(PC pc, size_t offset, void *value, size_t size)
   PetscFunctionBegin;
   PetscValidHeaderSpecific(pc, PC_CLASSID, 1);
   PetscAssertPointer(value, 2);
-  PetscCheck(IsMonteCarlo(pc), PetscObjectComm((PetscObject)pc), PETSC_ERR_ARG_WRONG,
+  PetscCheck(PCIsMonteCarlo(pc), PetscObjectComm((PetscObject)pc), PETSC_ERR_ARG_WRONG,
              "The PC is not of type " PCMONTECARLO);
   memcpy(value, (const char *)&((PC_MonteCarlo *)pc->data)->options + offset, size);
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -26,6 +26,13 @@ typedef struct {
 #define MIC_IGNORED "some of the given options belong to another type, and have no effect\n"
 #define MIC_UNFIT   "the method is not linear, but KSP %s needs a fixed operator: use fgmres, fcg or richardson\n"
 
+static inline bool PCIsMonteCarlo(PC pc)
+{
+  const char *type = ((PetscObject)pc)->type_name;
+
+  return type && !strcmp(type, PCMONTECARLO);
+}
+
 /* After a failed set-up it is, and gives infinities */
 static inline PetscBool PCMonteCarloIsLinear(PC pc)
 {

@@ -167,8 +167,7 @@ static PetscErrorCode KSPConverged_MonteCarlo(KSP ksp, PetscInt iteration, Petsc
 
   PetscFunctionBegin;
   PetscCall(KSPConvergedDefault(ksp, iteration, norm, reason, context));
-  if (ksp->pc->ops->apply != PCApply_MonteCarlo)
-    PetscFunctionReturn(PETSC_SUCCESS); /* an error has left this test behind */
+  if (!PCIsMonteCarlo(ksp->pc)) PetscFunctionReturn(PETSC_SUCCESS); /* an error has left this test behind */
   if (!iteration) PetscCall(MICStoppingBegin(ksp, &mc->stopping, PETSC_TRUE));
   PetscCall(MICStoppingConfirm(ksp, &mc->stopping, norm, reason, &measured));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -243,7 +242,7 @@ static PetscErrorCode PCDestroy_MonteCarlo(PC pc)
 
 PetscBool PCMonteCarloIsDiagonal(PC pc)
 {
-  if (pc->ops->apply != PCApply_MonteCarlo) return PETSC_FALSE;
+  if (!PCIsMonteCarlo(pc)) return PETSC_FALSE;
   return ((PC_MonteCarlo *)pc->data)->M.outcome.diagonal;
 }
 

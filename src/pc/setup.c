@@ -80,14 +80,14 @@ PetscBool PCMonteCarloSteer(PC pc)
 {
   PC_MonteCarlo *mc = pc->data;
 
-  if (pc->ops->setup != PCSetUp_MonteCarlo) return PETSC_FALSE;
+  if (!PCIsMonteCarlo(pc)) return PETSC_FALSE;
   mc->steered = IsLeftOpen(&mc->options);
   return mc->steered;
 }
 
 void PCMonteCarloRelease(PC pc)
 {
-  if (pc->ops->setup == PCSetUp_MonteCarlo) ((PC_MonteCarlo *)pc->data)->steered = PETSC_FALSE;
+  if (PCIsMonteCarlo(pc)) ((PC_MonteCarlo *)pc->data)->steered = PETSC_FALSE;
 }
 
 const MICOptions *PCMonteCarloOptions(PC pc)

@@ -103,6 +103,7 @@ typedef struct {
 typedef struct {
   KSP              ksp;
   PetscBool        accurate;
+  PetscBool        standsIn; /* for a factorisation of the program's, which comes after it */
   KSPMICAutoFactor factor;
   PetscInt         restart;  /* or PETSC_DECIDE */
   PetscBool        byOption; /* its type was set by the KSPSetFromOptions() that is under way */

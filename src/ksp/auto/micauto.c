@@ -82,8 +82,8 @@ static PetscErrorCode CheckType(KSP ksp)
 {
   PetscFunctionBegin;
   PetscValidHeaderSpecific(ksp, KSP_CLASSID, 1);
-  PetscCheck(ksp->ops->solve == KSPSolve_MICAuto, PetscObjectComm((PetscObject)ksp), PETSC_ERR_ARG_WRONG,
-             "The KSP is not of type " KSPMICAUTO);
+  PetscCheck(ksp->ops->buildsolution == KSPBuildSolution_MICAuto, PetscObjectComm((PetscObject)ksp),
+             PETSC_ERR_ARG_WRONG, "The KSP is not of type " KSPMICAUTO);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -112,7 +112,7 @@ PetscErrorCode KSPMICAutoSetAccurate(KSP ksp, PetscBool accurate)
   PetscFunctionBegin;
   PetscValidHeaderSpecific(ksp, KSP_CLASSID, 1);
   PetscValidLogicalCollectiveBool(ksp, accurate, 2);
-  if (ksp->ops->solve != KSPSolve_MICAuto) PetscFunctionReturn(PETSC_SUCCESS);
+  if (ksp->ops->buildsolution != KSPBuildSolution_MICAuto) PetscFunctionReturn(PETSC_SUCCESS);
   KSP_MICAuto *a = ksp->data;
 
   if (accurate != a->accurate) PetscCall(MICAutoForget(a));
@@ -171,7 +171,7 @@ PetscErrorCode KSPMICAutoSetFactor(KSP ksp, KSPMICAutoFactor factor)
   PetscFunctionBegin;
   PetscValidHeaderSpecific(ksp, KSP_CLASSID, 1);
   PetscValidLogicalCollectiveEnum(ksp, factor, 2);
-  if (ksp->ops->solve != KSPSolve_MICAuto) PetscFunctionReturn(PETSC_SUCCESS);
+  if (ksp->ops->buildsolution != KSPBuildSolution_MICAuto) PetscFunctionReturn(PETSC_SUCCESS);
   KSP_MICAuto *a    = ksp->data;
   MPI_Comm     comm = PetscObjectComm((PetscObject)ksp);
 

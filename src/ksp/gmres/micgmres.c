@@ -180,7 +180,7 @@ PetscErrorCode KSPMICGMRESSetSteps(KSP ksp, PetscInt steps)
   PetscFunctionBegin;
   PetscValidHeaderSpecific(ksp, KSP_CLASSID, 1);
   PetscValidLogicalCollectiveInt(ksp, steps, 2);
-  if (ksp->ops->solve != KSPSolve_MICGMRES) PetscFunctionReturn(PETSC_SUCCESS);
+  if (ksp->ops->buildsolution != KSPBuildSolution_MICGMRES) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCheck(steps == PETSC_DECIDE || (steps >= 1 && steps <= MIC_BLOCK), PetscObjectComm((PetscObject)ksp),
              PETSC_ERR_ARG_OUTOFRANGE, "-ksp_micgmres_steps must be between 1 and %d, not %" PetscInt_FMT, MIC_BLOCK,
              steps);
@@ -208,8 +208,8 @@ PetscErrorCode KSPMICGMRESGetSteps(KSP ksp, PetscInt *steps)
   PetscFunctionBegin;
   PetscValidHeaderSpecific(ksp, KSP_CLASSID, 1);
   PetscAssertPointer(steps, 2);
-  PetscCheck(ksp->ops->solve == KSPSolve_MICGMRES, PetscObjectComm((PetscObject)ksp), PETSC_ERR_ARG_WRONG,
-             "The KSP is not of type " KSPMICGMRES);
+  PetscCheck(ksp->ops->buildsolution == KSPBuildSolution_MICGMRES, PetscObjectComm((PetscObject)ksp),
+             PETSC_ERR_ARG_WRONG, "The KSP is not of type " KSPMICGMRES);
   *steps = ((KSP_MICGMRES *)ksp->data)->steps;
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -1,8 +1,9 @@
 /* micauto runs on the KSP's own PC. It calls a singular matrix singular, but inverse iteration counts on what a
    factorisation makes of one. So where it diverges, the program gets the factorisation that it has asked for. */
-#include "hooks/standin.h"
+#include "hooks/replaced.h"
 #include <petsc/private/pcimpl.h>
 #include "dist/attach.h"
+#include "ksp/auto/standin.h"
 #include "mat/residual.h"
 
 #define STATE "petscmic_stand_in"
@@ -31,10 +32,7 @@ static PetscErrorCode Create(KSP ksp)
   PetscFunctionBegin;
   PetscCall(PetscNew(&s));
   PetscCall(MICAttach((PetscObject)ksp, STATE, s, Destroy));
-  PetscCall(KSPCreate(PetscObjectComm((PetscObject)ksp), &s->automatic));
-  PetscCall(KSPSetPC(s->automatic, ksp->pc));
-  PetscCall(KSPSetType(s->automatic, KSPMICAUTO));
-  PetscCall(KSPMICAutoSetAccurate(s->automatic, PETSC_TRUE));
+  PetscCall(MICStandInCreate((PetscObject)ksp->pc, ksp->pc, PETSC_TRUE, &s->automatic));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -62,7 +60,7 @@ static PetscErrorCode SolveBy(KSP ksp, KSP by, Vec b, Vec x, KSPConvergedReason 
 
   PetscFunctionBegin;
   ksp->pc->mat               = ksp->pc->pmat;
-  const PetscErrorCode error = (ksp->transpose_solve ? KSPSolveTranspose : KSPSolve)(by, b, x);
+  const PetscErrorCode error = MICStandInSolve(by, ksp->transpose_solve, b, x);
 
   ksp->pc->mat = A;
   PetscCall(error);
@@ -70,7 +68,7 @@ static PetscErrorCode SolveBy(KSP ksp, KSP by, Vec b, Vec x, KSPConvergedReason 
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MICStandInSolve(KSP ksp, PCType factorisation, Vec b, Vec x)
+PetscErrorCode MICReplacedSolve(KSP ksp, PCType factorisation, Vec b, Vec x)
 {
   const PetscObject  P      = (PetscObject)ksp->pc->pmat;
   KSPConvergedReason reason = KSP_DIVERGED_NULL;
@@ -93,7 +91,7 @@ PetscErrorCode MICStandInSolve(KSP ksp, PCType factorisation, Vec b, Vec x)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MICStandInView(KSP ksp, PetscViewer viewer)
+PetscErrorCode MICReplacedView(KSP ksp, PetscViewer viewer)
 {
   const StandIn *s = MICAttached((PetscObject)ksp, STATE);
 
@@ -107,7 +105,7 @@ PetscErrorCode MICStandInView(KSP ksp, PetscViewer viewer)
 }
 
 /* Its vectors and its factor are for the old operators */
-PetscErrorCode MICStandInReset(KSP ksp)
+PetscErrorCode MICReplacedReset(KSP ksp)
 {
   return PetscObjectCompose((PetscObject)ksp, STATE, NULL);
 }

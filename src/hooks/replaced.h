@@ -5,6 +5,6 @@
 
 /* With the KSP's preconditioning matrix, as the factorisation would. That one, of the given type, is the last resort.
    Sets the KSP's reason if all fails. */
-PetscErrorCode MICStandInSolve(KSP, PCType factorisation, Vec b, Vec x);
-PetscErrorCode MICStandInView(KSP, PetscViewer);
-PetscErrorCode MICStandInReset(KSP);
+PetscErrorCode MICReplacedSolve(KSP, PCType factorisation, Vec b, Vec x);
+PetscErrorCode MICReplacedView(KSP, PetscViewer);
+PetscErrorCode MICReplacedReset(KSP);

@@ -1,0 +1,40 @@
+/* What is kept beside each preconditioner of the program's own. It outlives a change of type. */
+#pragma once
+
+#include <petsc/private/pcimpl.h>
+#include "dist/attach.h"
+#include "hooks/all/rules.h"
+
+#define MIC_OWN_PC  "petscmic_own_pc"
+#define MIC_QUERIES 6
+
+typedef struct {
+  struct _PCOps base; /* the operations that are wrapped at all times */
+  MICTerms      terms;
+  MICRole       role;
+  const char   *objection;  /* to a stand-in, from its last set-up on; NULL while one does its work */
+  char          cause[400]; /* which the objection may point to */
+  bool          reached;    /* the program has asked for its parts, on this rank */
+
+  bool          deferred, blocksOwed; /* it counts as set up, and is not; likewise its blocks */
+  struct _PCOps awake;                /* its operations until then, */
+  void (*query[MIC_QUERIES])(void);   /* and its composed functions */
+  PetscMPIInt tag;
+
+  KSP              standIn;
+  Mat              snapshot; /* what a factorisation would have factored */
+  PetscObjectId    id;       /* of the matrix that it is a copy of, */
+  PetscObjectState pattern;  /* as it was */
+
+  PetscErrorCode (*setCoordinates)(PC, PetscInt, PetscInt, PetscReal *);
+  PetscInt   dimension, points;
+  PetscReal *xyz;
+
+  double   seconds;    /* of set-ups, */
+  PetscInt iterations; /* and of the stand-in, that the summary has not had yet */
+} MICOwnPC;
+
+static inline MICOwnPC *MICOwnPCOf(PC pc)
+{
+  return MICAttached((PetscObject)pc, MIC_OWN_PC);
+}
