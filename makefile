@@ -58,7 +58,7 @@ DRIVERS  = $(if $(HAVE_ARCHIVE),solve $(if $(HAVE_SLEPC),eigen))
 LINKED   = $(addprefix $(BUILD)/examples/,minimal normal)
 EXAMPLES = $(LINKED) $(addprefix $(BUILD)/examples/,$(DRIVERS) $(if $(HAVE_ARCHIVE),hpcg))
 CONFS    = petsc-plugin.conf petsc-plugin-all.conf
-MODULE   = $(addprefix $(BUILD)/python/petscmic/,__init__.py py.typed libpetscmic.so)
+MODULE   = $(addprefix $(BUILD)/python/petscmic/,__init__.py __main__.py py.typed libpetscmic.so)
 
 .PHONY: all deps demo run-demo tidy test bench lint fuzz install uninstall dist clean help
 .SECONDARY:

@@ -1,4 +1,4 @@
-"""Programs from Debian, unmodified, each with petscmic and with the stock solvers that suit it."""
+"""Programs from Debian, unmodified, each with our types chosen by hand, and with the stock solvers that suit it."""
 
 import math
 import re
@@ -35,7 +35,8 @@ class Application:
 
     def candidates(self, build: Path) -> dict[str, str]:
         method = "miccg" if CG in self.command else "micgmres"
-        ours = f"-options_file {shlex.quote(str(build / 'petsc-plugin-all.conf'))} {self.matrix} -ksp_type {method}"
+        load = f"-options_file {shlex.quote(str(build / 'petsc-plugin.conf'))} -mat_seqaij_type seqaijmiccsr"
+        ours = f"{load} {self.matrix} -ksp_type {method} -pc_type montecarlo"
         return {OURS: ours, **self.stock}
 
 
@@ -56,9 +57,9 @@ def applications() -> Iterator[Application]:
     yield Application("snes ex19", command, {"ilu": "-pc_type ilu"}, "-dm_mat_type miccsr")
 
 
-def prepare(application: Application, folder: Path) -> None:
-    """GetDP works beside its input, so it gets a copy. make has built the tutorials."""
-    if application.name.startswith("getdp") and not (folder / "demos/magnet.msh").exists():
+def prepare_magnet(folder: Path) -> None:
+    """GetDP works beside its input, so it gets a copy."""
+    if not (folder / "demos/magnet.msh").exists():
         shutil.copytree(MAGNET, folder, ignore=shutil.ignore_patterns("*.msh"), dirs_exist_ok=True)
         mesher = "gmsh -2 -clscale 0.07 -format msh2 demos/magnet.geo"
         subprocess.run(mesher.split(), cwd=folder, check=True, capture_output=True)
@@ -84,7 +85,8 @@ def time_once(command: list[str], folder: Path, env: dict[str, str], limit: floa
 def measure(application: Application, run: Run, build: Path, launcher: list[str], env: dict[str, str]) -> Run:
     folder = build / "bench/applications"
     folder.mkdir(parents=True, exist_ok=True)
-    prepare(application, folder)
+    if application.name.startswith("getdp"):
+        prepare_magnet(folder)
     for _ in range(ROUNDS):
         for name, options in application.candidates(build).items():
             best = min((run.get(peer) for peer in application.stock if run.get(peer) > 0), default=math.inf)

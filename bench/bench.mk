@@ -1,6 +1,6 @@
 # Peers that need a library are built if its header is there; run.py says which are absent
 has_header = $(shell $(CC) $(PETSC_CFLAGS) -E -include $(1) -x c /dev/null >/dev/null 2>&1 && echo yes)
-BENCHES    = product fused order factor solve walks iteration balance growth $(if $(HAVE_SLEPC),lobpcg) \
+BENCHES    = product fused order factor solve walks iteration balance growth steps $(if $(HAVE_SLEPC),lobpcg) \
   $(if $(call has_header,GraphBLAS.h),spgemm) $(if $(call has_header,suitesparse/cholmod.h),reader)
 
 $(BUILD)/obj/bench/spgemm.o $(BUILD)/tidy/bench/spgemm: FLAGS += -std=c11

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import chart
 import model
+import one_line
 from applications import OURS
 from results import Results, Run, geometric_mean, select
 
@@ -210,6 +211,23 @@ def oski(results: Results) -> Iterator[str]:
     yield from table("Reordering, over none", {"": select(results, "order")}, order)
 
 
+def as_written(results: Results) -> Iterator[str]:
+    rows = [["program", "its solver s", "ours", "gain", "its whole program s", "ours", "gain", "answers differ by"]]
+    gains: dict[str, list[float]] = {}
+    for run in (run for run in results.values() if run.part == "programs"):
+        rows.append([f"{run.matrix}, {run.setting}"])
+        for metric in ("seconds", "whole"):
+            theirs, ours = run.get(one_line.OWN, metric), run.get(one_line.OURS, metric)
+            rows[-1] += map(cell, (theirs, ours, theirs / ours))
+        rows[-1].append(cell(run.get(one_line.OURS, "difference")))
+        if run.matrix in one_line.SEVEN:
+            gains.setdefault(run.setting, []).append(run.get(one_line.OWN) / run.get(one_line.OURS))
+    for setting, each in gains.items():
+        rows.append([f"mean of {len(each)}, {setting}", "", "", cell(geometric_mean(each)), "", "", "", ""])
+    if len(rows) > 1:
+        yield markdown("Programs as they are written, with the one line", rows)
+
+
 def programs(results: Results) -> Iterator[str]:
     rows = [["program", "best stock solver", "its solver s", "ours", "gain", "its whole program s", "ours", "gain"]]
     for run in (run for run in results.values() if run.part == "applications"):
@@ -287,7 +305,7 @@ def chart_rows(groups: dict[str, list[Run]], columns: list[Column]) -> list[tupl
 
 
 def write(results: Results, peers: str, folder: Path) -> str:
-    sections = (products, solves, factors, krylov, meshes, hard, programs, oski, the_rest, models)
+    sections = (products, solves, factors, krylov, meshes, hard, as_written, programs, oski, the_rest, models)
     text = "\n".join([peers + "\n", *(text for section in sections for text in section(results))])
     (folder / "report.md").write_text(text, encoding="utf-8", errors="replace")
     rows = chart_rows(by_kind(select(results, "product")), [over("miccsr", *PRODUCT_PEERS), over("miccsr", "aij")])

@@ -14,11 +14,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import applications
+import one_line
 import report
 from results import OUT_OF_CACHE, Results, Run, load, save
 
 PARTS = "product avx2 cores solve jacobi factor krylov mesh hard smoother parallel sweep lobpcg".split()
-PARTS += "walks spgemm galerkin gamg fused order hpcg balance growth model reader applications".split()
+PARTS += "walks spgemm galerkin gamg fused order hpcg balance growth model reader applications programs".split()
 SUFFIX = re.compile(r"\.(petsc|mtx(\.gz|\.bz2|\.xz)?)$", re.I)
 JACOBI = "our-jacobi,fused-jacobi"  # PETSc's method and ours, on miccsr
 NOT_SYSTEMS = ("powerlaw", "dense")  # of the large suite, which has no index to say so
@@ -138,6 +139,7 @@ def own_jobs() -> Iterator[Job]:
     yield from (Job("reader", "1 core", generated("diffusion7", edge), "reader") for edge in (25, 54))
     for application in applications.applications():
         yield from (Job("applications", s, Matrix(application.name, [], True), "") for s in application.settings)
+    yield from (Job("programs", setting, Matrix(name, [], True), "") for name, setting in one_line.programs())
 
 
 def launcher(job: Job, mpiexec: str) -> tuple[list[str], dict[str, str]]:
@@ -164,6 +166,8 @@ def measure(job: Job, build: Path, mpiexec: str) -> Run:
     if job.part == "applications":
         application = next(each for each in applications.applications() if each.name == run.matrix)
         return applications.measure(application, run, build, *launcher(job, mpiexec))
+    if job.part == "programs":
+        return one_line.measure(run, build, *launcher(job, mpiexec))
     if job.program == "hpcg":
         ours = "-dm_mat_type miccsr"
         for name, options in 2 * [("aij", ""), ("miccsr", ours), ("multicolor", ours + " -mat_miccsr_sor multicolor")]:

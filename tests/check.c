@@ -272,6 +272,7 @@ int main(int argc, char **argv)
                    {"automatic", TestAutomatic},
                    {"exact", TestExact},
                    {"sequences", TestSequences},
+                   {"standins", TestStandIns},
                    {"leak", Leak}};
   char name[64] = "";
 

@@ -76,4 +76,5 @@ PetscErrorCode TestProduct(void), TestTwins(void), TestCreation(void), TestConsu
     TestRelaxation(void), TestUpkeep(void), TestMethod(void), TestPromises(void), TestHanded(void), TestInterface(void),
     TestChoice(void), TestParts(void), TestMultilevel(void), TestAnswers(void), TestFactors(void), TestKrylov(void),
     TestFused(void), TestOrder(void), TestDropIn(void), TestCauses(void), TestContracts(void), TestExtension(void),
-    TestSaddle(void), TestIncomplete(void), TestAutomatic(void), TestExact(void), TestSequences(void);
+    TestSaddle(void), TestIncomplete(void), TestAutomatic(void), TestExact(void), TestSequences(void),
+    TestStandIns(void);

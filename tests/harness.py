@@ -1,6 +1,7 @@
 """How the tests find and run programs. `make test` sets the variables."""
 
 import os
+import re
 import shlex
 import subprocess
 import tempfile
@@ -12,6 +13,7 @@ ROOT = Path(__file__).resolve().parents[1]
 BUILD = Path(os.environ.get("BUILD", ROOT / "build"))
 SUITE = os.environ.get("SUITE", "all")
 PLUGIN = ["-options_file", BUILD / "petsc-plugin.conf"]
+THE_LINE = ["-options_file", BUILD / "petsc-plugin-all.conf"]
 SOLVE, EIGEN, HPCG = (BUILD / "examples" / name for name in ("solve", "eigen", "hpcg"))
 
 # A folder with matrices/, mmformat/ and tutorials.tsv; docs/architecture.md describes it
@@ -33,6 +35,7 @@ ENVIRONMENT = {
     "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
     "OMPI_MCA_pml": "ob1",
     "OMPI_MCA_btl": "self,vader",
+    "OMPI_MCA_ess_singleton_isolated": "1",  # one rank then starts no daemon
     "OMPI_MCA_odls_base_sigkill_timeout": "0",
 }
 
@@ -81,19 +84,25 @@ def examples_of(package):
     pytest.skip(f"the examples of {package} are not installed")
 
 
-def compile_plain(source, program):
+def compile_plain(source, program, others=()):
     """Builds a program against PETSc and SLEPc alone, as its author would have."""
     if not program.exists():
         compiler, *flags = shlex.split(os.environ["PLAIN_CC"])
-        if source.suffix == ".F90":
+        if source.suffix == ".cxx":
+            compiler = compiler.replace("mpicc", "mpicxx")
+        if source.suffix in (".F", ".F90"):
             compiler = compiler.replace("mpicc", "mpif90")
-            flags = ["-ffree-line-length-none", *("-I" if flag == "-isystem" else flag for flag in flags)]
+            flags = ["-I" if flag == "-isystem" else flag for flag in flags]
+            flags += ["-ffree-line-length-none", "-ffixed-line-length-none"]
         program.parent.mkdir(parents=True, exist_ok=True)
         libraries = shlex.split(os.environ["PLAIN_LIBS"])
-        run(compiler, *flags, "-w", source, "-o", program, *libraries, cwd=program.parent)
+        with tempfile.TemporaryDirectory() as modules:
+            run(compiler, *flags, "-w", source, *others, "-o", program, *libraries, cwd=modules)
     return program
 
 
 def tutorial(source, package="petsc"):
-    name = f"{package}-{source.replace('/', '-').split('.')[0]}"
-    return compile_plain(examples_of(package) / "examples/src" / source, BUILD / "tutorials" / name)
+    path = examples_of(package) / "examples/src" / source
+    others = " ".join(re.findall(r"^ *depends: (.*)", path.read_text(errors="replace"), re.M)).split()
+    name = f"{package}-{source.replace('/', '-').replace('.', '-')}"
+    return compile_plain(path, BUILD / "tutorials" / name, [path.parent / other for other in others])

@@ -12,7 +12,7 @@ SUITES = "twins creation consumers sparse_products relaxation upkeep dropin".spl
 SUITES += (
     "method promises handed interface parts multilevel answers factors krylov contracts causes fused order".split()
 )
-SUITES += ["extension", "saddle", "incomplete", "automatic", "exact", "sequences"]
+SUITES += ["extension", "saddle", "incomplete", "automatic", "exact", "sequences", "standins"]
 ON_EIGHT = ["dropin", "method", "multilevel", "krylov", "sparse_products", "saddle", "incomplete"]
 
 

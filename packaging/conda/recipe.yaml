@@ -39,12 +39,14 @@ tests:
   - script:
       - petscmic-solve -n 20
       - python -c "import petscmic, scipy.sparse; assert 'miccsr' in petscmic.convert(scipy.sparse.eye(9)).getType()"
+      - echo "from petsc4py import PETSc" > script.py
+      - python -m petscmic --summary script.py | grep "petscmic summary"
     requirements:
       run:
         - petsc4py
         - scipy
 
 about:
-  summary: A vectorised sparse product and a Monte Carlo preconditioner for PETSc
+  summary: One line that makes PETSc and SLEPc programs solve sooner
   license: BSD-2-Clause
   license_file: LICENSE

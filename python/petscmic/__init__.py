@@ -1,4 +1,4 @@
-"""petscmic for petsc4py. After load(), PETSc knows miccsr, montecarlo, miccg and micgmres."""
+"""petscmic for petsc4py. enable() speeds up the solvers of a script as it is; load() only makes the types known."""
 
 from __future__ import annotations
 
@@ -6,27 +6,47 @@ import ctypes
 import os
 import sys
 from pathlib import Path
+from types import ModuleType
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from petsc4py import PETSc
     from scipy.sparse import spmatrix
 
-__all__ = ["LIBRARY", "convert", "load"]
+__all__ = ["LIBRARY", "convert", "enable", "load"]
 
 # PETSc finds the plugin's hook by the file's name, so the link is followed only as far as that name
 _LINK = Path(__file__).resolve().with_name("libpetscmic.so")
 LIBRARY = _LINK.resolve().with_name(_LINK.name)
 
 
+def _running_petsc() -> ModuleType | None:
+    """Starting PETSc here would lose the arguments of a later petsc4py.init()."""
+    petsc = sys.modules.get("petsc4py.PETSc")
+    return petsc if petsc and petsc.Sys.isInitialized() else None
+
+
+def enable(*, summary: bool = False) -> None:
+    """Does what petsc-plugin-all.conf does, to the matrices and solvers that are made from now on.
+
+    With summary, PETSc says at its end what each solver has asked for and what has run.
+    """
+    petsc = _running_petsc()
+    for option in ["-petscmic_all", "-petscmic_summary"] if summary else ["-petscmic_all"]:
+        if not petsc:  # in front, so that the user's own setting overrides it
+            os.environ["PETSC_OPTIONS"] = f"{option} 1 {os.environ.get('PETSC_OPTIONS', '')}"
+        elif not petsc.Options().hasName(option):
+            petsc.Options().setValue(option, 1)
+    load()
+
+
 def load() -> None:
     """Registers the types now if PETSc has started, and else when it starts. It may be called more than once."""
     if not LIBRARY.exists():
         raise FileNotFoundError(f"{LIBRARY} is missing. Import petscmic from an installation, or from build/python")
-    petsc = sys.modules.get("petsc4py.PETSc")
-    if petsc is None or not petsc.Sys.isInitialized():
-        # Starting PETSc here would lose the arguments of a later petsc4py.init(). -dll_append stays the user's.
-        option, others = f'-dll_prepend "{LIBRARY}"', os.environ.get("PETSC_OPTIONS", "")
+    petsc = _running_petsc()
+    if not petsc:
+        option, others = f'-dll_prepend "{LIBRARY}"', os.environ.get("PETSC_OPTIONS", "")  # -dll_append is the user's
         if option not in others:
             os.environ["PETSC_OPTIONS"] = f"{others} {option}"
         return

@@ -5,6 +5,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 #include "dist/room.h"
+#include "dist/threads.h"
 
 #define SHARE       0.5 /* of a limit: the rest is the program's */
 #define OF_THE_FREE 0.9 /* which leaves a little for vectors, and for others */
@@ -83,4 +84,14 @@ static double LimitRoom(int resource, const char used[])
 double MICProcessRoom(void)
 {
   return fmax(0, fmin(LimitRoom(RLIMIT_AS, "VmSize:"), LimitRoom(RLIMIT_DATA, "VmData:")));
+}
+
+double MICRankRoom(void)
+{
+  return fmin(MICProcessRoom(), MICNodeRoom("") / MICNodeRanks());
+}
+
+double MICNodeRanks(void)
+{
+  return MICLocalRanks() > 0 ? (double)MICLocalRanks() : PetscGlobalSize;
 }

@@ -6,3 +6,5 @@
 double MICNodeRoom(const char root[]);
 /* What ulimit leaves this process */
 double MICProcessRoom(void);
+double MICNodeRanks(void); /* as the launcher tells, and else all */
+double MICRankRoom(void);  /* the lesser of the process's room and of its even share of the node's */

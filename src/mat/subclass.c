@@ -59,6 +59,15 @@ static void CopyHooks(const struct _MatOps *from, struct _MatOps *to)
   to->destroy               = from->destroy;
 }
 
+PetscBool MatMICCSRWouldOverride(Mat A)
+{
+  struct _MatOps plain = *A->ops;
+
+  CopyHooks(MatMICCSRBase(A), &plain);
+  plain.assemblyend = A->ops->assemblyend;
+  return (PetscBool)(memcmp(&plain, A->ops, sizeof plain) != 0);
+}
+
 static PetscErrorCode GetData(Mat A, const MICMatOptions *options, Mat_MICCSR **mic)
 {
   PetscBool merged;

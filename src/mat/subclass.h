@@ -17,6 +17,9 @@ PetscErrorCode MatMICCSRDisguise(Mat, PetscBool *renamed);
 PetscErrorCode MatMICCSRReveal(Mat, PetscBool renamed);
 PetscErrorCode MatMICCSRUseAIJName(Mat); /* the same for good, and for its blocks */
 
+/* Whether a program, or PETSc for a submatrix, has replaced an operation of AIJ's that we would, other than assembly */
+PetscBool MatMICCSRWouldOverride(Mat);
+
 PetscErrorCode MatMICCSRAdopt(Mat, const MICMatOptions *); /* makes AIJ ours in place; NULL leaves the options alone */
 PetscErrorCode MatMICCSRInherit(Mat from, Mat to);         /* if from is ours, makes to ours with the same options */
 PetscErrorCode MatMICCSRDisown(Mat);                       /* makes it plain AIJ again, in place */

@@ -3,6 +3,7 @@
 
 #include <petsc/private/pcimpl.h>
 #include "dist/attach.h"
+#include "hooks/all/contest.h"
 #include "hooks/all/rules.h"
 
 #define MIC_OWN_PC  "petscmic_own_pc"
@@ -16,15 +17,20 @@ typedef struct {
   char          cause[400]; /* which the objection may point to */
   bool          reached;    /* the program has asked for its parts, on this rank */
 
+  bool          waits;                /* its set-ups may be deferred */
   bool          deferred, blocksOwed; /* it counts as set up, and is not; likewise its blocks */
-  struct _PCOps awake;                /* its operations until then, */
-  void (*query[MIC_QUERIES])(void);   /* and its composed functions */
+  bool          built, newPattern; /* it has really been set up once; and the pattern has changed since the last time */
+  struct _PCOps awake;             /* its operations until then, */
+  void (*query[MIC_QUERIES])(void); /* and its composed functions */
   PetscMPIInt tag;
 
   KSP              standIn;
-  Mat              snapshot; /* what a factorisation would have factored */
-  PetscObjectId    id;       /* of the matrix that it is a copy of, */
-  PetscObjectState pattern;  /* as it was */
+  MICContest       contest;
+  bool             newValues; /* since the last solve */
+  bool             ownRan;    /* and ended it, though a stand-in may run */
+  Mat              snapshot;  /* what a factorisation would have factored */
+  PetscObjectId    id;        /* of the matrix that it is a copy of, */
+  PetscObjectState pattern;   /* as it was */
 
   PetscErrorCode (*setCoordinates)(PC, PetscInt, PetscInt, PetscReal *);
   PetscInt   dimension, points;

@@ -20,28 +20,6 @@ PetscErrorCode MICRunWatched(PC pc, PetscErrorCode (*operation)(PC))
   return error;
 }
 
-static PetscErrorCode PCSetUpOnBlocks_Deferring(PC pc)
-{
-  MICOwnPC *own = MICOwnPCOf(pc);
-
-  own->blocksOwed = !own->objection;
-  return own->blocksOwed ? PETSC_SUCCESS : MICRunWatched(pc, own->base.setuponblocks);
-}
-
-/* Block Jacobi gets its operations only in its set-up */
-PetscErrorCode MICSetUpOwn(PC pc)
-{
-  MICOwnPC *own = MICOwnPCOf(pc);
-
-  PetscFunctionBegin;
-  PetscCall(MICRunWatched(pc, own->base.setup));
-  if (!pc->ops->setuponblocks || pc->ops->setuponblocks == PCSetUpOnBlocks_Deferring)
-    PetscFunctionReturn(PETSC_SUCCESS);
-  own->base.setuponblocks = pc->ops->setuponblocks;
-  pc->ops->setuponblocks  = PCSetUpOnBlocks_Deferring;
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 /* Each of these finds the PC's own function in its place, once it has handed back */
 
 static PetscErrorCode PCApply_Deferred(PC pc, Vec x, Vec y)
@@ -162,14 +140,35 @@ static PetscErrorCode UnhookQueries(PC pc, MICOwnPC *own)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Restore(PC pc, MICOwnPC *own)
+static PetscErrorCode PCSetUpOnBlocks_Deferring(PC pc)
 {
+  MICOwnPC *own = MICOwnPCOf(pc);
+
+  own->blocksOwed = !own->objection && !own->contest.ownLeads;
+  return own->blocksOwed ? PETSC_SUCCESS : MICRunWatched(pc, own->base.setuponblocks);
+}
+
+/* Block Jacobi gets its operations only in its set-up */
+PetscErrorCode MICSetUpOwn(PC pc)
+{
+  MICOwnPC *own = MICOwnPCOf(pc);
+
   PetscFunctionBegin;
   PetscCall(UnhookQueries(pc, own));
+  PetscCall(MICRunWatched(pc, own->base.setup));
+  own->built      = true;
+  own->newPattern = false;
+  if (!pc->ops->setuponblocks || pc->ops->setuponblocks == PCSetUpOnBlocks_Deferring)
+    PetscFunctionReturn(PETSC_SUCCESS);
+  own->base.setuponblocks = pc->ops->setuponblocks;
+  pc->ops->setuponblocks  = PCSetUpOnBlocks_Deferring;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static void RestoreOperations(PC pc, MICOwnPC *own)
+{
   if (own->deferred) *pc->ops = own->awake;
   own->deferred = own->blocksOwed = false;
-  PetscCall(KSPDestroy(&own->standIn));
-  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode PCReset_Deferred(PC pc)
@@ -177,7 +176,9 @@ static PetscErrorCode PCReset_Deferred(PC pc)
   MICOwnPC *own = MICOwnPCOf(pc);
 
   PetscFunctionBegin;
-  PetscCall(Restore(pc, own));
+  RestoreOperations(pc, own);
+  PetscCall(UnhookQueries(pc, own));
+  PetscCall(KSPDestroy(&own->standIn));
   PetscCall(MatDestroy(&own->snapshot));
   own->objection = "it has not been set up";
   PetscTryTypeMethod(pc, reset);
@@ -219,30 +220,36 @@ static PetscErrorCode PrepareShell(PC pc, const MICOwnPC *own)
 
 /* The others have little to set up but their blocks. A program that sets up a multigrid ahead of its solve may well
    be about to tune its levels, which no hook would tell. */
-static PetscErrorCode CanWait(PC pc, const MICOwnPC *own, PetscBool *can)
+static PetscErrorCode SettleWaiting(PC pc, MICOwnPC *own)
 {
   PetscBool cheap, levels;
 
   PetscFunctionBegin;
   PetscCall(PetscObjectTypeCompareAny((PetscObject)pc, &cheap, PCJACOBI, PCPBJACOBI, PCSOR, PCBJACOBI, PCASM, ""));
   PetscCall(PetscObjectTypeCompareAny((PetscObject)pc, &levels, PCGAMG, PCML, ""));
-  *can = (PetscBool)(!pc->setupcalled && !cheap && !(levels && own->terms.ahead));
+  own->waits = !cheap && !(levels && own->terms.ahead);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode MICDefer(PC pc)
 {
   MICOwnPC *own = MICOwnPCOf(pc);
-  PetscBool waits;
 
   PetscFunctionBegin;
+  own->newValues = true;
+  if (pc->flag != SAME_NONZERO_PATTERN) own->newPattern = true;
   if (own->deferred) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(CanWait(pc, own, &waits));
-  if (!pc->setupcalled) PetscCall(MICUseOptionsOf(pc));
-  PetscCall(waits ? PrepareShell(pc, own) : MICSetUpOwn(pc));
+  if (!pc->setupcalled) {
+    own->built   = false;
+    own->contest = (MICContest){0};
+    PetscCall(SettleWaiting(pc, own));
+    PetscCall(MICUseOptionsOf(pc));
+    PetscCall(PetscObjectGetNewTag((PetscObject)pc, &own->tag));
+    if (own->waits) PetscCall(PrepareShell(pc, own));
+  }
+  if (!own->waits || own->contest.ownLeads) PetscCall(MICSetUpOwn(pc));
   PetscCall(HookQueries(pc, own));
-  if (!waits) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(PetscObjectGetNewTag((PetscObject)pc, &own->tag));
+  if (!own->waits || own->contest.ownLeads) PetscFunctionReturn(PETSC_SUCCESS);
   const struct _PCOps *ops = &own->awake;
 
   own->awake    = *pc->ops;
@@ -262,15 +269,15 @@ PetscErrorCode MICDefer(PC pc)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* As the first set-up that it is, and on the values that the matrix had when it was due */
+/* As if those that were deferred had never come, and on the values that the matrix had at the last of them */
 static PetscErrorCode SetUpLate(PC pc, const MICOwnPC *own)
 {
   const Mat P = pc->pmat;
 
   PetscFunctionBegin;
   if (own->snapshot) pc->pmat = own->snapshot;
-  pc->setupcalled = PETSC_FALSE;
-  pc->flag        = DIFFERENT_NONZERO_PATTERN;
+  pc->setupcalled = (PetscBool)own->built;
+  pc->flag        = own->newPattern || !own->built ? DIFFERENT_NONZERO_PATTERN : SAME_NONZERO_PATTERN;
   PetscCall(PetscLogEventBegin(PC_SetUp, pc, 0, 0, 0));
   const PetscErrorCode error = MICSetUpOwn(pc);
 
@@ -281,28 +288,38 @@ static PetscErrorCode SetUpLate(PC pc, const MICOwnPC *own)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MICHandBack(PC pc, const char objection[])
+PetscErrorCode MICWake(PC pc)
 {
   MICOwnPC  *own      = MICOwnPCOf(pc);
   const bool deferred = own->deferred, blocks = own->blocksOwed;
 
   PetscFunctionBegin;
-  if (own->objection) PetscFunctionReturn(PETSC_SUCCESS);
-  own->objection = objection;
-  PetscCall(PetscInfo(pc, "petscmic hands the work back, since %s\n", objection));
-  PetscCall(Restore(pc, own));
+  RestoreOperations(pc, own);
   PetscCall(MatSetErrorIfFailure(pc->pmat, pc->erroriffailure));
   if (deferred) PetscCall(SetUpLate(pc, own));
-  if (blocks && !pc->failedreason) PetscCall(PCSetUpOnBlocks(pc));
+  if (blocks && !pc->failedreason && pc->ops->setuponblocks) PetscCall(MICRunWatched(pc, own->base.setuponblocks));
+  PetscCall(own->objection ? UnhookQueries(pc, own) : HookQueries(pc, own));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MICHandBackFailure(PC pc, const char cause[])
+PetscErrorCode MICHandBack(PC pc, const char objection[])
 {
   MICOwnPC *own = MICOwnPCOf(pc);
 
-  (void)snprintf(own->cause, sizeof own->cause, "our solver gave up: %s", cause);
-  return MICHandBack(pc, own->cause);
+  PetscFunctionBegin;
+  if (own->objection) PetscFunctionReturn(PETSC_SUCCESS);
+  own->objection = objection;
+  PetscCall(PetscInfo(pc, "petscmic hands the work back, since %s\n", objection));
+  PetscCall(KSPDestroy(&own->standIn));
+  PetscCall(MICWake(pc));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+void MICNoteFailure(PC pc, const char cause[])
+{
+  MICOwnPC *own = MICOwnPCOf(pc);
+
+  (void)snprintf(own->cause, sizeof own->cause, "ours gave way: %s", cause);
 }
 
 PetscErrorCode MICHandBackIfReached(PC pc)

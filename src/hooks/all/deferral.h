@@ -11,10 +11,11 @@ PetscErrorCode MICSetUpOwn(PC);
 
 /* In place of a set-up. All that would need it from then on hands the work back first. */
 PetscErrorCode MICDefer(PC);
-/* Makes good what was deferred, and ends the stand-in until the PC is reset. It is as collective as a set-up. */
+/* Makes good what was deferred, and is as collective as a set-up. The others also end the stand-in, until a reset. */
+PetscErrorCode MICWake(PC);
 PetscErrorCode MICHandBack(PC, const char objection[]);
-PetscErrorCode MICHandBackFailure(PC, const char cause[]);
 PetscErrorCode MICHandBackIfReached(PC); /* on any rank */
 PetscErrorCode MICReach(PC);             /* for a call that PETSc does not promise to be collective */
 
 PetscErrorCode MICGetStandIn(PC, Mat A, Mat P, KSP *);
+void           MICNoteFailure(PC, const char cause[]); /* of the stand-in, as an objection that outlives it */

@@ -59,10 +59,15 @@ typedef struct {
 
 static PetscErrorCode Run(PC pc, MICOwnPC *own, System s)
 {
-  KSP standIn;
+  MatSolverType package;
+  PetscBool     lu;
+  KSP           standIn;
 
   PetscFunctionBegin;
   PetscCall(MICGetStandIn(pc, own->snapshot, own->snapshot, &standIn));
+  PetscCall(PetscObjectTypeCompare((PetscObject)pc, PCLU, &lu));
+  PetscCall(PCFactorGetMatSolverType(pc, &package));
+  if (lu && !strcmp(package, MATSOLVERPETSC)) MICStandInYieldToLU(standIn);
   standIn->totalits = 0;
   PetscCall(s.B ? MICStandInMatSolve(standIn, s.B, s.X) : MICStandInSolve(standIn, s.transpose, s.b, s.x));
   own->iterations += standIn->totalits;
@@ -79,7 +84,8 @@ static PetscErrorCode Apply(PC pc, System s)
   MICNestingLeave(outer);
   PetscCall(error);
   if (!MICStandInFailure(own->standIn)) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(MICHandBackFailure(pc, MICStandInFailure(own->standIn)));
+  MICNoteFailure(pc, MICStandInFailure(own->standIn));
+  PetscCall(MICHandBack(pc, own->cause));
   if (s.B) PetscCall(PCMatApply(pc, s.B, s.X));
   else PetscCall((s.transpose ? PCApplyTranspose : PCApply)(pc, s.b, s.x));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -1,11 +1,14 @@
 /* Monitors and tests are called with the program's KSP, whose solution and residual are then the stand-in's. */
 #include "hooks/all/iterative.h"
+#include "dist/room.h"
 #include "hooks/all/deferral.h"
 #include "hooks/all/matrices.h"
 #include "hooks/all/nesting.h"
 #include "ksp/auto/standin.h"
+#include "pc/stopping.h"
 
-#define STAND_IN "petscmic_running"
+#define STAND_IN  "petscmic_running"
+#define OWN_BYTES 60 /* for each entry of the matrix, that the set-up of an algebraic multigrid may take */
 
 static KSP StandInOf(KSP ksp)
 {
@@ -104,32 +107,114 @@ static void TakeResult(KSP ksp, KSP standIn)
   ksp->ttol   = standIn->ttol;
 }
 
-PetscErrorCode MICIterativeSolve(KSP ksp, PetscBool *done)
-{
-  const PetscInt64 residuals = (PetscInt64)ksp->res_hist_len, errors = (PetscInt64)ksp->err_hist_len;
-  Vec              guess = NULL;
+/* What a solve that is given up must put back */
+typedef struct {
+  Vec        guess;
+  PetscInt64 residuals, errors;
+} Start;
 
+static PetscErrorCode StartOver(KSP ksp, const Start *start)
+{
   PetscFunctionBegin;
-  PetscCall(MICAdoptMatrix(ksp->pc->mat));
-  if (!ksp->guess_zero) {
-    PetscCall(VecDuplicate(ksp->vec_sol, &guess));
-    PetscCall(VecCopy(ksp->vec_sol, guess));
-  }
+  ksp->res_hist_len = start->residuals;
+  ksp->err_hist_len = start->errors;
+  ksp->reason       = KSP_CONVERGED_ITERATING;
+  PetscCall(start->guess ? VecCopy(start->guess, ksp->vec_sol) : VecSet(ksp->vec_sol, 0));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode SolveByStandIn(KSP ksp, const Start *start, PetscBool *done)
+{
   const MICNesting     outer = MICNestingEnterOurs();
   const PetscErrorCode error = Run(ksp);
 
+  PetscFunctionBegin;
   MICNestingLeave(outer);
   const char *failure = error ? NULL : MICStandInFailure(StandInOf(ksp));
 
   *done = (PetscBool)!failure;
   if (failure) {
-    ksp->res_hist_len = residuals;
-    ksp->err_hist_len = errors;
-    PetscCall(guess ? VecCopy(guess, ksp->vec_sol) : VecSet(ksp->vec_sol, 0));
-    PetscCall(MICHandBackFailure(ksp->pc, failure));
-  } else if (!error) TakeResult(ksp, StandInOf(ksp));
-  PetscCall(VecDestroy(&guess));
-  PetscCall(PetscObjectCompose((PetscObject)ksp, STAND_IN, NULL));
+    PetscCall(StartOver(ksp, start));
+    MICNoteFailure(ksp->pc, failure);
+  } else if (!error) {
+    TakeResult(ksp, StandInOf(ksp));
+    const MICEffort effort = MICStandInEffort(StandInOf(ksp));
+
+    if (effort.settled) MICContestNoteOurs(&MICOwnPCOf(ksp->pc)->contest, effort.products);
+  }
+  PetscCall(PetscObjectCompose((PetscObject)ksp, STAND_IN, NULL)); /* so that its memory is free for the program's PC */
+  PetscCall(error);
+  if (!*done) PetscCall(MICHandBack(ksp->pc, MICOwnPCOf(ksp->pc)->cause));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Without an audition's limit, its result stands whatever it is */
+static PetscErrorCode SolveByOwn(KSP ksp, PetscErrorCode (*solve)(KSP), MICOwnPrice price, PetscInt limit)
+{
+  MICOwnPC      *own  = MICOwnPCOf(ksp->pc);
+  const PetscInt most = ksp->max_it;
+
+  PetscFunctionBegin;
+  PetscCall(MICWake(ksp->pc));
+  if (limit) ksp->max_it = PetscMin(limit, most);
+  ksp->reason                = ksp->pc->failedreason ? KSP_DIVERGED_PC_FAILED : KSP_CONVERGED_ITERATING;
+  const PetscErrorCode error = limit && ksp->reason ? PETSC_SUCCESS : solve(ksp);
+
+  ksp->max_it = most;
+  PetscCall(error);
+  own->ownRan = !limit || MICMeetsTolerance(ksp->reason);
+  if (!own->ownRan) ksp->pc->failedreason = PC_NOERROR;
+  MICContestNoteOwn(&own->contest, price.setUp + price.iteration * (double)ksp->its, own->ownRan);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* For an audition both preconditioners must fit */
+static PetscErrorCode OfferToOwn(KSP ksp, PetscErrorCode (*solve)(KSP), const Start *start)
+{
+  const MICOwnPC *own    = MICOwnPCOf(ksp->pc);
+  const MICEffort effort = MICStandInEffort(own->standIn);
+  MICOwnPrice     price  = MICPriceOfOwn(ksp, effort.size);
+
+  PetscFunctionBegin;
+  if (!own->newValues) price.setUp = 0;
+  if (own->contest.ownLeads) PetscFunctionReturn(SolveByOwn(ksp, solve, price, 0));
+  const PetscInt limit = MICContestAudition(&own->contest, price, effort.plain);
+
+  if (!limit) PetscFunctionReturn(PETSC_SUCCESS);
+  int fits = MICRankRoom() > OWN_BYTES * effort.size.entries / effort.size.ranks;
+
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &fits, 1, MPI_INT, MPI_LAND, PetscObjectComm((PetscObject)ksp)));
+  if (fits) PetscCall(SolveByOwn(ksp, solve, price, limit));
+  if (fits && !own->ownRan) PetscCall(StartOver(ksp, start));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Solve(KSP ksp, PetscErrorCode (*solve)(KSP), const Start *start, PetscBool *done)
+{
+  MICOwnPC *own = MICOwnPCOf(ksp->pc);
+
+  PetscFunctionBegin;
+  own->ownRan = false;
+  if (own->standIn) PetscCall(OfferToOwn(ksp, solve, start));
+  own->newValues = false;
+  *done          = (PetscBool)own->ownRan;
+  if (!*done && !own->objection) PetscCall(SolveByStandIn(ksp, start, done));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MICIterativeSolve(KSP ksp, PetscErrorCode (*solve)(KSP), PetscBool *done)
+{
+  Start start = {NULL, (PetscInt64)ksp->res_hist_len, (PetscInt64)ksp->err_hist_len};
+
+  PetscFunctionBegin;
+  PetscCall(MICAdoptMatrix(ksp->pc->mat));
+  if (!ksp->guess_zero && !MICOwnPCOf(ksp->pc)->contest.ownLeads) {
+    PetscCall(VecDuplicate(ksp->vec_sol, &start.guess));
+    PetscCall(VecCopy(ksp->vec_sol, start.guess));
+  }
+  const PetscErrorCode error = Solve(ksp, solve, &start, done);
+
+  PetscCall(VecDestroy(&start.guess));
   PetscCall(error);
   PetscFunctionReturn(PETSC_SUCCESS);
 }

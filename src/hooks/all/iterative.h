@@ -3,5 +3,6 @@
 
 #include "hooks/all/data.h"
 
-/* If it is not done, the PC has been handed back, and the KSP is as it was */
-PetscErrorCode MICIterativeSolve(KSP, PetscBool *done);
+/* By the stand-in, or by the KSP's own operation. If it is not done, the PC has been handed back, and the KSP is as it
+ * was. */
+PetscErrorCode MICIterativeSolve(KSP, PetscErrorCode (*own)(KSP), PetscBool *done);

@@ -5,17 +5,6 @@
 
 static PetscErrorCode MatAssemblyEnd_Adopting(Mat, MatAssemblyType);
 
-/* A program may have put its own operation in the place of one that we would override */
-static bool IsAsMade(Mat A)
-{
-  const struct _MatOps *own = A->ops, *aij = MatMICCSRBase(A);
-
-  return own->mult == aij->mult && own->multadd == aij->multadd && own->multtranspose == aij->multtranspose &&
-         own->multtransposeadd == aij->multtransposeadd && own->residual == aij->residual && own->sor == aij->sor &&
-         own->duplicate == aij->duplicate && own->view == aij->view && own->createsubmatrix == aij->createsubmatrix &&
-         own->createsubmatrices == aij->createsubmatrices && own->assemblyend == MatAssemblyEnd_Adopting;
-}
-
 PetscErrorCode MICAdoptMatrix(Mat A)
 {
   MICMatOptions options;
@@ -24,7 +13,8 @@ PetscErrorCode MICAdoptMatrix(Mat A)
   PetscFunctionBegin;
   if (MICIsSmall(A) || A->factortype || A->structure_only || MICMatIsHashing(A)) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscObjectTypeCompareAny((PetscObject)A, &plain, MATSEQAIJ, MATMPIAIJ, ""));
-  if (!plain || !IsAsMade(A)) PetscFunctionReturn(PETSC_SUCCESS);
+  if (!plain || A->ops->assemblyend != MatAssemblyEnd_Adopting || MatMICCSRWouldOverride(A))
+    PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(MatMICCSRGetOptions(A, &options));
   options.plainName = PETSC_TRUE;
   PetscCall(MatMICCSRAdopt(A, &options));

@@ -59,6 +59,8 @@ static PetscErrorCode SetUp(PC pc)
   }
   if (!pc->setupcalled) PetscCall(PetscInfo(pc, "petscmic leaves this solver alone, since %s\n", objection));
   own->blocksOwed = false;
+  own->newPattern = true;
+  if (!pc->setupcalled) own->built = false;
   if (deferred) PetscCall(MatDestroy(&own->snapshot));
   PetscCall(MICHandBack(pc, objection));
   own->objection = objection;

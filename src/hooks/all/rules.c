@@ -6,6 +6,8 @@
 
 /* Below this a solve takes about a millisecond, and looking at the matrix would cost more than any choice could save */
 #define MIN_ROWS 2000
+/* With fewer entries than so many for each of those rows, a factorisation costs no more than one solve by iterations */
+#define FACTOR_ENTRIES 20
 /* A lower limit on iterations is a budget, which the program may well mean to use up */
 #define FEW_ITERATIONS 50
 
@@ -171,6 +173,16 @@ static PetscErrorCode IsSparse(Mat A, PetscBool *sparse)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode IsCheapToFactor(Mat A, PetscBool *cheap)
+{
+  MatInfo info = {.nz_used = HUGE_VAL};
+
+  PetscFunctionBegin;
+  if (A->ops->getinfo) PetscCall(MatGetInfo(A, MAT_GLOBAL_SUM, &info));
+  *cheap = (PetscBool)(info.nz_used < FACTOR_ENTRIES * (double)minRows);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* Which solution of a singular system MUMPS returns is its own affair, unless the null space is declared */
 static PetscErrorCode ExpectsNullPivots(PC pc, PetscBool *expects)
 {
@@ -186,7 +198,7 @@ static PetscErrorCode ExpectsNullPivots(PC pc, PetscBool *expects)
 PetscErrorCode MICObjectToPC(PC pc, const MICTerms *terms, const char **objection)
 {
   const MICRole role    = MICRoleOf(pc);
-  PetscBool     inPlace = PETSC_FALSE, singular = PETSC_FALSE, sparse;
+  PetscBool     inPlace = PETSC_FALSE, singular = PETSC_FALSE, cheap = PETSC_FALSE, sparse;
 
   PetscFunctionBegin;
   *objection = terms->objection[role == MIC_OTHER_PC ? MIC_FACTORISATION : role];
@@ -196,11 +208,13 @@ PetscErrorCode MICObjectToPC(PC pc, const MICTerms *terms, const char **objectio
   if (sparse && pc->mat != pc->pmat) PetscCall(IsSparse(pc->mat, &sparse));
   if (IS(pc, PCLU, PCCHOLESKY, PCILU)) PetscCall(PCFactorGetUseInPlace(pc, &inPlace));
   if (role == MIC_FACTORISATION) PetscCall(ExpectsNullPivots(pc, &singular));
+  if (role == MIC_FACTORISATION && sparse) PetscCall(IsCheapToFactor(pc->pmat, &cheap));
   if (IS(pc, PCMONTECARLO)) *objection = OURS;
   else if (!sparse) *objection = "it has no sparse, square matrix with entries";
   else if (IS(pc, PCNONE)) *objection = "it asks for no preconditioner";
   else if (role == MIC_OTHER_PC) *objection = "its preconditioner may know the problem";
   else if (role == MIC_FACTORISATION && pc->mat != pc->pmat) *objection = "it factors another matrix than its operator";
+  else if (cheap) *objection = "its matrix has so few entries that nothing would beat a factorisation";
   else if (inPlace) *objection = "it factors in place";
   else if (singular) *objection = "it has MUMPS look for null pivots";
   PetscFunctionReturn(PETSC_SUCCESS);

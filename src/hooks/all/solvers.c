@@ -53,7 +53,8 @@ static PetscErrorCode Solve(KSP ksp, const MICOwnPC *pc, Mat B, Mat X)
   PetscFunctionBegin;
   PetscCall(Reconsider(ksp, pc));
   if (B && pc->role == MIC_BLACK_BOX) PetscCall(MICHandBack(ksp->pc, "it solves for several columns at once"));
-  if (!B && !pc->objection) PetscCall((pc->role == MIC_BLACK_BOX ? MICIterativeSolve : MICDirectSolve)(ksp, &done));
+  if (!B && !pc->objection)
+    PetscCall(pc->role == MIC_BLACK_BOX ? MICIterativeSolve(ksp, base->solve, &done) : MICDirectSolve(ksp, &done));
   if (done) PetscFunctionReturn(PETSC_SUCCESS);
   if (given) ksp->reason = ksp->pc->failedreason ? KSP_DIVERGED_PC_FAILED : KSP_CONVERGED_ITERATING;
   PetscCall(B ? base->matsolve(ksp, B, X) : base->solve(ksp));
@@ -67,11 +68,12 @@ static PetscErrorCode Report(KSP ksp, MICOwnPC *pc, bool inner, double seconds)
   MICSolveReport solve = {pc->objection, "nothing", inner, exact ? pc->iterations : ksp->its, seconds + pc->seconds};
 
   PetscFunctionBegin;
+  if (!solve.objection && pc->ownRan) solve.objection = "it needed no more work than ours";
   pc->seconds    = 0;
   pc->iterations = 0;
   if (!inner) MICSummarySpend(seconds);
   if (pc->standIn) MICStandInDescribe(pc->standIn, solve.ran, sizeof solve.ran);
-  if (!inner || !pc->objection) PetscCall(MICSummaryAdd(ksp, &solve));
+  if (!inner || !solve.objection) PetscCall(MICSummaryAdd(ksp, &solve));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -114,7 +116,8 @@ static PetscErrorCode KSPView_Deciding(KSP ksp, PetscViewer viewer)
   if (pc->objection == pc->cause)
     PetscCall(PetscViewerASCIIPrintf(viewer, "petscmic has handed this solver back, since %s\n", pc->cause));
   if (!pc->standIn) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(PetscViewerASCIIPrintf(viewer, "petscmic stands in for this solver, with:\n"));
+  PetscCall(PetscViewerASCIIPrintf(viewer, "petscmic stands in for this solver%s, with:\n",
+                                   pc->contest.ownLeads ? " once it needs more work" : ""));
   PetscCall(PetscViewerASCIIPushTab(viewer));
   PetscCall(KSPView(pc->standIn, viewer));
   PetscCall(PetscViewerASCIIPopTab(viewer));

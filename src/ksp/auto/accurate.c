@@ -10,6 +10,7 @@
   Appl. 10.
 */
 #include "ksp/auto/accurate.h"
+#include "ksp/auto/candidates.h"
 #include "ksp/auto/job.h"
 #include "ksp/auto/verdict.h"
 
@@ -25,6 +26,12 @@
 #define LEAST_LEFT                PetscPowReal(EPSILON, 0.75)
 #define LEAST_LEFT_BY_DIFFERENCES PetscPowReal(EPSILON, 0.375)
 #define STALLED                   0.25 /* of an error: refinement that leaves more has stalled */
+
+/* In place of a factorisation. Ours is checked for so many solves, and then trusted as the program's would have been.
+ */
+#define PROOFS 2
+/* Where rounding leaves this share of b, its errors differ from solve to solve by more than an eigensolver can bear */
+#define NEARLY_SINGULAR 1e-6
 
 /* Over their goals */
 typedef struct {
@@ -165,6 +172,24 @@ static PetscErrorCode Judge(KSP_MICAuto *a, Error before, Error error, PetscReal
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static bool IsTrusted(const KSP_MICAuto *a, const MICAutoJob *job)
+{
+  return a->standsIn && MICAutoIsExact(a) && a->sequence.proofs >= PROOFS && (job->fromZero || job->guessed) &&
+         !a->ksp->transpose_solve && !a->leftNull;
+}
+
+/* A guess is then the factor's own solution, for one of several columns */
+static PetscErrorCode ApplyFactor(KSP_MICAuto *a, const MICAutoJob *job)
+{
+  PetscFunctionBegin;
+  if (job->fromZero) PetscCall(MICExactSolve(&a->exact, PETSC_FALSE, job->b, job->x));
+  MICAutoSpend(a, MICAutoApplicationWork(a));
+  a->ksp->its    = 1;
+  a->ksp->reason = KSP_CONVERGED_RTOL;
+  MICStoryCharge(&a->story, 1, a->work, MICProductWork(a->size));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* No guess is near a solution of zero by these measures, so that is taken as it is */
 PetscErrorCode MICAutoRefine(KSP_MICAuto *a, MICAutoJob *job)
 {
@@ -175,6 +200,10 @@ PetscErrorCode MICAutoRefine(KSP_MICAuto *a, MICAutoJob *job)
 
   PetscFunctionBegin;
   a->job = job;
+  if (IsTrusted(a, job)) PetscFunctionReturn(ApplyFactor(a, job));
+  const bool     direct = MICAutoIsExact(a) && (job->fromZero || job->guessed);
+  const PetscInt most   = job->fromZero;
+
   PetscCall(VecDuplicateVecs(job->b, VECTORS, &v));
   PetscCall(MICResidualSet(&a->stopping.residual, a->A, a->ksp->transpose_solve));
   PetscCall(MICResidualNorm(&a->stopping.residual, job->b, &size));
@@ -195,5 +224,9 @@ PetscErrorCode MICAutoRefine(KSP_MICAuto *a, MICAutoJob *job)
   }
   if (a->ksp->reason < 0 && !(error.norm <= least)) PetscCall(VecCopy(v[BEST], job->x));
   PetscCall(VecDestroyVecs(VECTORS, &v));
+  if (a->standsIn && a->ksp->reason > 0 && a->stopping.residual.sized && error.norm > NEARLY_SINGULAR * size)
+    PetscCall(MICAutoDiverge(a, KSP_DIVERGED_BREAKDOWN,
+                             "the matrix is so nearly singular that rounding decides the solution"));
+  if (size > 0) a->sequence.proofs = direct && a->ksp->reason > 0 && a->ksp->its <= most ? a->sequence.proofs + 1 : 0;
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -1,8 +1,8 @@
 #include "ksp/auto/candidates.h"
 #include <petsc/private/pcimpl.h>
 #include "ksp/auto/constants.h"
+#include "mat/aij.h"
 #include "method/constants.h"
-
 #include "pc/setup.h"
 
 PetscLogEvent MIC_Exact;
@@ -35,8 +35,8 @@ bool MICAutoSuits(const KSP_MICAuto *a, MICAutoCandidate candidate)
 
   if (candidate == MIC_JACOBI) return false;
   if (candidate == MIC_PLAIN_FACTOR)
-    return a->glanced && a->glance.fullDiagonal && a->glance.crowding < CROWDED && a->size.ranks == 1 && a->roomy &&
-           given->base == PC_MONTECARLO_BASE_AUTO && (surveyed || !LooksLikeMesh(a));
+    return a->glanced && a->glance.fullDiagonal && a->glance.crowding < CROWDED && a->aij && !MatIsParallelAIJ(a->P) &&
+           a->roomy && given->base == PC_MONTECARLO_BASE_AUTO && (surveyed || !LooksLikeMesh(a));
   if (candidate == MIC_START) return true;
   if (candidate == a->record[MIC_START].kind || !s->hasEntries || s->lastZero >= 0) return false;
   if (candidate == MIC_INCOMPLETE) return given->base == PC_MONTECARLO_BASE_AUTO;
@@ -67,7 +67,7 @@ static MICOptions OptionsOf(const KSP_MICAuto *a)
   MICOptions        o    = *PCMonteCarloOptions(a->ksp->pc);
 
   o.needs = norm == KSP_NORM_UNPRECONDITIONED ? MIC_NEEDS_NOTHING : MIC_NEEDS_FAIR_NORM;
-  if (a->candidate == MIC_START && MayBeThrifty(a->ksp))
+  if (a->candidate == MIC_START && MayBeThrifty(a->ksp) && !(a->accurate && LooksLikeMesh(a)))
     o.thrift =
         a->record[MIC_JACOBI].standing || a->record[MIC_PLAIN_FACTOR].standing ? MIC_THRIFT_FACTOR : MIC_THRIFT_JACOBI;
   if (a->candidate == MIC_ONE_LEVEL) o.grids = 1;
@@ -114,6 +114,12 @@ static PetscErrorCode BuildPlain(KSP_MICAuto *a, char why[], size_t size)
   if (!a->glanced) PetscCall(MICTakeGlance(&rows, &a->glance));
   a->glanced = PETSC_TRUE;
   if (!g->fullDiagonal) PetscFunctionReturn(PetscStrncpy(why, "some rows have no diagonal", size));
+  if (first && a->accurate && a->roomy && a->candidate == MIC_JACOBI &&
+      LooksLikeMesh(a)) { /* which is far too long a way for Jacobi */
+    a->record[MIC_JACOBI].standing = MIC_SLOW;
+    a->candidate                   = MIC_START;
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
   if (first && g->coupling > TIGHT && MICAutoSuits(a, MIC_PLAIN_FACTOR)) a->candidate = MIC_PLAIN_FACTOR;
   const bool factor = a->candidate == MIC_PLAIN_FACTOR;
   MICRecord *record = &a->record[a->candidate];
@@ -124,6 +130,7 @@ static PetscErrorCode BuildPlain(KSP_MICAuto *a, char why[], size_t size)
   MICAutoSpend(a, record->price);
   if (!a->plainPC) PetscCall(PCCreate(PetscObjectComm((PetscObject)a->ksp), &a->plainPC));
   PetscCall(PCSetType(a->plainPC, !factor ? PCJACOBI : a->definite && !PetscDefined(USE_COMPLEX) ? PCICC : PCILU));
+  if (factor && MatIsMICCSR(a->P)) PetscCall(PCFactorSetMatSolverType(a->plainPC, MATSOLVERMIC)); /* by any name */
   PetscCall(PCFactorSetShiftType(a->plainPC, MAT_SHIFT_NONE));
   PetscCall(PCFactorSetZeroPivot(a->plainPC, 0)); /* since the default knows nothing of the units */
   PetscCall(PCSetOperators(a->plainPC, a->A, a->P));
@@ -208,13 +215,13 @@ PetscErrorCode MICAutoBuild(KSP_MICAuto *a, double solves, char why[], size_t si
 
   PetscFunctionBegin;
   why[0] = 0;
+  if (MICAutoIsPlain(a)) PetscCall(BuildPlain(a, why, size)); /* whose glance may call for the survey */
   if (a->candidate == MIC_EXACT) PetscCall(BuildExact(a, solves, why, size));
-  else if (MICAutoIsPlain(a)) PetscCall(BuildPlain(a, why, size));
-  else if (a->steers) PetscCall(BuildMonteCarlo(a, why, size));
+  else if (MICAutoUsesMonteCarlo(a)) PetscCall(BuildMonteCarlo(a, why, size));
   a->built = (PetscBool)!why[0];
   a->story.setUps++;
   s->stale       = PETSC_FALSE;
-  s->staleSolves = 0;
+  s->staleSolves = s->proofs = 0;
   s->excess = s->lastExcess = 0;
   a->iterated = a->gain = 0;
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -15,6 +15,8 @@
 #define SETTLED_RATE 32
 /* Solves to come on a matrix, for each that it has had. More suits long sequences, and less those that end soon. */
 #define FORESIGHT 2
+/* The same in place of a factorisation, where to buy late is to lose against the program as it was written */
+#define EXACT_FORESIGHT 6
 /* Solves that a set-up may be expected to serve while the values change */
 #define SHELF_LIFE 3
 /* The share of the work ahead that a change must promise to get by with, since estimates are rough */
@@ -60,8 +62,9 @@
 #define GMRES_VECTORS 20
 #define PC_VECTORS    8
 #define FOREIGN_PC    2
-/* Iterations that the factor of another matrix than the operator is expected to need */
+/* Iterations that the factor of another matrix than the operator is expected to need, and that of older values */
 #define INEXACT_ITERATIONS 8
+#define STALE_ITERATIONS   5
 
 /* GMRES gets a vector for so much work of an iteration in each row, up to so many */
 #define RESTART_WORK    3

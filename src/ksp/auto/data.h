@@ -59,6 +59,7 @@ typedef struct {
   PetscBool   stale;              /* the preconditioner is that of older values */
   int         staleSolves;        /* since it was built, */
   double      excess, lastExcess; /* and their work beyond that of a new one */
+  int         proofs;             /* solves in a row that one application of this exact factor has finished */
   int         pause, paused;      /* matrices that get a new one unasked, and have got one */
 } MICSequence;
 

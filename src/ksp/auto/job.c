@@ -64,6 +64,8 @@ PetscErrorCode MICAutoMakeReady(KSP_MICAuto *a)
   while (!a->built && !a->ksp->reason) {
     PetscCall(MICAutoBuild(a, 1 + MICAutoLaterSolves(a), why, sizeof why));
     if (a->built) break;
+    if (a->exact.yielded)
+      PetscFunctionReturn(MICAutoDiverge(a, KSP_DIVERGED_PC_FAILED, "the program's own LU promised the least work"));
     MICAutoName(a, name, sizeof name);
     MICStoryBegin(&a->story, name, "no method");
     MICStoryCharge(&a->story, 0, a->work, MICProductWork(a->size));

@@ -12,8 +12,8 @@ double MICAutoLaterSolves(const KSP_MICAuto *a)
 {
   const MICSequence *s = &a->sequence;
 
-  return fmax((double)s->announced,
-              fmax(FORESIGHT * (double)s->solvesOnValues, fmin((double)s->solves, SHELF_LIFE - 1)));
+  return fmax((double)s->announced, fmax((a->standsIn ? EXACT_FORESIGHT : FORESIGHT) * (double)s->solvesOnValues,
+                                         fmin((double)s->solves, SHELF_LIFE - 1)));
 }
 
 static bool IsFree(const KSP_MICAuto *a)
@@ -82,6 +82,14 @@ static double IterativeCost(const KSP_MICAuto *a, MICAutoCandidate c, double pac
          pace * next.share / (must ? 1 : MICAutoExpect(a, a->record[a->candidate].kind).share) * demand.gain;
 }
 
+/* While the values change from solve to solve, the later ones will find the factor old */
+static double ExactSolves(const KSP_MICAuto *a, Demand demand)
+{
+  const MICSequence *s = &a->sequence;
+
+  return s->solves && !s->solvesOnValues && !s->announced ? 1 + (demand.solves - 1) * STALE_ITERATIONS : demand.solves;
+}
+
 static double ExactCost(const KSP_MICAuto *a, Demand demand, MICUrgency urgency)
 {
   const MICRecord *r    = &a->record[MIC_EXACT];
@@ -94,7 +102,7 @@ static double ExactCost(const KSP_MICAuto *a, Demand demand, MICUrgency urgency)
     return HUGE_VAL;
   const bool known = a->exact.P != a->A && r->standing != MIC_UNTRIED;
 
-  return q.analysis + q.numeric + (known ? r->pace * demand.gain : ExactSolveWork(a, &q) * demand.solves);
+  return q.analysis + q.numeric + (known ? r->pace * demand.gain : ExactSolveWork(a, &q) * ExactSolves(a, demand));
 }
 
 /* The factorisation's price is made more certain only while it would win */
@@ -127,7 +135,10 @@ PetscErrorCode MICAutoPlan(KSP_MICAuto *a, double pace, double gain, MICUrgency 
   double       exact;
 
   PetscFunctionBegin;
-  plan->ahead     = MICAutoIsExact(a) && a->built ? MICAutoFreshWork(a, gain) * demand.solves : pace * demand.gain;
+  plan->ahead = MICAutoIsExact(a) && a->built ? MICAutoFreshWork(a, gain) * demand.solves : pace * demand.gain;
+  if (!a->built && urgency == MIC_MAY_STAY)
+    plan->ahead = MICAutoRefreshPrice(a) +
+                  (a->candidate == MIC_EXACT ? MICAutoFreshWork(a, gain) * ExactSolves(a, demand) : plan->ahead);
   plan->cost      = urgency == MIC_MAY_STAY ? MARGIN * plan->ahead : HUGE_VAL;
   plan->candidate = MIC_NO_CANDIDATE;
   if (!MICAutoMayChange(a)) PetscFunctionReturn(PETSC_SUCCESS);

@@ -179,6 +179,7 @@ PetscErrorCode MICAutoBeginSolve(KSP_MICAuto *a)
 
   if (changed[factored ? NEW_OPERATOR_VALUES : NEW_VALUES])
     TakeNewValues(a, changed[factored && a->A != a->P ? NEW_OPERATOR : NEW_PATTERN]);
+  a->exact.lasting = (PetscBool)(a->sequence.solvesOnValues > 1 && !a->sequence.announced);
   a->spent = a->iterated = a->gain = 0;
   if (!a->sequence.solves) {
     a->candidate     = MICAutoFirstCandidate(a);

@@ -80,6 +80,7 @@ static PetscErrorCode Solve(KSP_MICAuto *a, PetscBool guessed)
   ksp->reason = KSP_CONVERGED_ITERATING;
   ksp->its = a->nextReport = 0;
   a->story.ending[0]       = 0;
+  a->story.episodesBefore  = a->story.episodes;
   a->story.solves++;
   PetscCall(MICAutoMakeReady(a));
   if (!ksp->reason) {

@@ -27,6 +27,11 @@ PetscErrorCode MICStandInCreate(PetscObject owner, PC pc, PetscBool accurate, KS
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+void MICStandInYieldToLU(KSP ksp)
+{
+  ((KSP_MICAuto *)ksp->data)->exact.yields = PETSC_TRUE;
+}
+
 PetscErrorCode MICStandInSolve(KSP ksp, PetscBool transpose, Vec b, Vec x)
 {
   PetscFunctionBegin;
@@ -55,6 +60,15 @@ PetscErrorCode MICStandInMatSolve(KSP ksp, Mat B, Mat X)
   ksp->transpose_solve = PETSC_FALSE;
   PetscUseTypeMethod(ksp, matsolve, B, X);
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+MICEffort MICStandInEffort(KSP ksp)
+{
+  const KSP_MICAuto     *a    = ksp->data;
+  const MICAutoCandidate kind = a->record[a->candidate].kind;
+
+  return (MICEffort){a->size, a->spent / MICProductWork(a->size), a->story.episodes == a->story.episodesBefore,
+                     a->candidate != MIC_EXACT && kind != MIC_GRIDS};
 }
 
 /* Any other end, such as a test's limit on the step, depends on the way there */

@@ -17,7 +17,7 @@ typedef struct {
 /* It starts as zeros */
 typedef struct {
   MICEpisode episode[MIC_MOST_EPISODES]; /* the latest */
-  PetscInt64 episodes;
+  PetscInt64 episodes, episodesBefore;   /* now, and before the last solve */
   PetscInt64 solves, projections;
   PetscInt64 setUps;      /* that no episode has yet been charged with, */
   double     told;        /* and all the work that they have */

@@ -1,7 +1,6 @@
 /* All packages but one run on a copy that the first rank holds. For a small matrix that is also the faster way. */
 #include "ksp/exact/exact.h"
 #include "dist/room.h"
-#include "dist/threads.h"
 #include "kernels/base/hash.h"
 #include "method/glance.h"
 
@@ -9,6 +8,9 @@
    multigrid would often pay for a forecast that could only confirm it. */
 #define LARGE       1e6
 #define MODEST_FILL 4
+
+/* The solves that a package is chosen for, if the values last. Packages differ threefold in a solve. */
+#define LONG_RUN 100
 
 #define FORECAST_PRODUCTS 25
 #define FIRST_SLACK       40 /* twice MUMPS's default, which saddle points often exceed */
@@ -29,7 +31,11 @@ static bool IsFirstRank(const MICExact *e)
 
 static Mat Whole(const MICExact *e)
 {
-  return e->whole ? e->whole[0] : e->aij;
+  Mat whole = e->aij;
+
+  if (e->whole) return e->whole[0];
+  (void)MatGetDiagonalBlock(e->aij, &whole); /* of a parallel type on one rank */
+  return whole;
 }
 
 /* All that depends on the pattern */
@@ -53,7 +59,7 @@ PetscErrorCode MICExactDestroy(MICExact *e)
   PetscFunctionBegin;
   PetscCall(Forget(e));
   PetscCall(MatDestroy(&e->aij));
-  *e = (MICExact){.only = e->only};
+  *e = (MICExact){.only = e->only, .yields = e->yields};
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -86,6 +92,7 @@ static MICPackage Choose(const MICExact *e, double solves, MICQuote *best)
   MICFacts   facts  = e->facts;
   double     least  = HUGE_VAL;
 
+  if (e->lasting) solves = fmax(solves, LONG_RUN);
   if (e->indefinite) facts.definite = PETSC_FALSE;
   MICFacts sure = facts;
 
@@ -130,12 +137,11 @@ void MICExactExplain(const MICExact *e, char text[], size_t size)
 /* Other solvers may be at work on the node's other ranks, so this one counts on the share of its own */
 static PetscErrorCode FindRoom(MICExact *e)
 {
-  const double neighbours = MICLocalRanks() > 0 ? (double)MICLocalRanks() : PetscGlobalSize;
-  const double share = MICNodeRoom("") / neighbours, process = MICProcessRoom();
+  const double ours = fmin(1, e->facts.size.ranks / MICNodeRanks());
 
   PetscFunctionBegin;
-  e->room[0] = IsFirstRank(e) ? fmin(process, share * fmin(neighbours, e->facts.size.ranks)) : HUGE_VAL;
-  e->room[1] = fmin(process, share);
+  e->room[0] = IsFirstRank(e) ? fmin(MICProcessRoom(), ours * MICNodeRoom("")) : HUGE_VAL;
+  e->room[1] = MICRankRoom();
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, e->room, 2, MPI_DOUBLE, MPI_MIN, Comm(e)));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -363,7 +369,8 @@ PetscErrorCode MICExactCompute(MICExact *e, double solves, PetscBool *done, doub
     PetscCall(Count(e, work));
     package = Choose(e, solves, &quote);
   }
-  if (package == MIC_PACKAGES) PetscFunctionReturn(PETSC_SUCCESS);
+  e->yielded = (PetscBool)(e->yields && package == MIC_OWN_LU);
+  if (package == MIC_PACKAGES || e->yielded) PetscFunctionReturn(PETSC_SUCCESS);
   if (!e->analysed || e->factor.package != package) PetscCall(Analyse(e, package, FIRST_SLACK, work));
   if (e->analysed) PetscCall(Compute(e, package, work));
   /* MUMPS takes the memory that its analysis has foreseen, and fails if pivoting needs more */

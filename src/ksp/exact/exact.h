@@ -10,6 +10,9 @@ typedef enum { MIC_BOUNDED, MIC_FORECAST, MIC_ANALYSED } MICKnowledge;
 typedef struct {
   MatSolverType only;       /* the package that the program has named, or NULL */
   PetscBool     indefinite; /* or singular, as the caller knows */
+  PetscBool     lasting;    /* its values have had several solves, and so are likely to have very many */
+  PetscBool     yields;     /* the caller has PETSc's own LU at hand, so that is never computed here; */
+  PetscBool     yielded;    /* and it was the cheapest */
   Mat           P;          /* not referenced */
   MICFacts      facts;
   MICKnowledge  knowledge;

@@ -1,4 +1,5 @@
 #include "ksp/exact/factor.h"
+#include <omp.h>
 #include "dist/rows.h"
 
 /* The matrix as its package needs it */
@@ -82,11 +83,13 @@ static PetscErrorCode InputDestroy(Input *in)
 }
 
 /* Runs the symbolic or the numeric phase, and keeps its errors from the program. The numeric one is called past PETSc's
-   interface, whose event an error would leave open. */
+   interface, whose event an error would leave open. CHOLMOD would wake four threads for each small loop, however many
+   cores the rank has, and take up to twice as long. */
 static PetscErrorCode RunPhase(MICFactor *f, const Input *in, PetscBool numeric, IS order)
 {
   const Mat       A = in->mat, F = f->F;
   const PetscBool strict = A->erroriffailure;
+  const int       levels = omp_get_max_active_levels();
   PetscErrorCode  code;
 
   PetscFunctionBegin;
@@ -94,9 +97,11 @@ static PetscErrorCode RunPhase(MICFactor *f, const Input *in, PetscBool numeric,
   PetscCall(PetscFPTrapPush(PETSC_FP_TRAP_OFF));
   PetscCall(PetscPushErrorHandler(PetscReturnErrorHandler, NULL));
   A->erroriffailure = PETSC_FALSE;
+  omp_set_max_active_levels(0);
   if (numeric) code = (f->cholesky ? F->ops->choleskyfactornumeric : F->ops->lufactornumeric)(F, A, &in->info);
   else if (f->cholesky) code = MatCholeskyFactorSymbolic(F, A, order, &in->info);
   else code = MatLUFactorSymbolic(F, A, order, order, &in->info);
+  omp_set_max_active_levels(levels);
   A->erroriffailure = strict;
   PetscCall(PetscPopErrorHandler());
   PetscCall(PetscFPTrapPop());
