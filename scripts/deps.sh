@@ -8,7 +8,7 @@ shift
 packages="make gcc pkg-config libarchive-dev zlib1g-dev libsuitesparse-dev libgraphblas-dev python3-pytest python3-scipy $*"
 case ${petsc:-${PETSC_DIR:-/usr/lib/}} in
   /usr/lib/*)
-    packages="$packages petsc-dev libslepc-real-dev slepc-dev libopenblas-dev gfortran python3-petsc4py"
+    packages="$packages petsc-dev libslepc-real-dev slepc-dev libopenblas-dev gfortran python3-petsc4py python3-pip"
     packages="$packages libpetsc3.18-dev-examples libslepc3.18-dev-examples"
     ;;
 esac

@@ -505,7 +505,7 @@ PetscErrorCode TestStandIns(void)
   if (!HAS_LU) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(CheckHeldFactor());
   PetscCall(CheckLife());
-  PetscCall(CheckLastResort(
-      PLATE, LU "-ksp_micauto_factor none -pc_montecarlo_type uniform -pc_montecarlo_weights neumann", 1e-9));
+  PetscCall(CheckLastResort(WAVE, LU, 1e-9));
+  PetscCall(CheckNearlySingular());
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -6,7 +6,8 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness import BUILD, PLUGIN, PREFIX, ROOT, needs_slepc, run, tutorial
+from harness import BUILD, PLUGIN, ROOT, needs_slepc, run, tutorial
+from test_python import ENV
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 
@@ -18,7 +19,7 @@ def commands_of(page):
 
 
 @needs_slepc
-@pytest.mark.parametrize("page", ["README.md", "docs/using.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/line.md", "docs/using.md"])
 def test_commands_run(page, tmp_path):
     for entry in ROOT.iterdir():
         Path(entry.name).symlink_to(BUILD if entry.name == "build" else entry)
@@ -28,9 +29,9 @@ def test_commands_run(page, tmp_path):
     Path("ex2f").symlink_to(tutorial("ksp/ksp/tutorials/ex2f.F90"))
     Path("eps2").symlink_to(tutorial("eps/tutorials/ex2.c", "slepc"))
     Path("matrix.mtx").write_text("%%MatrixMarket matrix array real symmetric\n2 2\n2\n-1\n2\n")
-    env = {"HOME": str(tmp_path), "BUILD": None, "PYTHONPATH": str(PREFIX / "lib/python3/dist-packages")}
+    env = {"HOME": str(tmp_path), "BUILD": None, "PYTHONPATH": ENV["PYTHONPATH"]}
     env["PATH"] = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
-    assert len(commands_of(page)) >= 3
+    assert len(commands_of(page)) >= 2
     for command in commands_of(page):
         output = run("bash", "-c", command, env=env)
         assert not re.search("PETSC ERROR|montecarlo failed|DIVERGED|did not converge", output), command

@@ -6,21 +6,18 @@ import subprocess
 from collections import Counter
 
 import pytest
+from blocks import cases_of
 from harness import BUILD, PLUGIN, compile_plain, examples_of, run
 from test_tutorials import assert_same_to_rounding
 
 
 def runs_of(source):
     """The ranks and arguments of the simple tests in a source's test block."""
-    block = source.read_text(errors="replace").partition("/*TEST")[2]
     found = []
-    for test in re.split(r"^ *test(?:set)?:", block, flags=re.M)[1:]:
-        arguments = " ".join(re.findall(r"^ *args: (.*)", test, re.M))
-        arguments = re.sub(r"\{\{ *(\S+?)[ }][^}]*\}[a-z ]*\}?", r"\1", arguments)
-        arguments = re.sub(r"-mat_type \S+", "", arguments)
-        ranks = re.search(r"nsize: \D*(\d+)", test)
+    for ranks, words in cases_of(source):
+        arguments = re.sub(r"-mat_type \S+", "", shlex.join(words))
         if "$" not in arguments and "-info" not in arguments:  # data files that we lack; addresses in the output
-            found.append((min(3, int(ranks[1])) if ranks else 1, arguments))
+            found.append((min(3, ranks), arguments))
     return list(dict(reversed(found)).items())
 
 

@@ -3,6 +3,7 @@
 import re
 import sys
 from functools import cache
+from pathlib import Path
 
 import pytest
 from harness import BUILD, COMPLEX, PREFIX, ROOT, run
@@ -25,6 +26,23 @@ ksp.getPC().setType("montecarlo")
 ksp.solve(b, x)
 assert abs(x.sum() - 4.5) < 1e-6
 """
+
+# A solver that is chosen in code, and reads no options
+SCRIPT = """
+from petsc4py import PETSc
+A = PETSc.Mat().createAIJ(3000, nnz=1)
+A.assemble()
+A.shift(4)
+x, b = A.createVecs()
+b.set(2)
+ksp = PETSc.KSP().create()
+ksp.setOperators(A)
+ksp.setType("cg")
+ksp.getPC().setType("sor")
+ksp.solve(b, x)
+assert abs(x.sum() - 1500) < 1e-6 and A.getType() == "seqaij"
+"""
+RAN = r"3000 rows: asked for cg with sor\n    ran "
 
 CONVERT = """
 import numpy as np, petscmic, scipy.sparse as sp
@@ -88,6 +106,62 @@ def python(*arguments, needs="petsc4py.PETSc", **options):
 )
 def test_load(start):
     assert python("-c", f"import petsc4py, petscmic; {start}{SOLVE}") == ""
+
+
+@pytest.mark.core
+@pytest.mark.parametrize(
+    "start",
+    [
+        "petscmic.enable(summary=True); from petsc4py import PETSc",
+        "from petsc4py import PETSc; petscmic.enable(summary=True); petscmic.enable()",
+        "petscmic.load(); from petsc4py import PETSc; petscmic.enable(summary=True)",
+    ],
+    ids=["before", "after", "after loading"],
+)
+def test_enable(start):
+    assert re.search(RAN, python("-c", f"import petscmic; {start}{SCRIPT}"))
+
+
+def test_the_module_runs_a_script():
+    Path("folder").mkdir()
+    Path("folder/beside.py").write_text("")
+    Path("folder/script.py").write_text(f"import beside, sys; print(__name__, sys.argv){SCRIPT}sys.exit(3)")
+    done = python("-m", "petscmic", "--summary", "folder/script.py", "-h", "--summary", ok=None)
+    assert done.returncode == 3
+    assert "__main__ ['folder/script.py', '-h', '--summary']" in done.stdout
+    assert re.search(RAN, done.stdout)
+    assert "there is no file absent.py" in python("-m", "petscmic", "absent.py", ok=False)
+
+
+@pytest.mark.parametrize(
+    "origin",
+    [
+        pytest.param("built", marks=pytest.mark.core),
+        pytest.param("folder", marks=pytest.mark.long),
+        pytest.param("git", marks=pytest.mark.long),
+    ],
+)
+def test_pip_install(origin, tmp_path):
+    """Into a new environment, with pip's isolation. Only the first takes the library that make has built."""
+    if not has("petsc4py.PETSc, pip, venv"):
+        pytest.skip("petsc4py or pip is not installed for this PETSc")
+    if origin == "git" and not (ROOT / ".git").exists():
+        pytest.skip("these sources are not a git repository")
+    env = {"PYTHONPATH": None, "PETSC_DIR": str(PREFIX) if PYTHON == sys.executable else None, "BUILD": None}
+    run(PYTHON, "-m", "venv", "--system-site-packages", "--without-pip", "fresh", env=env)
+    fresh = tmp_path / "fresh/bin/python"
+    source = {
+        "built": [ROOT, f"--config-settings=build-dir={BUILD}"],
+        "folder": [ROOT],
+        "git": [f"git+{ROOT.as_uri()}"],
+    }
+    run(fresh, "-m", "pip", "install", "--no-index", "--no-cache-dir", *source[origin], env=env, timeout=1200)
+    Path("script.py").write_text(f"import petscmic; print(petscmic.LIBRARY){SCRIPT}")
+    output = run(fresh, "-m", "petscmic", "--summary", "script.py", env=env)
+    assert output.startswith(str(tmp_path / "fresh"))
+    assert re.search(RAN, output)
+    run(fresh, "-m", "pip", "uninstall", "-y", "petscmic", env=env)
+    assert not list(Path("fresh").rglob("*petscmic*"))
 
 
 @pytest.mark.core

@@ -5,7 +5,7 @@ import re
 from string import Template
 
 import pytest
-from harness import BUILD, DATA, PLUGIN, examples_of, needs_data, run, tutorial
+from harness import DATA, PLUGIN, THE_LINE, examples_of, needs_data, run, tutorial
 
 NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
 OUR_VIEW = re.compile(
@@ -58,20 +58,6 @@ def test_tutorial_runs_with_our_types(row):
             assert float(figures[0]) <= MAGNIFICATION * RTOL
 
 
-EVERYTHING = ["-options_file", BUILD / "petsc-plugin-all.conf"]
-
-
-@needs_data
-@pytest.mark.parametrize("row", [row for row in ROWS if row["pc_option"] == "-pc_type"], ids=lambda row: row["source"])
-def test_one_file_turns_everything_on(row):
-    options = Template(row["args"]).substitute(PETSC_DATAFILES=examples_of("petsc") / "datafiles").split()
-    ranks = 1 if "1 rank only" in row["notes"] else 2
-    output = run(tutorial(row["source"]), *options, *EVERYTHING, "-ksp_view", "-ksp_converged_reason", ranks=ranks)
-    for words in ("type: micgmres", "type: montecarlo", "Linear solve converged"):
-        assert words in output
-    assert not re.search("still plain AIJ|did not converge", output)
-
-
 @pytest.mark.parametrize(
     ("source", "options", "advice"),
     [
@@ -84,15 +70,10 @@ def test_the_view_names_the_option_that_reaches_the_matrix(source, options, advi
     command = [tutorial(source), *options.split(), "-ksp_view"]
     ours = [*PLUGIN, "-pc_type", "montecarlo"]
     assert f"still plain AIJ: for faster products, add {advice} miccsr" in run(*command, *ours)
-    for cure in ([*ours, advice, "miccsr"], EVERYTHING):
+    for cure in ([*ours, advice, "miccsr"], [*THE_LINE, "-petscmic_min_rows", 0, "-pc_type", "montecarlo"]):
         output = run(*command, *cure)
         assert "seqaijmiccsr" in output
         assert "still plain AIJ" not in output
-
-
-def test_one_file_leaves_a_matrix_free_operator_alone():
-    output = run(tutorial("snes/tutorials/ex5.c"), *EVERYTHING, "-snes_mf_operator", "-snes_converged_reason")
-    assert "Nonlinear solve converged" in output
 
 
 @pytest.mark.parametrize("ranks", [1, 2, 3])

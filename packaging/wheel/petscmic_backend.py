@@ -54,7 +54,13 @@ def compiler_variables(petsc: Path) -> dict[str, str]:
 def build_library(folder: Path) -> bytes:
     petsc, library = find_petsc(), folder / "libpetscmic.so"
     variables = {**petsc, "BUILD": folder, "CFLAGS": f"{os.environ.get('CFLAGS', '')} -O3"}
-    command = ["make", "-s", f"-j{os.cpu_count()}", *(f"{name}={value}" for name, value in variables.items()), str(library)]
+    command = [
+        "make",
+        "-s",
+        f"-j{os.cpu_count()}",
+        *(f"{name}={value}" for name, value in variables.items()),
+        str(library),
+    ]
     if subprocess.run(command, env={**compiler_variables(Path(petsc["PETSC_DIR"])), **os.environ}).returncode:
         sys.exit(f"petscmic could not be built for the PETSc in {petsc['PETSC_DIR']}; the cause is above.")
     return library.read_bytes()

@@ -1,7 +1,7 @@
 /* A factor holds the values of its set-up, whatever becomes of the matrix, and programs that lag their Jacobians count
    on that. So the stand-in works on a copy. */
 #include "hooks/all/direct.h"
-#include "hooks/all/deferral.h"
+#include "hooks/all/handback.h"
 #include "hooks/all/matrices.h"
 #include "hooks/all/nesting.h"
 #include "ksp/auto/standin.h"

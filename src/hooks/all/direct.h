@@ -1,7 +1,7 @@
 /* A stand-in for lu or cholesky, which solves to rounding */
 #pragma once
 
-#include "hooks/all/data.h"
+#include "hooks/all/own.h"
 
 /* At each set-up, before and after it is deferred */
 PetscErrorCode MICDirectTakeSnapshot(PC, const char **objection);

@@ -1,7 +1,7 @@
 /* Monitors and tests are called with the program's KSP, whose solution and residual are then the stand-in's. */
 #include "hooks/all/iterative.h"
 #include "dist/room.h"
-#include "hooks/all/deferral.h"
+#include "hooks/all/handback.h"
 #include "hooks/all/matrices.h"
 #include "hooks/all/nesting.h"
 #include "ksp/auto/standin.h"

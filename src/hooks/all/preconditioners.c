@@ -1,6 +1,7 @@
 #include "hooks/all/preconditioners.h"
 #include "hooks/all/deferral.h"
 #include "hooks/all/direct.h"
+#include "hooks/all/handback.h"
 #include "hooks/all/nesting.h"
 #include "hooks/constructors.h"
 

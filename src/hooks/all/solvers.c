@@ -1,5 +1,5 @@
 #include "hooks/all/solvers.h"
-#include "hooks/all/deferral.h"
+#include "hooks/all/handback.h"
 #include "hooks/all/direct.h"
 #include "hooks/all/iterative.h"
 #include "hooks/all/nesting.h"

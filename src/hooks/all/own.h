@@ -9,6 +9,12 @@
 #define MIC_OWN_PC  "petscmic_own_pc"
 #define MIC_QUERIES 6
 
+/* A composed function by which a program asks for a part of the PC */
+typedef struct {
+  const char *name;
+  void (*ours)(void), (*own)(void);
+} MICQuery;
+
 typedef struct {
   struct _PCOps base; /* the operations that are wrapped at all times */
   MICTerms      terms;
@@ -20,9 +26,10 @@ typedef struct {
   bool          waits;                /* its set-ups may be deferred */
   bool          deferred, blocksOwed; /* it counts as set up, and is not; likewise its blocks */
   bool          built, newPattern; /* it has really been set up once; and the pattern has changed since the last time */
-  struct _PCOps awake;             /* its operations until then, */
-  void (*query[MIC_QUERIES])(void); /* and its composed functions */
-  PetscMPIInt tag;
+  struct _PCOps awake;             /* its operations before they were deferred */
+  MICQuery      query[MIC_QUERIES];
+  int           queries;
+  PetscMPIInt   tag; /* by which its ranks meet for one */
 
   KSP              standIn;
   MICContest       contest;
@@ -44,3 +51,10 @@ static inline MICOwnPC *MICOwnPCOf(PC pc)
 {
   return MICAttached((PetscObject)pc, MIC_OWN_PC);
 }
+
+/* Runs an operation of the PC as a solver's, for those inside it and for the summary */
+PetscErrorCode MICRunWatched(PC, PetscErrorCode (*)(PC));
+PetscErrorCode MICHookQueries(PC, bool hooked);
+
+PetscErrorCode MICGetStandIn(PC, Mat A, Mat P, KSP *);
+void           MICNoteFailure(PC, const char cause[]); /* of the stand-in, as an objection that outlives it */
