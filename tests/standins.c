@@ -118,6 +118,7 @@ static PetscErrorCode CheckRules(void)
       {MESH, "-ksp_max_it 5", false, 0},
       {MESH, "-ksp_max_it 60 -ksp_rtol 0 -ksp_type cg -pc_type sor", false, 0},
       {MESH, "-ksp_max_it 60 -ksp_norm_type none -ksp_type richardson -pc_type sor", false, 0},
+      {MESH, "-ksp_max_it 60 -ksp_type richardson -pc_type sor", false, 0},
       {MESH, "-ksp_type stcg -ksp_cg_radius 1 -pc_type sor", false, 0},
       {MESH, "-ksp_type lsqr -pc_type none -ksp_max_it 60", false, 0},
       {MESH, "-ksp_type cg -pc_type none", false, 0},
@@ -133,6 +134,8 @@ static PetscErrorCode CheckRules(void)
   for (int k = 0; k < COUNT(rules); k++)
     PetscCall(CheckRule(rules[k].system, rules[k].options, rules[k].taken, rules[k].tolerance));
   if (PetscDefined(HAVE_HYPRE)) PetscCall(CheckRule(MESH, "-ksp_type cg -pc_type hypre", true, 1e-6));
+  if (PetscDefined(HAVE_SUPERLU_DIST))
+    PetscCall(CheckRule(MESH, LU "-pc_factor_mat_solver_type superlu_dist", true, 1e-11));
   if (PetscDefined(HAVE_MUMPS))
     PetscCall(CheckRule(MESH, LU "-pc_factor_mat_solver_type mumps -mat_mumps_icntl_24 1", false, 1e-11));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -394,6 +397,118 @@ static PetscErrorCode CheckType(MatType type, System system, const char options[
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode CheckNewType(MatType type)
+{
+  Twins t;
+  Mat   A;
+
+  PetscFunctionBeginUser;
+  PetscCall(Begin(&t, MESH, LU));
+  PetscCall(SolveBoth(&t, false, 1e-11));
+  PetscCall(MatConvert(t.A, type, MAT_INITIAL_MATRIX, &A));
+  for (int k = 0; k < TWINS; k++) PetscCall(KSPSetOperators(t.ksp[k], A, A));
+  PetscCall(SolveBoth(&t, false, 1e-11));
+  for (int k = 0; k < TWINS; k++) PetscCall(AskFactor(t.pc[k], t.b, t.x[k]));
+  PetscCall(ExpectClose(t.x[OURS], t.x[OWN], 1e-11, "the factor's solution"));
+  PetscCall(MatDestroy(&A));
+  PetscCall(End(&t));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode CheckHistoryOnOneRank(const char options[])
+{
+  Twins t;
+
+  PetscFunctionBeginUser;
+  PetscCall(Begin(&t, MESH, options));
+  if (!PetscGlobalRank) PetscCall(KSPSetResidualHistory(t.ksp[OURS], NULL, 100, PETSC_TRUE));
+  PetscCall(SolveBoth(&t, false, 1e-6));
+  PetscCall(End(&t));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode CheckResidualAfterwards(const char options[])
+{
+  PetscReal wanted, built, size;
+  Twins     t;
+  Vec       r;
+
+  PetscFunctionBeginUser;
+  PetscCall(Begin(&t, MESH, options));
+  PetscCall(SolveBoth(&t, false, 1e-2));
+  PetscCall(RelativeResidual(t.A, false, t.b, t.x[OURS], &wanted));
+  PetscCall(KSPBuildResidual(t.ksp[OURS], NULL, t.x[OWN], &r));
+  PetscCall(VecNorm(r, NORM_2, &built));
+  PetscCall(VecNorm(t.b, NORM_2, &size));
+  Expect(PetscAbsReal(built / size - wanted) < 1e-12, "the residual is %g for %g", (double)(built / size),
+         (double)wanted);
+  PetscCall(End(&t));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The options of the set-up hold, though they are gone when it is made good */
+static PetscErrorCode CheckDeletedOptions(void)
+{
+  Twins t;
+
+  PetscFunctionBeginUser;
+  PetscCall(Begin(&t, MESH, "-pc_type gamg -mg_levels_ksp_max_it 5"));
+  PetscCall(SolveBoth(&t, false, 1e-6));
+  PetscCall(UseOptions("-ksp_rtol 1e-9"));
+  for (int k = 0; k < TWINS; k++) PetscCall(PCApply(t.pc[k], t.b, t.x[k]));
+  PetscCall(ExpectClose(t.x[OURS], t.x[OWN], 1e-11, "the preconditioner"));
+  PetscCall(End(&t));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The last rank's block has no first pivot, so each audition fails there alone */
+static PetscErrorCode CheckFailedAudition(void)
+{
+  PetscReal residual;
+  PetscInt  first;
+  Twins     t;
+
+  PetscFunctionBeginUser;
+  PetscCall(Begin(&t, EASY, "-pc_type bjacobi"));
+  PetscCall(MatGetOwnershipRange(t.A, &first, NULL));
+  if (PetscGlobalRank == PetscGlobalSize - 1) PetscCall(MatSetValue(t.A, first, first, 0, INSERT_VALUES));
+  PetscCall(Assemble(t.A));
+  for (int solve = 0; solve < 16; solve++) {
+    PetscCall(FillUniform(t.b, 10 + (uint64_t)solve));
+    PetscCall(KSPSolve(t.ksp[OURS], t.b, t.x[OURS]));
+    PetscCall(RelativeResidual(t.A, false, t.b, t.x[OURS], &residual));
+    Expect(residual < 1e-6, "solve %d leaves %g", solve, (double)residual);
+  }
+  PetscCall(End(&t));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The program frees the communicator that it has made its matrix and vectors on */
+static PetscErrorCode CheckFreedCommunicator(System system)
+{
+  PetscInt n;
+  MPI_Comm comm;
+  Twins    t;
+  Mat      A;
+
+  PetscFunctionBeginUser;
+  PetscCall(Begin(&t, system, "-pc_type jacobi"));
+  PetscCall(VecGetLocalSize(t.b, &n));
+  PetscCallMPI(MPI_Comm_dup(WORLD, &comm));
+  PetscCall(MatCreateAIJ(comm, n, n, PETSC_DECIDE, PETSC_DECIDE, 9, NULL, 9, NULL, &A));
+  PetscCall(VecDestroy(&t.x[OURS]));
+  PetscCall(VecCreateMPI(comm, n, PETSC_DECIDE, &t.x[OURS]));
+  PetscCallMPI(MPI_Comm_free(&comm));
+  PetscCall(Assemble(A));
+  PetscCall(MatCopy(t.A, A, DIFFERENT_NONZERO_PATTERN));
+  PetscCall(KSPSetOperators(t.ksp[OURS], A, A));
+  PetscCall(SolveBoth(&t, false, 1e-6));
+  PetscCall(ExpectStandIn(t.ksp[OURS], true));
+  PetscCall(MatDestroy(&A));
+  PetscCall(End(&t));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 typedef struct {
   KSP       ksp;
   PetscInt  calls;
@@ -495,6 +610,13 @@ PetscErrorCode TestStandIns(void)
   PetscCall(CheckType(MATMPIAIJ, PLATE, "-ksp_type cg -ksp_rtol 1e-12 -pc_type jacobi"));
   PetscCall(CheckType(MATBAIJ, MESH, ""));
   if (HAS_LU) PetscCall(CheckType(MATSBAIJ, MESH, "-ksp_type preonly -pc_type cholesky"));
+  PetscCall(CheckResidualAfterwards("-ksp_type cg -ksp_rtol 1e-5 -pc_type jacobi"));
+  PetscCall(CheckResidualAfterwards("-ksp_rtol 1e-5 -ksp_pc_side right"));
+  PetscCall(CheckHistoryOnOneRank(""));
+  PetscCall(CheckDeletedOptions());
+  PetscCall(CheckFreedCommunicator(MESH));
+  PetscCall(CheckFreedCommunicator(CONVECTIVE));
+  PetscCall(CheckFailedAudition());
   PetscCall(CheckCallbacks(MESH));
   PetscCall(CheckCallbacks(CONVECTIVE));
   PetscCall(CheckLastResort(WAVE,
@@ -504,6 +626,9 @@ PetscErrorCode TestStandIns(void)
   if (!HAS_LU) Skip("factorisations on several ranks, which need MUMPS");
   if (!HAS_LU) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(CheckHeldFactor());
+  PetscCall(CheckNewType(PetscGlobalSize == 1 ? MATDENSE : MATBAIJ));
+  PetscCall(CheckResidualAfterwards(NO_FACTOR "-pc_type lu"));
+  PetscCall(CheckHistoryOnOneRank(NO_FACTOR "-pc_type lu"));
   PetscCall(CheckLife());
   PetscCall(CheckLastResort(WAVE, LU, 1e-9));
   PetscCall(CheckNearlySingular());

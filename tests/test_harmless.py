@@ -116,6 +116,12 @@ def test_a_varied_two_dozen(package, source, arguments, taken):
             assert not taken or ranks > 1 or re.search("^    ran |ours gave way", output, re.M)
 
 
+NO_ORACLE = {
+    "eps/tutorials/ex29.c": "each of its ranks stops by its own clock, so it can hang as it is",
+    "tao/leastsquares/tutorials/tomography.c": "it stops short, where a weight moved by 1e-10 moves its result by 8%",
+}
+
+
 def all_tutorials():
     folders = {"petsc": ["ksp", "snes", "ts", "tao", "dm/impls/stag"], "slepc": ["."]}
     for package, parts in folders.items():
@@ -131,8 +137,8 @@ def all_tutorials():
 @pytest.mark.long
 @pytest.mark.parametrize(("package", "source"), list(all_tutorials()))
 def test_every_tutorial(package, source):
-    if (package, source) == ("slepc", "eps/tutorials/ex29.c"):
-        pytest.skip("each of its ranks stops by its own clock, so it can hang as it is")
+    if source in NO_ORACLE:
+        pytest.skip(NO_ORACLE[source])
     try:
         tutorial(source, package)
     except AssertionError:

@@ -34,7 +34,8 @@ static PetscErrorCode HasLayouts(MICOperator op, const MICRows *rows, PetscBool 
 {
   PetscFunctionBegin;
   *same = PETSC_FALSE;
-  if (op) PetscCall(PetscLayoutCompare(op->rowLayout, rows->rowLayout, same));
+  if (op && op->rowLayout->comm == rows->rowLayout->comm)
+    PetscCall(PetscLayoutCompare(op->rowLayout, rows->rowLayout, same));
   if (*same) PetscCall(PetscLayoutCompare(op->colLayout, rows->colLayout, same));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -164,7 +164,7 @@ PetscErrorCode MICLocalProductCreate(MatProductType type, Mat A, Mat B, const MI
   if (type == MATPRODUCT_AB) chain.left = whole;
   else PetscCall(MICCheckSorted(&left->local, settings->threads));
   if (type == MATPRODUCT_PtAP) chain.middle = whole;
-  *p = (MICLocalProduct){.cols = B->cmap};
+  *p = (MICLocalProduct){.cols = MICLiveLayout(B, B->cmap)};
   if (B->cmap->size > 1) error = Exchange(type, &a, &b, settings, &chain, p);
   if (!error) error = Multiply(chain, type == MATPRODUCT_AB ? NULL : &left->local, settings, p);
   MICSparseFree(&chain.right.more);

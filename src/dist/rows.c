@@ -50,7 +50,7 @@ PetscErrorCode MICMatGetRows(Mat A, MICRows *rows)
   const PetscInt *ghost = NULL;
 
   PetscFunctionBegin;
-  *rows = (MICRows){.rowLayout = A->rmap, .colLayout = A->cmap, .mat = A};
+  *rows = (MICRows){.rowLayout = MICLiveLayout(A, A->rmap), .colLayout = MICLiveLayout(A, A->cmap), .mat = A};
   if (!strncmp(((PetscObject)A)->type_name, MATMPIAIJ, strlen(MATMPIAIJ)))
     PetscCall(MatMPIAIJGetSeqAIJ(A, &local, &remote, &ghost));
   rows->ghost = (PetscInt *)ghost;

@@ -14,6 +14,14 @@ typedef struct {
   Mat         mat;           /* whose arrays these are, or NULL if they are their own */
 } MICRows;
 
+/* A layout has the communicator that the program gave to its matrix or vector, and may have freed since. This gives it
+   the object's own. */
+static inline PetscLayout MICLiveLayout(const void *object, PetscLayout layout)
+{
+  layout->comm = ((const struct _p_PetscObject *)object)->comm;
+  return layout;
+}
+
 PetscErrorCode MICMatIsAIJ(Mat, PetscBool *);
 PetscErrorCode MICMatGetRows(Mat aij, MICRows *);  /* they last until the matrix changes */
 PetscErrorCode MICMatGetPattern(Mat, MICSparse *); /* of sequential AIJ or SBAIJ, or a factor of theirs; only to read */

@@ -1,4 +1,5 @@
 #include "ksp/problem.h"
+#include "dist/rows.h"
 #include "dist/threads.h"
 #include "mat/multiply.h"
 #include "mat/options.h"
@@ -25,6 +26,7 @@ PetscErrorCode KSPMICSolve(KSP ksp, MICProblem *p, PetscErrorCode (*solve)(KSP))
   PetscFunctionBegin;
   PetscCall(PCGetOperators(ksp->pc, &p->A, &P));
   PetscCall(VecGetLayout(ksp->work[0], &p->layout));
+  p->layout = MICLiveLayout(ksp->work[0], p->layout);
   PetscCall(MatMICCSRGetSettings(MatIsMICCSR(p->A) ? p->A : P, &p->settings));
   /* Anything amiss is for MatMult() to report */
   const bool sound =

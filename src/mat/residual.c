@@ -83,7 +83,7 @@ PetscErrorCode MICResidualNorm(const MICResidual *s, Vec V, PetscReal *norm)
   PetscFunctionBegin;
   PetscCall(VecGetArrayRead(V, &v));
   PetscCall(VecGetArrayRead(s->weight, &weight));
-  PetscCall(MICVectorScaledNorm(&s->settings, s->A->rmap, weight, v, norm));
+  PetscCall(MICVectorScaledNorm(&s->settings, MICLiveLayout(s->A, s->A->rmap), weight, v, norm));
   PetscCall(VecRestoreArrayRead(s->weight, &weight));
   PetscCall(VecRestoreArrayRead(V, &v));
   PetscFunctionReturn(PETSC_SUCCESS);

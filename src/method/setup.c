@@ -206,7 +206,7 @@ PetscErrorCode MICPreconditionerSet(MICPreconditioner *M, const MICHints *hints,
 
   PetscFunctionBegin;
   full.precision = PC_MONTECARLO_PRECISION_FULL;
-  PetscCall(PetscLayoutReference(hints->mat->rmap, &M->layout));
+  PetscCall(PetscLayoutReference(MICLiveLayout(hints->mat, hints->mat->rmap), &M->layout));
   M->settings = *settings;
   M->needs    = given->needs;
   PetscCall(Set(M, hints, M->delicate ? &full : given));

@@ -353,14 +353,14 @@ PetscErrorCode MICSystemCreate(Mat A, const MICSettings *settings, MICSystem *sy
   PetscCall(MICMatHasEntries(A, &stored));
   int assembled = A->assembled || !stored;
 
-  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &assembled, 1, MPI_INT, MPI_LAND, A->rmap->comm));
-  PetscCheck(assembled, A->rmap->comm, PETSC_ERR_ARG_WRONGSTATE,
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &assembled, 1, MPI_INT, MPI_LAND, PetscObjectComm((PetscObject)A)));
+  PetscCheck(assembled, PetscObjectComm((PetscObject)A), PETSC_ERR_ARG_WRONGSTATE,
              "Not for unassembled matrix. Call MatAssemblyBegin() and MatAssemblyEnd() first");
   PetscCall(Allocate(A->rmap->n, settings, system));
   system->mat = A;
   PetscCall(stored && !aij ? MatConvert(A, MATAIJ, MAT_INITIAL_MATRIX, &system->mat)
                            : PetscObjectReference((PetscObject)A));
-  system->layout            = system->mat->rmap;
+  system->layout            = MICLiveLayout(system->mat, system->mat->rmap);
   system->survey.hasEntries = stored;
   PetscCall(stored ? SurveyEntries(system, failure) : SurveyShell(system, failure));
   if (!MICFailed(failure)) SetScale(system, 1);

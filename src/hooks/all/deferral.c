@@ -114,7 +114,8 @@ static PetscErrorCode FindQueries(PC pc, MICOwnPC *own)
 
 static PetscErrorCode PCReset_Deferred(PC pc)
 {
-  MICOwnPC *own = MICOwnPCOf(pc);
+  MICOwnPC *own    = MICOwnPCOf(pc);
+  PetscInt  levels = 0;
 
   PetscFunctionBegin;
   MICRestoreOperations(pc);
@@ -122,6 +123,9 @@ static PetscErrorCode PCReset_Deferred(PC pc)
   PetscCall(KSPDestroy(&own->standIn));
   PetscCall(MatDestroy(&own->snapshot));
   own->objection = "it has not been set up";
+  /* PETSc 3.18 keeps GAMG's levels, and these are of an earlier matrix */
+  if (own->built) PetscTryMethod(pc, "PCMGGetLevels_C", (PC, PetscInt *), (pc, &levels));
+  if (levels) PetscCall(PCMGSetLevels(pc, levels + 1, NULL));
   PetscTryTypeMethod(pc, reset);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -136,13 +140,39 @@ static PetscErrorCode PCView_Deferred(PETSC_UNUSED PC pc, PetscViewer viewer)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* PETSc 3.18's own fails unless SuperLU_DIST has factored */
+static PetscErrorCode MatDestroy_EmptySuperLU_DIST(Mat F)
+{
+  PetscFunctionBegin;
+  PetscCall(PetscFree(F->data));
+  PetscCall(PetscObjectComposeFunction((PetscObject)F, "MatFactorGetSolverType_C", NULL));
+  PetscCall(PetscObjectComposeFunction((PetscObject)F, "MatSuperluDistGetDiagU_C", NULL));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* As a set-up would, with its error if there is none. The empty factor goes, since it is tied to this type of matrix.
+ */
+static PetscErrorCode NamePackage(PC pc, const MICOwnPC *own)
+{
+  MatSolverType package;
+  Mat           F;
+
+  PetscFunctionBegin;
+  PetscCall(PCFactorSetUpMatSolverType(pc));
+  PetscCall(own->base.getfactoredmatrix(pc, &F));
+  PetscCall(MatFactorGetSolverType(F, &package));
+  PetscCall(PCFactorSetMatSolverType(pc, package));
+  if (!strcmp(package, MATSOLVERSUPERLU_DIST)) F->ops->destroy = MatDestroy_EmptySuperLU_DIST;
+  PetscCall(own->base.reset(pc));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* What a program may count on after a set-up, and can get with no call that we could see. For GAMG and ML that is only
    empty levels, which spare PCMGGetCoarseSolve() a crash. */
 static PetscErrorCode PrepareOutside(PC pc, const MICOwnPC *own)
 {
   const char *kind;
   PetscInt    levels = -1;
-  Mat         F;
 
   PetscFunctionBegin;
   PetscTryMethod(pc, "PCMGGetLevels_C", (PC, PetscInt *), (pc, &levels));
@@ -150,12 +180,7 @@ static PetscErrorCode PrepareOutside(PC pc, const MICOwnPC *own)
   kind = "";
   PetscTryMethod(pc, "PCHYPREGetType_C", (PC, const char **), (pc, &kind));
   if (!kind) PetscTryMethod(pc, "PCHYPRESetType_C", (PC, const char *), (pc, "boomeramg"));
-  if (!own->base.getfactoredmatrix) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(MatSetOptionsPrefixFactor(pc->pmat, ((PetscObject)pc)->prefix));
-  PetscCall(PCFactorSetUpMatSolverType(pc));
-  PetscCall(own->base.getfactoredmatrix(pc, &F));
-  PetscCall(MatFactorGetSolverType(F, &kind));
-  PetscCall(PCFactorSetMatSolverType(pc, kind));
+  if (own->base.getfactoredmatrix) PetscCall(NamePackage(pc, own));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -178,7 +203,11 @@ PetscErrorCode MICDefer(PC pc)
 
   PetscFunctionBegin;
   own->newValues = true;
-  if (pc->flag != SAME_NONZERO_PATTERN) own->newPattern = true;
+  if (pc->flag != SAME_NONZERO_PATTERN) {
+    own->newPattern = true;
+    PetscCall(PetscFree(own->options));
+    PetscCall(PetscOptionsGetAll(NULL, &own->options));
+  }
   if (own->deferred) PetscFunctionReturn(PETSC_SUCCESS);
   if (!pc->setupcalled) {
     own->built   = false;

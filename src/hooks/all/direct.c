@@ -113,19 +113,20 @@ void MICDirectTakeOver(PC pc)
   pc->ops->matapply       = PCMatApply_Direct;
 }
 
-/* Whoever watches the iterations gets the real ones */
+/* Whoever watches the iterations, on any rank, gets the real ones */
 static PetscErrorCode IsUnwatched(KSP ksp, PetscBool *unwatched)
 {
   PetscBool once;
+  int       watched = ksp->numbermonitors || ksp->res_hist || ksp->err_hist || ksp->calc_sings || ksp->calc_ritz ||
+                ksp->converged != KSPConvergedDefault;
 
   PetscFunctionBegin;
   PetscCall(PetscObjectTypeCompareAny((PetscObject)ksp, &once, KSPPREONLY, KSPNONE, KSPRICHARDSON, ""));
-  *unwatched = (PetscBool)(!once && !ksp->numbermonitors && !ksp->res_hist && !ksp->err_hist && !ksp->calc_sings &&
-                           !ksp->calc_ritz && ksp->converged == KSPConvergedDefault && ksp->normtype != KSP_NORM_NONE &&
-                           ksp->max_it > 0);
+  if (!once)
+    PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &watched, 1, MPI_INT, MPI_LOR, PetscObjectComm((PetscObject)ksp)));
+  *unwatched = (PetscBool)(!once && !watched && ksp->normtype != KSP_NORM_NONE && ksp->max_it > 0);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
-
 PetscErrorCode MICDirectSolve(KSP ksp, PetscBool *done)
 {
   const PC        pc  = ksp->pc;

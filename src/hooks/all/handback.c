@@ -54,6 +54,29 @@ static PetscErrorCode SetUpLate(PC pc, const MICOwnPC *own)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode SetUpBlocksLate(PC pc, const MICOwnPC *own)
+{
+  return MICRunWatched(pc, own->base.setuponblocks);
+}
+
+static PetscErrorCode UnderOldOptions(PC pc, PetscErrorCode (*setUp)(PC, const MICOwnPC *))
+{
+  const MICOwnPC *own = MICOwnPCOf(pc);
+  PetscOptions    old;
+
+  PetscFunctionBegin;
+  if (!own->options) PetscFunctionReturn(setUp(pc, own));
+  PetscCall(PetscOptionsCreate(&old));
+  PetscCall(PetscOptionsInsertString(old, own->options));
+  PetscCall(PetscOptionsPush(old));
+  const PetscErrorCode error = setUp(pc, own);
+
+  PetscCall(PetscOptionsPop());
+  PetscCall(PetscOptionsDestroy(&old));
+  PetscCall(error);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode MICWake(PC pc)
 {
   MICOwnPC  *own      = MICOwnPCOf(pc);
@@ -62,8 +85,8 @@ PetscErrorCode MICWake(PC pc)
   PetscFunctionBegin;
   MICRestoreOperations(pc);
   PetscCall(MatSetErrorIfFailure(pc->pmat, pc->erroriffailure));
-  if (deferred) PetscCall(SetUpLate(pc, own));
-  if (blocks && !pc->failedreason && pc->ops->setuponblocks) PetscCall(MICRunWatched(pc, own->base.setuponblocks));
+  if (deferred) PetscCall(UnderOldOptions(pc, SetUpLate));
+  if (blocks && !pc->failedreason && pc->ops->setuponblocks) PetscCall(UnderOldOptions(pc, SetUpBlocksLate));
   PetscCall(MICHookQueries(pc, !own->objection));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -131,6 +154,6 @@ PetscErrorCode MICReach(PC pc)
   }
   PetscCall(MICHookQueries(pc, false));
   own->blocksOwed = false;
-  if (blocks) PetscCall(MICRunWatched(pc, own->base.setuponblocks));
+  if (blocks) PetscCall(UnderOldOptions(pc, SetUpBlocksLate));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -26,6 +26,7 @@ typedef struct {
   bool          waits;                /* its set-ups may be deferred */
   bool          deferred, blocksOwed; /* it counts as set up, and is not; likewise its blocks */
   bool          built, newPattern; /* it has really been set up once; and the pattern has changed since the last time */
+  char         *options;           /* as they were then, for a program may delete them */
   struct _PCOps awake;             /* its operations before they were deferred */
   MICQuery      query[MIC_QUERIES];
   int           queries;

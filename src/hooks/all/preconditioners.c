@@ -13,7 +13,9 @@ static PetscErrorCode Clear(MICOwnPC *own)
   PetscCall(KSPDestroy(&own->standIn));
   PetscCall(MatDestroy(&own->snapshot));
   PetscCall(PetscFree(own->xyz));
-  *own = (MICOwnPC){.terms = own->terms, .objection = NO_KSP};
+  PetscCall(PetscFree(own->options));
+  *own             = (MICOwnPC){.terms = own->terms, .objection = NO_KSP};
+  own->terms.ahead = true; /* until a solve says otherwise */
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -63,6 +65,7 @@ static PetscErrorCode SetUp(PC pc)
   own->newPattern = true;
   if (!pc->setupcalled) own->built = false;
   if (deferred) PetscCall(MatDestroy(&own->snapshot));
+  PetscCall(PetscFree(own->options));
   PetscCall(MICHandBack(pc, objection));
   own->objection = objection;
   if (!deferred) PetscCall(MICSetUpOwn(pc));

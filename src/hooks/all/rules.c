@@ -137,12 +137,13 @@ MICTerms MICMethodTerms(KSP ksp)
   return terms;
 }
 
+/* Richardson leaves all to SOR, which has no test */
 static bool CountsIterations(KSP ksp)
 {
   const bool unreachable = ksp->rtol < PetscSqr(PETSC_MACHINE_EPSILON) && ksp->abstol < PetscSqr(PETSC_MACHINE_EPSILON);
 
   return ksp->normtype == KSP_NORM_NONE || ksp->converged == KSPConvergedSkip || ksp->max_it < FEW_ITERATIONS ||
-         unreachable;
+         unreachable || (IS(ksp, KSPRICHARDSON) && IS(ksp->pc, PCSOR));
 }
 
 MICTerms MICSolveTerms(KSP ksp, MICTerms terms, PetscBool keep, PetscBool bounded)

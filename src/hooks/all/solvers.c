@@ -44,6 +44,25 @@ static PetscErrorCode Reconsider(KSP ksp, const MICOwnPC *own)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode KSPBuildSolution_Finished(KSP ksp, Vec x, Vec *result)
+{
+  *result = x ? x : ksp->vec_sol;
+  return VecCopy(ksp->vec_sol, *result);
+}
+
+/* A method that has not run has nothing to build its iterate from */
+static void NoteWhoRan(KSP ksp, bool standIn)
+{
+  struct _KSPOps *ops = ksp->ops, *base = &OwnKSPOf(ksp)->base;
+
+  if (ops->buildsolution != KSPBuildSolution_Finished) {
+    base->buildsolution = ops->buildsolution;
+    base->buildresidual = ops->buildresidual;
+  }
+  ops->buildsolution = standIn ? KSPBuildSolution_Finished : base->buildsolution;
+  ops->buildresidual = standIn ? KSPBuildResidualDefault : base->buildresidual;
+}
+
 static PetscErrorCode Solve(KSP ksp, const MICOwnPC *pc, Mat B, Mat X)
 {
   const struct _KSPOps *base  = &OwnKSPOf(ksp)->base;
@@ -51,10 +70,12 @@ static PetscErrorCode Solve(KSP ksp, const MICOwnPC *pc, Mat B, Mat X)
   PetscBool             done  = PETSC_FALSE;
 
   PetscFunctionBegin;
+  NoteWhoRan(ksp, false);
   PetscCall(Reconsider(ksp, pc));
   if (B && pc->role == MIC_BLACK_BOX) PetscCall(MICHandBack(ksp->pc, "it solves for several columns at once"));
   if (!B && !pc->objection)
     PetscCall(pc->role == MIC_BLACK_BOX ? MICIterativeSolve(ksp, base->solve, &done) : MICDirectSolve(ksp, &done));
+  NoteWhoRan(ksp, done && !pc->ownRan);
   if (done) PetscFunctionReturn(PETSC_SUCCESS);
   if (given) ksp->reason = ksp->pc->failedreason ? KSP_DIVERGED_PC_FAILED : KSP_CONVERGED_ITERATING;
   PetscCall(B ? base->matsolve(ksp, B, X) : base->solve(ksp));

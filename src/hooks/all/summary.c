@@ -95,7 +95,7 @@ static PetscErrorCode Print(void)
 
   PetscFunctionBegin;
   qsort(entry, (size_t)entries, sizeof *entry, DearestFirst);
-  PetscCall(PRINT("petscmic summary%s\n", entries ? "" : ": no KSP has solved anything"));
+  PetscCall(PRINT("petscmic summary%s\n", entries ? "" : ": KSPSolve() has not been called"));
   for (const Entry *e = entry; e < entry + PetscMin(entries, MOST_PRINTED); e++) {
     PetscCall(PRINT("  %s%s\n", e->name, e->inner ? ", inside another solver" : ""));
     PetscCall(PRINT("    %s %s\n", e->taken ? "ran" : "left alone, since", e->outcome));

@@ -151,7 +151,8 @@ PetscErrorCode MICHierarchySet(MICHierarchy *H, const MICSystem *system, MICMode
   PetscBool      same = PETSC_FALSE;
 
   PetscFunctionBegin;
-  if (H->grids) PetscCall(PetscLayoutCompare(H->grid->layout, system->layout, &same));
+  if (H->grids && H->grid->layout->comm == system->layout->comm)
+    PetscCall(PetscLayoutCompare(H->grid->layout, system->layout, &same));
   if (!same) PetscCall(MICHierarchyDestroy(H));
   PetscCall(PetscLayoutReference(system->layout, &H->grid->layout));
   H->grids          = 0;

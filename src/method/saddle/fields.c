@@ -143,7 +143,7 @@ static PetscErrorCode Covers(const Given *given, PetscLayout layout, PetscBool *
 /* A nest's blocks, else a DM's fields, else the unknowns of a block */
 static PetscErrorCode GivenCreate(Mat A, DM dm, Given *given)
 {
-  const PetscLayout layout = A->rmap;
+  const PetscLayout layout = MICLiveLayout(A, A->rmap);
   PetscBool         nested, staggered, covers = PETSC_FALSE;
 
   PetscFunctionBegin;
