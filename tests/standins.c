@@ -614,8 +614,10 @@ PetscErrorCode TestStandIns(void)
   PetscCall(CheckResidualAfterwards("-ksp_rtol 1e-5 -ksp_pc_side right"));
   PetscCall(CheckHistoryOnOneRank(""));
   PetscCall(CheckDeletedOptions());
-  PetscCall(CheckFreedCommunicator(MESH));
-  PetscCall(CheckFreedCommunicator(CONVECTIVE));
+  if (PETSC_VERSION_LT(3, 19, 0)) {
+    PetscCall(CheckFreedCommunicator(MESH));
+    PetscCall(CheckFreedCommunicator(CONVECTIVE));
+  } else Skip("a freed communicator, which this PETSc's own GMRES does not survive");
   PetscCall(CheckFailedAudition());
   PetscCall(CheckCallbacks(MESH));
   PetscCall(CheckCallbacks(CONVECTIVE));
