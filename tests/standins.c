@@ -618,7 +618,9 @@ PetscErrorCode TestStandIns(void)
     PetscCall(CheckFreedCommunicator(MESH));
     PetscCall(CheckFreedCommunicator(CONVECTIVE));
   } else Skip("a freed communicator, which this PETSc's own GMRES does not survive");
+  PetscCall(PetscFPTrapPush(PETSC_FP_TRAP_OFF)); /* PETSc's ILU divides by that pivot */
   PetscCall(CheckFailedAudition());
+  PetscCall(PetscFPTrapPop());
   PetscCall(CheckCallbacks(MESH));
   PetscCall(CheckCallbacks(CONVECTIVE));
   PetscCall(CheckLastResort(WAVE,
