@@ -7,6 +7,8 @@
 #include "method/units.h"
 #include "method/constants.h"
 
+#define JUDGED_COLUMNS 65536 /* about so many speak for all */
+
 /* The side that was scaled */
 typedef enum { NEITHER, BOTH, COLUMNS, ROWS } Side;
 
@@ -71,28 +73,37 @@ static PetscErrorCode JudgeRowSums(const MICSystem *system, const PetscScalar in
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode JudgeColumnSums(const MICSystem *system, PetscSF halo, const PetscScalar inverse[], Side *best)
+/* Runs of a page's length, evenly spread, that make up so much of 2^32 */
+static inline bool IsJudged(PetscInt column, uint32_t share)
 {
-  const PetscInt n = system->layout->n, all = n + system->rows.remote.cols;
+  return (uint32_t)(column >> 9) * 0x9e3779b9u <= share;
+}
+
+static PetscErrorCode JudgeColumnSums(const MICSystem *system, PetscSF halo, Side *best)
+{
+  const MICRows *rows = &system->rows;
+  const PetscInt n = system->layout->n, all = n + rows->remote.cols, first = system->layout->rstart;
   PetscScalar   *plain = MICAllocateZeros(2 * (size_t)all + 1, sizeof *plain), *scaled = plain + all;
+  const uint32_t share     = (uint32_t)(UINT32_MAX * PetscMin(1, JUDGED_COLUMNS / (double)system->layout->N));
   PetscReal      defect[2] = {0};
 
   PetscFunctionBegin;
   MICCheckMemory(plain);
   for (int remote = 0; remote < 2; remote++) {
-    const MICSparse *A = remote ? &system->rows.remote : &system->rows.local;
+    const MICSparse A = remote ? rows->remote : rows->local;
 
-    for (PetscInt i = 0; i < A->rows; i++)
-      for (PetscInt k = A->start[i]; k < A->start[i + 1]; k++) {
-        plain[remote * n + A->col[k]] += A->val[k];
-        scaled[remote * n + A->col[k]] += inverse[i] * A->val[k];
-      }
+    for (PetscInt i = 0, k = 0; A.rows && k < A.start[n]; k++) {
+      if (!IsJudged(remote ? rows->ghost[A.col[k]] : first + A.col[k], share)) continue;
+      while (A.start[i + 1] <= k) i++;
+      plain[remote * n + A.col[k]] += A.val[k];
+      scaled[remote * n + A.col[k]] += MICInverseDiagonal(system, i) * A.val[k];
+    }
   }
   PetscCall(MICHaloReduce(halo, MPIU_SCALAR, MPIU_SUM, plain + n, plain));
   PetscCall(MICHaloReduce(halo, MPIU_SCALAR, MPIU_SUM, scaled + n, scaled));
   for (PetscInt j = 0; j < n; j++) {
-    if (system->settled[j]) continue;
-    defect[0] += PetscMin(1, PetscAbsScalar(plain[j] * inverse[j]));
+    if (!IsJudged(first + j, share) || system->settled[j]) continue;
+    defect[0] += PetscMin(1, PetscAbsScalar(plain[j] * MICInverseDiagonal(system, j)));
     defect[1] += PetscMin(1, PetscAbsScalar(scaled[j]));
   }
   MICFree(plain);
@@ -143,16 +154,20 @@ static PetscErrorCode ScaleByDiagonal(const MICSystem *system, PetscBool forGrid
   const MICSurvey *s = &system->survey;
   const bool       suspect =
       (forGrids && s->defect > MICUnder(NEARLY_NULL)) || (!s->hermitian && s->radius > MICUnder(WILD_RADIUS));
-  Side    side = NEITHER;
-  PetscSF halo;
+  Side         side = NEITHER;
+  PetscSF      halo;
+  PetscScalar *inverse = NULL;
 
   PetscFunctionBegin;
   if (!system->layout->N || !(suspect || (forGrids && !s->hermitian))) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscScalar *inverse = MICAllocate((size_t)A->local.cols + (size_t)A->remote.cols, sizeof *inverse);
-  MICCheckMemory(inverse);
   PetscCall(MICHaloCreate(A->colLayout, A->remote.cols, A->ghost, &halo));
-  PetscCall(InvertDiagonal(system, halo, inverse));
-  PetscCall(suspect ? JudgeRowSums(system, inverse, forGrids, &side) : JudgeColumnSums(system, halo, inverse, &side));
+  if (!suspect) PetscCall(JudgeColumnSums(system, halo, &side));
+  if (suspect || side != NEITHER) {
+    inverse = MICAllocate((size_t)A->local.cols + (size_t)A->remote.cols, sizeof *inverse);
+    MICCheckMemory(inverse);
+    PetscCall(InvertDiagonal(system, halo, inverse));
+  }
+  if (suspect) PetscCall(JudgeRowSums(system, inverse, forGrids, &side));
   PetscCall(PetscSFDestroy(&halo));
   if (side != NEITHER) PetscCall(ScaleSide(system, side, inverse, scaling));
   MICFree(inverse);

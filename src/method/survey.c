@@ -4,6 +4,7 @@
 #include "method/symmetry.h"
 #include "method/constants.h"
 
+#define GOLDEN   0x9e3779b97f4a7c15u                                     /* 2^64 over the golden ratio */
 #define IN_RANGE (PetscSqrtReal(PETSC_MAX_REAL) * PETSC_MACHINE_EPSILON) /* whose squares can be summed */
 
 /* Each is reduced by one MPI operation, as an array */
@@ -33,39 +34,54 @@ typedef struct {
   uint64_t asymmetry, pattern;
 } Tally;
 
-/* The hash of an entry equals that of its mirror's conjugate, and is weighed by column minus row. So the sum over a
-   Hermitian matrix is zero, wherever its rows live, and over any other almost surely is not. */
-static inline uint64_t SignedHash(PetscInt i, PetscInt j, PetscScalar value)
+/* Equal for an entry and its mirror's conjugate, and 0 for a zero of either sign */
+static inline uint64_t Digest(bool upper, PetscScalar value)
 {
-  const double part[] = {(double)PetscRealPart(value),
-                         (double)(i < j ? PetscImaginaryPart(value) : -PetscImaginaryPart(value)) + 0.0};
+  const double part[] = {(double)PetscRealPart(value) + 0.0,
+                         (double)(upper ? PetscImaginaryPart(value) : -PetscImaginaryPart(value)) + 0.0};
   uint64_t     bits[2];
 
   memcpy(bits, part, sizeof bits);
-  if (PetscDefined(USE_COMPLEX)) bits[0] = MICMix(bits[0]) + bits[1];
-  const uint64_t place   = ((uint64_t)PetscMin(i, j) << 32) + (uint64_t)PetscMax(i, j);
-  const uint64_t product = ((bits[0] ^ bits[0] >> 32) + (place ^ place >> 21)) * 0x9e3779b97f4a7c15u;
-  return value == 0 ? 0 : (product ^ product >> 29) * (uint64_t)(j - i);
+  if (PetscDefined(USE_COMPLEX)) bits[0] += (bits[1] ^ bits[1] >> 32) * GOLDEN;
+  return bits[0] ^ bits[0] >> 32;
+}
+
+/* Two vectors u and v of hashes, and the matrix D of digests, give u^T D v - v^T D u modulo 2^64. That is zero for a
+   Hermitian matrix, wherever its rows live, and almost surely not for any other (Freivalds's test). */
+static inline uint64_t U(PetscInt j)
+{
+  const uint64_t product = ((uint64_t)j + 1) * GOLDEN;
+
+  return product ^ product >> 32;
+}
+
+static inline uint64_t V(uint64_t u)
+{
+  return u >> 23;
 }
 
 typedef struct {
   PetscScalar diagonal, total;
   PetscReal   size, squares; /* the second only of entries in range */
   PetscInt    zeros;
-  uint64_t    asymmetry, pattern;
+  uint64_t    Du, Dv, pattern;
 } Row;
 
-static inline void AddEntry(Row *row, PetscInt i, PetscInt j, PetscScalar value)
+MIC_INLINE void AddEntry(Row *row, PetscInt i, PetscInt j, PetscScalar value, bool mirrors)
 {
+  const uint64_t u = U(j), digest = Digest(i < j, value);
+
   row->total += value;
   row->size += PetscAbsScalar(value);
-  row->asymmetry += SignedHash(i, j, value);
-  row->pattern += (uint64_t)j * (uint64_t)j;
-  row->zeros += value == 0;
   row->squares += PetscSqr(PetscMin(PetscAbsScalar(value), IN_RANGE));
+  row->zeros += !digest;
+  row->pattern += u;
+  if (!mirrors) return;
+  row->Du += digest * u;
+  row->Dv += digest * V(u);
 }
 
-MIC_INLINE Row ReadRow(const MICRows *rows, PetscInt first, PetscInt i)
+MIC_INLINE Row ReadRow(const MICRows *rows, PetscInt first, PetscInt i, bool mirrors)
 {
   const MICSparse *local = &rows->local, *remote = &rows->remote;
   const PetscInt   end      = local->start[i + 1];
@@ -73,13 +89,13 @@ MIC_INLINE Row ReadRow(const MICRows *rows, PetscInt first, PetscInt i)
   Row              row      = {0};
 
   for (PetscInt k = diagonal; k < end; k++) {
-    AddEntry(&row, first + i, first + local->col[k], local->val[k]);
+    AddEntry(&row, first + i, first + local->col[k], local->val[k], mirrors);
     diagonal += local->col[k] < i;
   }
   if (diagonal < end && local->col[diagonal] == i) row.diagonal = local->val[diagonal];
   if (remote->rows)
     for (PetscInt k = remote->start[i]; k < remote->start[i + 1]; k++)
-      AddEntry(&row, first + i, rows->ghost[remote->col[k]], remote->val[k]);
+      AddEntry(&row, first + i, rows->ghost[remote->col[k]], remote->val[k], mirrors);
   return row;
 }
 
@@ -190,7 +206,7 @@ static void SetScale(MICSystem *system, PetscScalar ofZero)
   MICRunParts(&system->settings, system->layout->n, 10, ScalePart, &(Pass){.system = system, .ofZero = ofZero});
 }
 
-/* Leaves the diagonal in the scale */
+/* Leaves the diagonal in the scale. A system without a Mat inherits its symmetry. */
 static void TallyPart(const void *context, int part, PetscInt begin, PetscInt end)
 {
   const MICSystem *system = ((const Pass *)context)->system;
@@ -199,12 +215,13 @@ static void TallyPart(const void *context, int part, PetscInt begin, PetscInt en
   Tally            t      = EmptyTally();
 
   for (PetscInt i = begin; i < end; i++) {
-    const Row row = ReadRow(rows, first, i);
+    const Row      row = system->mat ? ReadRow(rows, first, i, true) : ReadRow(rows, first, i, false);
+    const uint64_t u   = U(first + i);
 
     AddDiagonal(&t, first + i, row.diagonal, row.size);
     t.sum[ENTRIES] += (double)(MICRowsCount(rows, i, i + 1) - row.zeros);
     t.sum[ZEROS] += (double)row.zeros;
-    t.asymmetry += row.asymmetry;
+    t.asymmetry += u * row.Dv - V(u) * row.Du;
     system->scale[i]   = row.diagonal;
     system->settled[i] = (1 + MICUnder(SETTLED)) * PetscAbsScalar(row.diagonal) >= MICUnder(SETTLED) * row.size;
     t.pattern += MICMix(row.pattern + ((uint64_t)(first + i) << 33) + system->settled[i]);
@@ -445,7 +462,7 @@ PetscErrorCode MICSystemDropZeros(MICSystem *system, PetscInt node)
   PetscCall(MICRowsDropZeros(&with, &system->rows));
   MICRowsDestroy(&with);
   for (PetscInt i = 0; i < system->layout->n; i++)
-    hash += MICMix(ReadRow(&system->rows, system->layout->rstart, i).pattern +
+    hash += MICMix(ReadRow(&system->rows, system->layout->rstart, i, false).pattern +
                    ((uint64_t)(system->layout->rstart + i) << 33));
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &hash, 1, MPI_UINT64_T, MPI_SUM, system->layout->comm));
   s->pattern += hash;

@@ -3,15 +3,13 @@
 #include "kernels/base/rank.h"
 #include "kernels/base/schedule.h"
 
-#define LEAST_BITS 11 /* of the table: collisions are rare, and it still leaves room in L1 */
-#define AHEAD      16 /* rows that are prefetched */
-#define SHORT_ROW  64 /* up to this length, counting the smaller columns sorts faster than comparing them in turn */
+#define AHEAD 16 /* rows that are prefetched */
 
-/* The distinct columns of one aggregate's row. Places count on from row to row, so the table is never cleared. */
+/* One aggregate's row in the making. A mesh's rows touch only a band of the two long arrays, which stays in cache. */
 typedef struct {
-  PetscInt    *place, *col, base, count;
-  PetscScalar *val;
-  int          bits;
+  PetscInt    *col, count; /* the distinct columns, as they have turned up */
+  PetscInt    *seen, mark; /* the first holds the second for each of those */
+  PetscScalar *sum;        /* by column, and zero between rows */
 } Row;
 
 typedef struct {
@@ -22,61 +20,44 @@ typedef struct {
   MICSparse                 sums, blocks;   /* with an entry for each pair of aggregates, and with a block */
 } Job;
 
-static bool RowCreate(PetscInt longest, int width, Row *row)
+static bool RowCreate(const Job *job, Row *row)
 {
-  *row = (Row){.base = 1, .bits = LEAST_BITS};
-  while (((PetscInt64)1 << row->bits) < 2 * (PetscInt64)longest) row->bits++;
-  row->place = MICAllocateZeros((size_t)1 << row->bits, sizeof *row->place);
-  row->col   = MICAllocateZeros((size_t)longest + 1, sizeof *row->col);
-  row->val   = MICAllocateZeros(((size_t)longest + 1) * (size_t)width, sizeof *row->val);
-  return row->place && row->col && row->val;
+  *row = (Row){.col  = MICAllocateZeros((size_t)job->longest + MIC_RANKED + 1, sizeof *row->col),
+               .seen = MICAllocateZeros((size_t)job->options.aggregates + 1, sizeof *row->seen),
+               .sum  = MICAllocateZeros((size_t)job->options.aggregates + 1, sizeof *row->sum)};
+  return row->col && row->seen && row->sum;
 }
 
 static void RowFree(Row *row)
 {
-  MICFree(row->place);
   MICFree(row->col);
-  MICFree(row->val);
+  MICFree(row->seen);
+  MICFree(row->sum);
 }
 
-MIC_INLINE void RowClear(Row *row)
+/* No branch depends on whether the column is new, as that cannot be predicted */
+MIC_INLINE void Add(Row *row, PetscInt column, PetscScalar value)
 {
-  row->base += row->count;
-  row->count = 0;
-}
-
-/* The position of a column, which is appended if it is new. No branch depends on that, as it cannot be predicted. */
-MIC_INLINE PetscInt Find(Row *row, PetscInt column)
-{
-  const uint64_t mask = ((uint64_t)1 << row->bits) - 1;
-
+  row->sum[column] += value;
   row->col[row->count] = column;
-  for (uint64_t key = (uint64_t)column * 0x9e3779b97f4a7c15u >> (64 - row->bits);; key = (key + 1) & mask) {
-    const PetscInt at = (PetscInt)PetscMin((size_t)(row->place[key] - row->base), (size_t)row->count);
-
-    if (__builtin_expect(row->col[at] != column, 0)) continue;
-    row->place[key] = row->base + at;
-    row->count += at == row->count;
-    return at;
-  }
+  row->count += row->seen[column] != row->mark;
+  row->seen[column] = row->mark;
 }
 
 MIC_INLINE void Emit(Row row, bool unsorted, PetscInt *restrict col, PetscScalar *restrict val)
 {
-  if (unsorted || row.count > SHORT_ROW) memcpy(col, row.col, (size_t)row.count * sizeof *col);
-  if (unsorted) memcpy(val, row.val, (size_t)row.count * sizeof *val);
-  else if (row.count > SHORT_ROW) {
-    qsort(col, (size_t)row.count, sizeof *col, MICCompareIndices);
-    for (PetscInt k = 0; k < row.count; k++) val[k] = row.val[Find(&row, col[k])];
-  } else
-    for (PetscInt k = 0; k < row.count; k++) {
-      PetscInt smaller = 0;
+  const bool ranked = !unsorted && row.count <= MIC_FEW_KEYS;
+  PetscInt   rank[MIC_FEW_KEYS + MIC_RANKED];
 
-      for (PetscInt other = 0; other < row.count; other++) smaller += row.col[other] < row.col[k];
-      col[smaller] = row.col[k];
-      val[smaller] = row.val[k];
-    }
-  memset(row.val, 0, (size_t)row.count * sizeof *row.val);
+  if (ranked) MICRank(row.count, row.col, rank);
+  else if (!unsorted) qsort(row.col, (size_t)row.count, sizeof *col, MICCompareIndices);
+  for (PetscInt k = 0; k < row.count; k++) {
+    const PetscInt column = row.col[k], to = ranked ? rank[k] : k;
+
+    col[to]         = column;
+    val[to]         = row.sum[column];
+    row.sum[column] = 0;
+  }
 }
 
 MIC_INLINE void AddRow(const MICAggregatedBlock *block, PetscInt i, Row *row)
@@ -85,7 +66,7 @@ MIC_INLINE void AddRow(const MICAggregatedBlock *block, PetscInt i, Row *row)
   const PetscScalar *val = block->csr.val;
 
   for (PetscInt k = block->csr.start[i], end = block->csr.start[i + 1]; k < end; k++)
-    if (aggregate[col[k]] >= 0) row->val[Find(row, aggregate[col[k]])] += val[k];
+    if (aggregate[col[k]] >= 0) Add(row, aggregate[col[k]], val[k]);
 }
 
 /* The columns of a node come in a run, and share their aggregate */
@@ -98,7 +79,7 @@ MIC_INLINE void AddModuli(const MICAggregatedBlock *block, PetscInt i, Row *row)
     PetscReal      sum       = 0;
 
     for (; k < end && block->aggregate[col[k]] == aggregate; k++) sum += PetscAbsScalar(block->csr.val[k]);
-    if (aggregate >= 0) row->val[Find(row, aggregate)] -= sum;
+    if (aggregate >= 0) Add(row, aggregate, -sum);
   }
 }
 
@@ -128,10 +109,12 @@ static bool SumEntries(void *context, PETSC_UNUSED int thread, PetscInt first, P
   const MICSparse *members = job->members;
   PetscInt         at      = job->bound[first];
   Row              created;
-  const bool       ok  = RowCreate(job->longest, 1, &created);
+  const bool       ok  = RowCreate(job, &created);
   Row              row = created; /* a copy whose address stays here, and which so stays in registers */
 
   for (PetscInt l = first; ok && l < end; l++) {
+    row.mark  = l + 1;
+    row.count = 0;
     for (PetscInt m = members->start[l]; m < members->start[l + 1]; m++) {
       Prefetch(job, m);
       AddMember(job, members->col[m], m > members->start[l] && members->col[m - 1] + 1 == members->col[m], &row);
@@ -139,7 +122,6 @@ static bool SumEntries(void *context, PETSC_UNUSED int thread, PetscInt first, P
     Emit(row, job->options.unsorted, job->sums.col + at, job->sums.val + at);
     job->sums.start[l + 1] = row.count;
     at += row.count;
-    RowClear(&row);
   }
   RowFree(&created);
   return ok;
@@ -160,14 +142,16 @@ static void CloseGaps(const Job *job, const MICSchedule *schedule)
   }
 }
 
-/* The positions that a row of A P has met */
+/* A row of A P, by the positions of the blocks in its aggregate's row */
 typedef struct {
-  bool     *is;
-  PetscInt *at, count;
-} Touched;
+  PetscInt    *position; /* of each aggregate */
+  PetscScalar *val;
+  bool        *met;
+  PetscInt    *at, count; /* the positions that it has met */
+} ModalRow;
 
-/* Adds row i of A P to the row, in runs of entries that share an aggregate */
-MIC_INLINE void AddModes(const MICAggregatedBlock *block, PetscInt i, int width, Row *row, Touched *touched)
+/* In runs of entries that share an aggregate */
+MIC_INLINE void AddModes(const MICAggregatedBlock *block, PetscInt i, int width, ModalRow *row)
 {
   const PetscInt *col = block->csr.col;
 
@@ -179,15 +163,15 @@ MIC_INLINE void AddModes(const MICAggregatedBlock *block, PetscInt i, int width,
     for (; k < end && block->aggregate[col[k]] == aggregate; k++)
       for (int c = 0; c < width; c++) sum[c] += block->csr.val[k] * block->modes[(size_t)col[k] * width + c];
     if (aggregate < 0) continue;
-    const PetscInt at = Find(row, aggregate);
+    const PetscInt at = row->position[aggregate];
     for (int c = 0; c < width; c++) row->val[at * width + c] += sum[c];
-    touched->at[touched->count] = at;
-    touched->count += !touched->is[at];
-    touched->is[at] = true;
+    row->at[row->count] = at;
+    row->count += !row->met[at];
+    row->met[at] = true;
   }
 }
 
-MIC_INLINE void SumBlocksOfAggregate(const Job *job, PetscInt l, int width, Row *row, Touched *touched)
+MIC_INLINE void SumBlocksOfAggregate(const Job *job, PetscInt l, int width, ModalRow row)
 {
   const PetscInt *aggregates = job->sums.col + job->sums.start[l], count = job->sums.start[l + 1] - job->sums.start[l];
   const PetscInt  length = count * width;
@@ -195,52 +179,52 @@ MIC_INLINE void SumBlocksOfAggregate(const Job *job, PetscInt l, int width, Row 
   PetscScalar    *val    = job->blocks.val + job->blocks.start[l * width];
 
   for (PetscInt k = 0; k < count; k++) {
-    Find(row, aggregates[k]);
+    row.position[aggregates[k]] = k;
     for (int r = 0; r < width; r++)
       for (int c = 0; c < width; c++) col[r * length + k * width + c] = aggregates[k] * width + c;
   }
   memset(val, 0, (size_t)length * width * sizeof *val);
   for (PetscInt m = job->members->start[l]; m < job->members->start[l + 1]; m++) {
-    const PetscInt     i    = job->members->col[m];
-    const PetscScalar *left = job->block->modes + (size_t)i * width;
+    const PetscInt i = job->members->col[m];
+    PetscScalar    left[MIC_MOST_MODES];
 
     Prefetch(job, m);
+    for (int r = 0; r < width; r++) left[r] = PetscConj(job->block->modes[(size_t)i * width + r]);
     for (const MICAggregatedBlock *block = job->block; block < job->block + 2 && block->csr.rows; block++)
-      AddModes(block, i, width, row, touched);
-    while (touched->count) {
-      const PetscInt k = touched->at[--touched->count];
+      AddModes(block, i, width, &row);
+    while (row.count) {
+      const PetscInt k = row.at[--row.count];
       PetscScalar    right[MIC_MOST_MODES];
 
-      touched->is[k] = false;
-      for (int c = 0; c < width; c++) right[c] = row->val[k * width + c];
-      for (int c = 0; c < width; c++) row->val[k * width + c] = 0;
-      for (int r = 0; r < width; r++) {
-        const PetscScalar weight = PetscConj(left[r]);
-
-        for (int c = 0; c < width; c++) val[r * length + k * width + c] += weight * right[c];
-      }
+      row.met[k] = false;
+      for (int c = 0; c < width; c++) right[c] = row.val[k * width + c];
+      for (int c = 0; c < width; c++) row.val[k * width + c] = 0;
+      for (int r = 0; r < width; r++)
+        for (int c = 0; c < width; c++) val[r * length + k * width + c] += left[r] * right[c];
     }
   }
-  RowClear(row);
 }
 
 static bool SumBlocks(void *context, PETSC_UNUSED int thread, PetscInt first, PetscInt end)
 {
-  const Job *job     = context;
-  const int  width   = job->options.width;
-  Touched    touched = {MICAllocateZeros((size_t)job->longest + 1, sizeof(bool)),
-                        MICAllocateZeros((size_t)job->longest + 1, sizeof(PetscInt)), 0};
-  Row        row;
-  const bool ok = RowCreate(job->longest, width, &row) && touched.is && touched.at;
+  const Job     *job   = context;
+  const int      width = job->options.width;
+  const size_t   most  = (size_t)job->longest + 1;
+  const ModalRow row   = {.position = MICAllocateZeros((size_t)job->options.aggregates + 1, sizeof *row.position),
+                          .val      = MICAllocateZeros(most * (size_t)width, sizeof *row.val),
+                          .met      = MICAllocateZeros(most, sizeof *row.met),
+                          .at       = MICAllocateZeros(most, sizeof *row.at)};
+  const bool     ok    = row.position && row.val && row.met && row.at;
 
   for (PetscInt l = first; ok && l < end; l++) { /* the rigid-body modes of a solid get loops of known length */
-    if (width == 6) SumBlocksOfAggregate(job, l, 6, &row, &touched);
-    else if (width == 3) SumBlocksOfAggregate(job, l, 3, &row, &touched);
-    else SumBlocksOfAggregate(job, l, width, &row, &touched);
+    if (width == 6) SumBlocksOfAggregate(job, l, 6, row);
+    else if (width == 3) SumBlocksOfAggregate(job, l, 3, row);
+    else SumBlocksOfAggregate(job, l, width, row);
   }
-  RowFree(&row);
-  MICFree(touched.is);
-  MICFree(touched.at);
+  MICFree(row.position);
+  MICFree(row.val);
+  MICFree(row.met);
+  MICFree(row.at);
   return ok;
 }
 

@@ -12,9 +12,10 @@ typedef struct {
 } MICAggregatedBlock;
 
 typedef struct {
-  int  threads, width;
-  bool moduli;   /* sum -|A| */
-  bool unsorted; /* the columns of the result may come in any order */
+  int      threads, width;
+  PetscInt aggregates; /* that the blocks' columns lie in, counted from 0 */
+  bool     moduli;     /* sum -|A| */
+  bool     unsorted;   /* the columns of the result may come in any order */
 } MICSumOptions;
 
 /* The first block is square. Row l of members lists the rows of an aggregate, and gives width rows of the result.

@@ -162,6 +162,72 @@ static PetscErrorCode Merge(const MICSparse *received, MICSparse *sums)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* The aggregates that a rank's columns lie in, counted from 0 in their global order */
+typedef struct {
+  PetscLayout layout;
+  PetscInt    others, below, *other; /* those of other ranks, of which so many come before its own */
+} Numbering;
+
+static PetscErrorCode NumberingCreate(const MICAggregates *aggregates, PetscInt ghosts, const PetscInt ofGhost[],
+                                      Numbering *n)
+{
+  PetscFunctionBegin;
+  *n = (Numbering){aggregates->layout, aggregates->members.rows - aggregates->layout->n, 0, NULL};
+  PetscCall(PetscMalloc1(n->others + ghosts + 1, &n->other));
+  PetscCall(PetscArraycpy(n->other, aggregates->ghost, n->others));
+  for (PetscInt g = 0; g < ghosts; g++)
+    if (ofGhost[g] >= 0 && !MICAggregatesOwns(aggregates, ofGhost[g])) n->other[n->others++] = ofGhost[g];
+  PetscCall(PetscSortRemoveDupsInt(&n->others, n->other));
+  n->below = MICLowerBound(n->other, 0, n->others, n->layout->rstart);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static void ToLocal(Numbering n, PetscInt count, const PetscInt global[], PetscInt local[])
+{
+  const PetscInt first = n.layout->rstart, end = n.layout->rend;
+
+  for (PetscInt k = 0; k < count; k++) {
+    const PetscInt a = global[k];
+
+    if (a >= first && a < end) local[k] = n.below + a - first;
+    else local[k] = a < 0 ? -1 : MICLowerBound(n.other, 0, n.others, a) + (a < first ? 0 : end - first);
+  }
+}
+
+static void ToGlobal(Numbering n, int width, const MICSparse *sums)
+{
+  const PetscInt own = n.layout->n, first = n.below * width, end = first + own * width;
+  const PetscInt shift = n.layout->rstart * width - first;
+
+  for (PetscInt *j = sums->col, *last = j + sums->start[sums->rows]; j < last; j++) {
+    if (*j >= first && *j < end) *j += shift;
+    else *j = n.other[*j / width - (*j < first ? 0 : own)] * width + *j % width;
+  }
+}
+
+/* With global columns. The ghosts' aggregates are overwritten. */
+static PetscErrorCode SumOwnRows(const MICAggregates *aggregates, MICAggregatedBlock block[2], PetscInt ofGhost[],
+                                 MICSumOptions options, MICSparse *sums)
+{
+  const bool shared = aggregates->layout->size > 1;
+  PetscInt  *ofRow  = shared ? MICAllocate((size_t)block[0].csr.rows, sizeof *ofRow) : NULL;
+  Numbering  numbering;
+
+  PetscFunctionBegin;
+  MICCheckMemory(ofRow || !shared);
+  PetscCall(NumberingCreate(aggregates, block[1].csr.cols, ofGhost, &numbering));
+  if (shared) ToLocal(numbering, block[0].csr.rows, aggregates->aggregate, ofRow);
+  ToLocal(numbering, block[1].csr.cols, ofGhost, ofGhost);
+  block[0].aggregate = shared ? ofRow : aggregates->aggregate;
+  block[1].aggregate = ofGhost;
+  options.aggregates = aggregates->layout->n + numbering.others;
+  MICCheckMemory(MICSumAggregates(block, &aggregates->members, options, sums));
+  if (shared) ToGlobal(numbering, options.width, sums);
+  MICFree(ofRow);
+  PetscCall(PetscFree(numbering.other));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode MICAggregatesSumRows(const MICAggregates *aggregates, const MICRows *A, const PetscScalar modes[],
                                     MICSumOptions options, PetscLayout layout, MICRows *coarse)
 {
@@ -180,9 +246,9 @@ PetscErrorCode MICAggregatesSumRows(const MICAggregates *aggregates, const MICRo
   if (modes) PetscCall(MICHaloFetch(halo, unit, modes, ghostModes));
   PetscCall(MICUnitDestroy(&unit));
   PetscCall(PetscSFDestroy(&halo));
-  const MICAggregatedBlock block[] = {{A->local, aggregates->aggregate, modes},
-                                      {A->remote, ghostAggregate, ghostModes}};
-  MICCheckMemory(MICSumAggregates(block, &aggregates->members, options, &sums));
+  MICAggregatedBlock block[] = {{.csr = A->local, .modes = modes}, {.csr = A->remote, .modes = ghostModes}};
+
+  PetscCall(SumOwnRows(aggregates, block, ghostAggregate, options, &sums));
   PetscCall(PetscFree2(ghostAggregate, ghostModes));
   if (layout->size > 1) {
     PetscCall(SendOthers(aggregates, options.width, layout, &sums, &received));

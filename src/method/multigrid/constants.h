@@ -40,14 +40,12 @@
 #define GENERAL_WEIGHT   1.45
 /* The centre of two visits, over that weight. At 1/2 the largest eigenvalue would get no correction. */
 #define CENTRE 0.6
-/* Trial cycles: the first damps the rough error, and the second shows what grows */
+/* Trial cycles: the first damps the rough error, and the second shows what grows, or what no grid sees */
 #define PROBES 2
 
 /* The finest smoother's base */
 
-/* Cycles in its trial. Each costs an iteration; after one, the errors that no grid sees hardly show. */
-#define TRIAL_CYCLES 2
-/* The trial ends once so little of the error is left, which most matrices reach in one cycle */
+/* A Hermitian matrix's trial ends once so little of the error is left, which most matrices reach in one cycle */
 #define LITTLE_LEFT 0.16
 /* The last cycle's contraction, from which a solve takes some 40 iterations, and a factor is worth trying */
 #define SLOW_CYCLE 0.5

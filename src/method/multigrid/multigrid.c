@@ -20,7 +20,7 @@ static PetscErrorCode SetFinestBase(MICHierarchy *H, const MICSystem *system, co
 
 /* Where the diagonal leaves errors that the aggregates cannot see, a factor removes them, unless it has needed a shift.
    A Hermitian cycle on it is definite, and its overshoot does CG no harm. Any other must show that it is better. */
-static PetscErrorCode TryBases(Multigrid *mg, const MICSystem *system, const MICTask *task)
+static PetscErrorCode TryBases(Multigrid *mg, const MICSystem *system, const MICTask *task, MICContraction *kept)
 {
   MICHierarchy  *H = &mg->hierarchy;
   MICContraction plain, factored = {0};
@@ -28,24 +28,27 @@ static PetscErrorCode TryBases(Multigrid *mg, const MICSystem *system, const MIC
   PetscFunctionBegin;
   mg->tried = PETSC_TRUE;
   if (H->base != task->base) PetscCall(SetFinestBase(H, system, task->base, task));
-  PetscCall(MICCycleProbe(H, TRIAL_CYCLES, LITTLE_LEFT, &plain));
+  PetscCall(MICCycleProbe(H, PROBES, H->hermitian ? LITTLE_LEFT : 0, &plain));
+  *kept = plain;
   if (plain.left < LITTLE_LEFT || plain.error < SLOW_CYCLE) PetscFunctionReturn(PETSC_SUCCESS);
   mg->slow = plain.error;
   PetscCall(SetFinestBase(H, system, &MICFactorBase, task));
   if (MICFailed(task->failure)) PetscFunctionReturn(PETSC_SUCCESS);
-  if (!H->hermitian) PetscCall(MICCycleProbe(H, TRIAL_CYCLES, 0, &factored));
+  if (!H->hermitian) PetscCall(MICCycleProbe(H, PROBES, 0, &factored));
   if (H->grid->smoother.base.shift > 0 || factored.residual >= 1 || factored.error >= plain.error)
     PetscCall(SetFinestBase(H, system, task->base, task));
+  else *kept = factored;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* Why auto should give up grids that it has built, or NULL. A Hermitian cycle contracts by construction. */
-static PetscErrorCode Doubt(MICHierarchy *H, const char **why)
+static PetscErrorCode Doubt(MICHierarchy *H, const MICContraction *trial, const char **why)
 {
   MICContraction last = {0};
 
   PetscFunctionBegin;
-  if (!H->hermitian && H->grids > 1) PetscCall(MICCycleProbe(H, PROBES, 0, &last));
+  if (!H->hermitian && trial) last = *trial;
+  else if (!H->hermitian && H->grids > 1) PetscCall(MICCycleProbe(H, PROBES, 0, &last));
   if (H->indefinite) *why = "a coarse diagonal vanished or changed its sign";
   else if (H->grids == 1 && !H->grid->inverse) *why = "the matrix does not coarsen";
   else *why = last.residual < 1 ? NULL : "the cycle does not contract";
@@ -78,11 +81,14 @@ static PetscErrorCode SetUp(void *state, const MICTask *task, MICOutcome *outcom
     mg->tried = PETSC_FALSE;
     mg->slow  = 0;
   }
-  if (onTrial && !mg->tried && H->grids > 1 && !MICFailed(task->failure)) PetscCall(TryBases(mg, system, task));
+  const bool     tries = onTrial && !mg->tried && H->grids > 1 && !MICFailed(task->failure);
+  MICContraction trial;
+
+  if (tries) PetscCall(TryBases(mg, system, task, &trial));
   PetscCall(MICSystemDestroy(&ordered));
   if (outcome->reordered && !H->keptAggregates) MICReleaseFreePages();
   if (MICFailed(task->failure)) PetscFunctionReturn(PETSC_SUCCESS);
-  if (!MICNamesType(task->given)) PetscCall(Doubt(H, &outcome->declined));
+  if (!MICNamesType(task->given)) PetscCall(Doubt(H, tries ? &trial : NULL, &outcome->declined));
   outcome->lasting = PETSC_TRUE;
   outcome->slowest = H->slowest;
   outcome->columns = MICSmootherColumns(&H->grid->smoother);
