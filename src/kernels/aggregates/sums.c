@@ -2,6 +2,7 @@
 #include "kernels/aggregates/sums.h"
 #include "kernels/base/rank.h"
 #include "kernels/base/schedule.h"
+#include "kernels/simd/isa.h"
 
 #define AHEAD 16 /* rows that are prefetched */
 
@@ -36,12 +37,17 @@ static void RowFree(Row *row)
 }
 
 /* No branch depends on whether the column is new, as that cannot be predicted */
-MIC_INLINE void Add(Row *row, PetscInt column, PetscScalar value)
+MIC_INLINE void Note(Row *row, PetscInt column)
 {
-  row->sum[column] += value;
   row->col[row->count] = column;
   row->count += row->seen[column] != row->mark;
   row->seen[column] = row->mark;
+}
+
+MIC_INLINE void Add(Row *row, PetscInt column, PetscScalar value)
+{
+  row->sum[column] += value;
+  Note(row, column);
 }
 
 MIC_INLINE void Emit(Row row, bool unsorted, PetscInt *restrict col, PetscScalar *restrict val)
@@ -69,6 +75,14 @@ MIC_INLINE void AddRow(const MICAggregatedBlock *block, PetscInt i, Row *row)
     if (aggregate[col[k]] >= 0) Add(row, aggregate[col[k]], val[k]);
 }
 
+MIC_INLINE void NoteRow(const MICAggregatedBlock *block, PetscInt i, Row *row)
+{
+  const PetscInt *col = block->csr.col, *aggregate = block->aggregate;
+
+  for (PetscInt k = block->csr.start[i], end = block->csr.start[i + 1]; k < end; k++)
+    if (aggregate[col[k]] >= 0) Note(row, aggregate[col[k]]);
+}
+
 /* The columns of a node come in a run, and share their aggregate */
 MIC_INLINE void AddModuli(const MICAggregatedBlock *block, PetscInt i, Row *row)
 {
@@ -88,7 +102,8 @@ MIC_INLINE void AddMember(const Job *job, PetscInt i, bool follows, Row *row)
 {
   for (const MICAggregatedBlock *block = job->block; block < job->block + 2 && block->csr.rows; block++) {
     if (job->options.moduli) AddModuli(block, i, row);
-    else if (!job->block->modes || !follows || !MICSparseRowsAlike(&block->csr, i - 1)) AddRow(block, i, row);
+    else if (!job->block->modes) AddRow(block, i, row);
+    else if (!follows || !MICSparseRowsAlike(&block->csr, i - 1)) NoteRow(block, i, row);
   }
 }
 
@@ -142,89 +157,25 @@ static void CloseGaps(const Job *job, const MICSchedule *schedule)
   }
 }
 
-/* A row of A P, by the positions of the blocks in its aggregate's row */
-typedef struct {
-  PetscInt    *position; /* of each aggregate */
-  PetscScalar *val;
-  bool        *met;
-  PetscInt    *at, count; /* the positions that it has met */
-} ModalRow;
-
-/* In runs of entries that share an aggregate */
-MIC_INLINE void AddModes(const MICAggregatedBlock *block, PetscInt i, int width, ModalRow *row)
-{
-  const PetscInt *col = block->csr.col;
-
-  for (PetscInt k = block->csr.start[i], end = block->csr.start[i + 1]; k < end;) {
-    const PetscInt aggregate = block->aggregate[col[k]];
-    PetscScalar    sum[MIC_MOST_MODES];
-
-    for (int c = 0; c < width; c++) sum[c] = 0;
-    for (; k < end && block->aggregate[col[k]] == aggregate; k++)
-      for (int c = 0; c < width; c++) sum[c] += block->csr.val[k] * block->modes[(size_t)col[k] * width + c];
-    if (aggregate < 0) continue;
-    const PetscInt at = row->position[aggregate];
-    for (int c = 0; c < width; c++) row->val[at * width + c] += sum[c];
-    row->at[row->count] = at;
-    row->count += !row->met[at];
-    row->met[at] = true;
-  }
-}
-
-MIC_INLINE void SumBlocksOfAggregate(const Job *job, PetscInt l, int width, ModalRow row)
-{
-  const PetscInt *aggregates = job->sums.col + job->sums.start[l], count = job->sums.start[l + 1] - job->sums.start[l];
-  const PetscInt  length = count * width;
-  PetscInt       *col    = job->blocks.col + job->blocks.start[l * width];
-  PetscScalar    *val    = job->blocks.val + job->blocks.start[l * width];
-
-  for (PetscInt k = 0; k < count; k++) {
-    row.position[aggregates[k]] = k;
-    for (int r = 0; r < width; r++)
-      for (int c = 0; c < width; c++) col[r * length + k * width + c] = aggregates[k] * width + c;
-  }
-  memset(val, 0, (size_t)length * width * sizeof *val);
-  for (PetscInt m = job->members->start[l]; m < job->members->start[l + 1]; m++) {
-    const PetscInt i = job->members->col[m];
-    PetscScalar    left[MIC_MOST_MODES];
-
-    Prefetch(job, m);
-    for (int r = 0; r < width; r++) left[r] = PetscConj(job->block->modes[(size_t)i * width + r]);
-    for (const MICAggregatedBlock *block = job->block; block < job->block + 2 && block->csr.rows; block++)
-      AddModes(block, i, width, &row);
-    while (row.count) {
-      const PetscInt k = row.at[--row.count];
-      PetscScalar    right[MIC_MOST_MODES];
-
-      row.met[k] = false;
-      for (int c = 0; c < width; c++) right[c] = row.val[k * width + c];
-      for (int c = 0; c < width; c++) row.val[k * width + c] = 0;
-      for (int r = 0; r < width; r++)
-        for (int c = 0; c < width; c++) val[r * length + k * width + c] += left[r] * right[c];
-    }
-  }
-}
-
 static bool SumBlocks(void *context, PETSC_UNUSED int thread, PetscInt first, PetscInt end)
 {
-  const Job     *job   = context;
-  const int      width = job->options.width;
-  const size_t   most  = (size_t)job->longest + 1;
-  const ModalRow row   = {.position = MICAllocateZeros((size_t)job->options.aggregates + 1, sizeof *row.position),
-                          .val      = MICAllocateZeros(most * (size_t)width, sizeof *row.val),
-                          .met      = MICAllocateZeros(most, sizeof *row.met),
-                          .at       = MICAllocateZeros(most, sizeof *row.at)};
-  const bool     ok    = row.position && row.val && row.met && row.at;
+  const Job *job  = context;
+  PetscInt   most = 0;
 
-  for (PetscInt l = first; ok && l < end; l++) { /* the rigid-body modes of a solid get loops of known length */
-    if (width == 6) SumBlocksOfAggregate(job, l, 6, row);
-    else if (width == 3) SumBlocksOfAggregate(job, l, 3, row);
-    else SumBlocksOfAggregate(job, l, width, row);
-  }
-  MICFree(row.position);
-  MICFree(row.val);
-  MICFree(row.met);
-  MICFree(row.at);
+  for (PetscInt l = first; l < end; l++) most = PetscMax(most, job->sums.start[l + 1] - job->sums.start[l]);
+  const MICBlockSums sums = {.block    = job->block,
+                             .members  = job->members,
+                             .width    = job->options.width,
+                             .pattern  = job->sums,
+                             .result   = job->blocks,
+                             .position = MICAllocateZeros((size_t)job->options.aggregates + 1, sizeof *sums.position),
+                             .work =
+                                 MICAllocate((size_t)most * (size_t)job->options.width * MIC_LANES, sizeof *sums.work)};
+  const bool         ok   = sums.position && sums.work;
+
+  if (ok) MICKernelsGet(job->options.isa)->sumBlocks(&sums, first, end);
+  MICFree(sums.position);
+  MICFree(sums.work);
   return ok;
 }
 

@@ -2,20 +2,15 @@
    as our general product with such a P. */
 #pragma once
 
-#include "kernels/aggregates/weights.h"
-
-/* Some columns of A, with their rows of P */
-typedef struct {
-  MICSparse          csr;       /* may have no rows */
-  const PetscInt    *aggregate; /* of each column, or -1 */
-  const PetscScalar *modes;     /* width entries for each column; NULL stands for a single 1 */
-} MICAggregatedBlock;
+#include "kernels/aggregates/blocksums.h"
+#include "kernels/base/settings.h"
 
 typedef struct {
-  int      threads, width;
-  PetscInt aggregates; /* that the blocks' columns lie in, counted from 0 */
-  bool     moduli;     /* sum -|A| */
-  bool     unsorted;   /* the columns of the result may come in any order */
+  int          threads, width;
+  MatMICCSRISA isa;        /* for modes */
+  PetscInt     aggregates; /* that the blocks' columns lie in, counted from 0 */
+  bool         moduli;     /* sum -|A| */
+  bool         unsorted;   /* the columns of the result may come in any order */
 } MICSumOptions;
 
 /* The first block is square. Row l of members lists the rows of an aggregate, and gives width rows of the result.

@@ -6,10 +6,13 @@
 #define MIC_MOST_MODES 12
 
 typedef struct {
-  MICSparse members; /* the rows of each aggregate */
-  PetscInt *column;  /* the first of each row; a row in no aggregate has zeros in any */
+  PetscInt *column; /* the first of each row; a row in no aggregate has zeros in any */
   int       width;
   bool      narrow;
   ptrdiff_t stride;
   void     *value; /* entry c of row i is at c stride + i */
 } MICWeights;
+
+typedef struct {
+  PetscInt first, end;
+} MICRange;

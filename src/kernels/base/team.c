@@ -4,9 +4,12 @@
 #include "kernels/base/team.h"
 
 /* A thread that has lost its core to another program holds its team up for a time slice, on every pass, while the rest
-   spin. So after such a wait the teams stand down for a while, and leave their cores to those programs. */
+   spin. So after a run of such waits the teams stand down for a while, and leave their cores to those programs. A
+   single one may be no more than a page fault. */
 #define LONG_WAIT       1e-3 /* seconds */
 #define LATE            4    /* times the first thread's own work */
+#define STRIKES         3    /* long waits */
+#define FORGOTTEN       0.02 /* seconds without a respite, that take one off */
 #define RESPITE         20   /* times the wait: at most that share of the time goes to finding the cores still taken */
 #define LONGEST_RESPITE 0.25 /* seconds */
 
@@ -14,7 +17,7 @@
 
 double MICCyclesPerThread = 50000; /* with room for a busy machine */
 
-static double aloneUntil;
+static double aloneUntil, lastWait, strikes;
 
 static long teams;
 
@@ -25,12 +28,21 @@ int MICTeamSize(int threads)
 
 void MICTeamsResume(void)
 {
-  aloneUntil = 0;
+  aloneUntil = strikes = 0;
 }
 
 long MICTeamsSoFar(void)
 {
   return teams;
+}
+
+static void NoteLongWait(double now, double wait)
+{
+  const double since = now - wait - PetscMax(lastWait, aloneUntil);
+
+  strikes  = PetscMin(STRIKES, PetscMax(0, strikes - floor(PetscMax(0, since) / FORGOTTEN)) + 1);
+  lastWait = now;
+  if (strikes == STRIKES) aloneUntil = now + PetscMin(RESPITE * wait, LONGEST_RESPITE);
 }
 
 bool MICTeamRun(int threads, MICTeamJob *job, void *context)
@@ -65,7 +77,7 @@ bool MICTeamRun(int threads, MICTeamJob *job, void *context)
     }
   }
   const double now = omp_get_wtime(), wait = now - begin - work;
-  if (balanced && wait > LONG_WAIT && wait > LATE * work) aloneUntil = now + PetscMin(RESPITE * wait, LONGEST_RESPITE);
+  if (balanced && wait > LONG_WAIT && wait > LATE * work) NoteLongWait(now, wait);
   return !failed;
 }
 

@@ -4,7 +4,8 @@
 #include "kernels/base/update.h"
 #include "kernels/factors/sweep.h"
 #include "kernels/formats/packed.h"
-#include "kernels/aggregates/weights.h"
+#include "kernels/aggregates/links.h"
+#include "kernels/aggregates/blocksums.h"
 #include "kernels/spgemm/chain.h"
 
 /* The vector kernels are written for real double precision on x86-64 */
@@ -44,9 +45,11 @@ typedef void MICStepKernel(const MICStep *, PetscInt first, PetscInt end, PetscS
 /* On n rows, a multiple of MIC_LANES: c[i ld + k] += q_k^H w_i; and w_i = keep w_i + sum_k c[i ld + k] q_k */
 typedef void MICBlockDotKernel(int n, MICBlock q, MICBlock w, PetscScalar c[], int ld);
 typedef void MICBlockUpdater(int n, MICBlock q, const PetscScalar c[], int ld, PetscScalar keep, MICBlock w);
-/* y = alpha P^T x for some aggregates, or y += alpha P x for some rows */
-typedef void MICTransferKernel(const MICWeights *, PetscInt first, PetscInt end, PetscScalar alpha,
-                               const PetscScalar x[], PetscScalar y[]);
+/* y += P^T x in some columns, from the rows that have them; and y += alpha P x in some rows */
+typedef void MICRestrictionKernel(const MICWeights *, MICRange rows, MICRange cols, const PetscScalar x[],
+                                  PetscScalar y[]);
+typedef void MICProlongationKernel(const MICWeights *, PetscInt first, PetscInt end, PetscScalar alpha,
+                                   const PetscScalar x[], PetscScalar y[]);
 
 /*
   Takes S, of order n and with a unit diagonal unless it is Hermitian, by rows, and overwrites it. Sets g[k *
@@ -62,19 +65,22 @@ static inline int MICDenseStride(int n)
 }
 
 typedef struct MICKernels {
-  MICTileKernel     *multiply;
-  MICScatterKernel  *scatter;
-  MICLoadTimer      *timeLoads;
-  MICPanelFiller    *fillPanel;
-  MICPanelKernel    *multiplyPanel;
-  MICVectorUpdater  *updateVector;
-  MICRowUpdater     *updateRows;
-  MICDotKernel      *dot;
-  MICDenseSolver    *solveDense;
-  MICTransferKernel *restriction, *prolongation;
-  MICSweepKernel    *substitute;
-  MICStepKernel     *step;
-  MICBlockDotKernel *blockDots;
-  MICBlockUpdater   *updateBlock;
-  MICChainKernel    *chain;
+  MICTileKernel         *multiply;
+  MICScatterKernel      *scatter;
+  MICLoadTimer          *timeLoads;
+  MICPanelFiller        *fillPanel;
+  MICPanelKernel        *multiplyPanel;
+  MICVectorUpdater      *updateVector;
+  MICRowUpdater         *updateRows;
+  MICDotKernel          *dot;
+  MICDenseSolver        *solveDense;
+  MICRestrictionKernel  *restriction;
+  MICProlongationKernel *prolongation;
+  MICLinkKernel         *findLinks;
+  MICBlockSumKernel     *sumBlocks;
+  MICSweepKernel        *substitute;
+  MICStepKernel         *step;
+  MICBlockDotKernel     *blockDots;
+  MICBlockUpdater       *updateBlock;
+  MICChainKernel        *chain;
 } MICKernels;

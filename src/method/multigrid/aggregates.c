@@ -27,7 +27,8 @@ PetscErrorCode MICAggregatesCreate(PetscLayout rows, PetscInt aggregate[], Petsc
   PetscInt       ghosts = 0;
 
   PetscFunctionBegin;
-  *aggregates = (MICAggregates){.aggregate = aggregate, .ghost = MICAllocateZeros((size_t)n + 1, sizeof(PetscInt))};
+  *aggregates =
+      (MICAggregates){.aggregate = aggregate, .ghost = MICAllocate(rows->size > 1 ? (size_t)n : 0, sizeof(PetscInt))};
   MICCheckMemory(aggregates->ghost);
   PetscCall(CreateLayout(rows, share, &aggregates->layout));
   for (PetscInt i = 0; i < n && rows->size > 1; i++)
@@ -77,14 +78,12 @@ PetscErrorCode MICAggregatesSumValues(const MICAggregates *aggregates, const Pet
   const MICSparse *members = &aggregates->members;
 
   PetscFunctionBegin;
-  *result = MICAllocate((size_t)members->rows, sizeof **result);
-  MICCheckMemory(*result);
-  for (PetscInt s = 0; s < members->rows; s++) {
-    PetscScalar sum = 0;
+  PetscScalar *sum = *result = MICAllocate((size_t)members->rows, sizeof *sum);
 
-    for (PetscInt m = members->start[s]; m < members->start[s + 1]; m++) sum += value[members->col[m]];
-    (*result)[s] = sum;
-  }
+  MICCheckMemory(sum);
+  PetscCall(PetscArrayzero(sum, members->rows));
+  for (PetscInt i = 0; i < members->cols; i++)
+    if (aggregates->aggregate[i] >= 0) sum[MICAggregatesSlot(aggregates, aggregates->aggregate[i])] += value[i];
   PetscCall(MICAggregatesReduce(aggregates, 1, *result));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -98,10 +97,12 @@ PetscErrorCode MICAggregatesLeastIndex(const MICAggregates *aggregates, PetscLay
   PetscFunctionBegin;
   MICCheckMemory(least);
   *result = least;
-  for (PetscInt s = 0; s < members->rows; s++) {
-    least[s] = PETSC_MAX_INT;
-    for (PetscInt m = members->start[s]; m < members->start[s + 1]; m++)
-      least[s] = PetscMin(least[s], MICGlobalIndex(rows, index, members->col[m]));
+  for (PetscInt s = 0; s < members->rows; s++) least[s] = PETSC_MAX_INT;
+  for (PetscInt i = 0; i < members->cols; i++) {
+    if (aggregates->aggregate[i] < 0) continue;
+    const PetscInt s = MICAggregatesSlot(aggregates, aggregates->aggregate[i]);
+
+    least[s] = PetscMin(least[s], MICGlobalIndex(rows, index, i));
   }
   PetscCall(MICHaloReduce(aggregates->halo, MPIU_INT, MPI_MIN, least + aggregates->layout->n, least));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -70,8 +70,6 @@
 #define IDLE_PASS 0.9
 /* Of proposals in a pass; each costs two exchanges, and pairs ever fewer */
 #define ROUNDS 6
-/* Of the strengths. Without it, a smooth coefficient pairs one link in a round. */
-#define JITTER 0.1
 /* A link this strong is good enough, whatever else the vertex has; a weaker one must have this share of its best */
 #define GOOD_LINK  0.1
 #define FAIR_SHARE 0.5

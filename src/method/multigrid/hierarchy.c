@@ -3,6 +3,7 @@
   In the thesis's terms, short walks are summed on the grid itself, and long ones on a smaller chain of aggregates.
 */
 #include "method/multigrid/hierarchy.h"
+#include "dist/parts.h"
 #include "kernels/base/hash.h"
 #include "method/multigrid/coarsest.h"
 #include "method/multigrid/constants.h"
@@ -143,6 +144,22 @@ static PetscErrorCode AddGrid(MICHierarchy *H, MICStage *stage, const MICOptions
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+typedef struct {
+  const MICStage *finest;
+  PetscScalar    *scale; /* a copy, which outlives the system */
+} Start;
+
+static void StartPart(const void *context, PETSC_UNUSED int part, PetscInt first, PetscInt end)
+{
+  const Start    *start  = context;
+  const MICSystem system = start->finest->system;
+
+  for (PetscInt i = first; i < end; i++) {
+    start->scale[i]        = system.scale[i];
+    start->finest->mass[i] = 1 / PetscAbsScalar(MICInverseDiagonal(&system, i));
+  }
+}
+
 PetscErrorCode MICHierarchySet(MICHierarchy *H, const MICSystem *system, MICModes *modes, const MICBaseOps *base,
                                const MICOptions *options, MICFailure *failure)
 {
@@ -167,11 +184,11 @@ PetscErrorCode MICHierarchySet(MICHierarchy *H, const MICSystem *system, MICMode
   H->indefinite     = PETSC_FALSE;
   H->keptAggregates = same;
   H->grid->room     = n;
-  MICFree(H->scale);
-  H->in = H->scale = MICDuplicate(system->scale, (size_t)n, sizeof *H->scale);
-  H->out           = H->hermitian ? H->scale : NULL;
+  if (!H->scale) H->scale = MICAllocate((size_t)n, sizeof *H->scale);
+  H->in  = H->scale;
+  H->out = H->hermitian ? H->scale : NULL;
   MICCheckMemory(H->scale && finest.mass);
-  for (PetscInt i = 0; i < n; i++) finest.mass[i] = 1 / PetscAbsScalar(MICInverseDiagonal(system, i));
+  MICRunParts(&system->settings, n, 10, StartPart, &(Start){&finest, H->scale});
   PetscCall(AddGrid(H, &finest, options, &next, failure));
   MICFree(finest.mass);
   while (next.mass) {

@@ -10,26 +10,21 @@
 #include "dist/exchange.h"
 #include "kernels/base/hash.h"
 #include "kernels/base/team.h"
+#include "kernels/simd/isa.h"
 #include "method/multigrid/constants.h"
 
 #define CHUNK 2048 /* vertices that share a list of those still free */
-#define AHEAD 16   /* rows that are prefetched */
 #define NONE  (-1)
-
-/* 1 / m to six digits, with a hash of the vertex in the rest: one load brings both */
-typedef union {
-  double   value;
-  uint64_t bits;
-} Weight;
 
 /* Arrays over the local vertices go on over the ghosts where they are marked so */
 typedef struct {
   const MICRows  *graph;
   const PetscInt *index;
   PetscSF         halo;
+  MICLinkKernel  *findLinks;
   bool            crossed;
   PetscInt        n, first;
-  Weight         *weight;    /* and ghosts: zero once it takes no more proposals */
+  MICVertex      *weight;    /* and ghosts: zero once it takes no more proposals */
   PetscInt       *target;    /* and ghosts: the global index of the choice, or NONE */
   PetscInt       *choice;    /* as an index into those arrays */
   PetscInt       *favourite; /* the first choice, if that is good */
@@ -43,37 +38,12 @@ static inline PetscInt Global(const Pairing *p, PetscInt j)
   return j < p->n ? p->first + j : p->graph->ghost[j - p->n];
 }
 
-static inline Weight Weigh(PetscReal mass, PetscInt index)
+static inline MICVertex Weigh(PetscReal mass, PetscInt index)
 {
-  Weight weight = {.value = 1 / (double)mass};
+  MICVertex weight = {.value = 1 / (double)mass};
 
   weight.bits = ((weight.bits + (1u << 31)) >> 32 << 32) + (uint32_t)MICMix((uint64_t)index + 1);
   return weight;
-}
-
-/* The same from both ends, or zero if j is taken */
-static inline double Strength(PetscScalar entry, Weight i, Weight j)
-{
-  const int64_t one = (int64_t)(0x1p32 / JITTER), jitter = (one + (int32_t)(i.bits + j.bits)) & -(int64_t)(j.bits != 0);
-
-  return (double)PetscRealPart(entry) * (i.value + j.value) * ((double)jitter * (-1 / (double)one));
-}
-
-/* The column of a row's strongest link, if that beats best. No branch here could be predicted. */
-static inline PetscInt Scan(const MICSparse *A, PetscInt i, Weight own, const Weight weight[], double *best)
-{
-  PetscInt choice = NONE;
-  double   most   = *best;
-
-  for (PetscInt k = A->start[i], end = A->start[i + 1]; k < end; k++) {
-    const double strength = Strength(A->val[k], own, weight[A->col[k]]);
-
-    const PetscInt column = A->col[k];
-    choice                = __builtin_expect_with_probability(strength > most, 1, 0.5) ? column : choice;
-    most                  = strength > most ? strength : most;
-  }
-  *best = most;
-  return choice;
 }
 
 /* The strength of the strongest link of the other sign. Between the lines of a stretched cell such a link cancels the
@@ -88,45 +58,41 @@ static double Opposition(const Pairing *p, PetscInt i)
     for (PetscInt k = A->start[i]; k < A->start[i + 1]; k++) {
       const PetscInt j = remote * p->n + A->col[k];
 
-      if (j != i) most = PetscMax(most, -Strength(A->val[k], p->weight[i], p->weight[j]));
+      if (j != i) most = PetscMax(most, -MICStrength(A->val[k], p->weight[i], p->weight[j]));
     }
   }
   return most;
 }
 
-/* The diagonal is never the strongest */
-static inline void Propose(const Pairing *p, PetscInt i, bool first)
+static inline void Propose(const Pairing *p, MICLink link, bool first)
 {
-  const MICSparse *remote = &p->graph->remote;
-  double           best   = first ? 0 : p->least[i];
-  const PetscInt   own    = Scan(&p->graph->local, i, p->weight[i], p->weight, &best);
-  const PetscInt   other  = remote->rows ? Scan(remote, i, p->weight[i], p->weight + p->n, &best) : NONE;
-  const PetscInt   choice = other == NONE ? own : p->n + other;
+  const PetscInt i = link.vertex;
 
-  p->choice[i] = choice;
-  p->target[i] = choice == NONE ? NONE : Global(p, choice);
+  p->choice[i] = link.to;
+  p->target[i] = link.to == NONE ? NONE : Global(p, link.to);
   if (!first) return;
   const double good = p->crossed ? PetscMax(GOOD_LINK, Opposition(p, i)) : GOOD_LINK;
 
-  p->least[i]     = (float)PetscMin(good - STRENGTH_TIE, (FAIR_SHARE - STRENGTH_TIE) * best);
-  p->favourite[i] = best > GOOD_LINK - STRENGTH_TIE ? choice : NONE;
+  p->least[i]     = (float)PetscMin(good - STRENGTH_TIE, (FAIR_SHARE - STRENGTH_TIE) * link.strength);
+  p->favourite[i] = link.strength > GOOD_LINK - STRENGTH_TIE ? link.to : NONE;
 }
 
-/* A proposal stands for as long as its target is free */
+/* A proposal stands for as long as its target is free. The diagonal is never the strongest. */
 static void ProposeInChunk(const Pairing *p, PetscInt chunk, bool first)
 {
-  const uint16_t *open              = p->open + chunk * CHUNK;
-  uint16_t        turnedDown[CHUNK] = {0};
-  int             count             = 0;
+  const uint16_t *open  = p->open + chunk * CHUNK;
+  int             count = 0;
+  MICLink         link[CHUNK];
 
   for (int k = 0; k < p->count[chunk]; k++) {
-    turnedDown[count] = open[k];
-    count += first || !p->weight[p->choice[chunk * CHUNK + open[k]]].bits;
+    const PetscInt i = chunk * CHUNK + open[k];
+
+    link[count] = (MICLink){i, NONE, first ? 0 : p->least[i]};
+    count += first || !p->weight[p->choice[i]].bits;
   }
-  for (int k = 0; k < count; k++) {
-    MICSparsePrefetchRow(&p->graph->local, chunk * CHUNK + turnedDown[PetscMin(k + AHEAD, count - 1)]);
-    Propose(p, chunk * CHUNK + turnedDown[k], first);
-  }
+  p->findLinks(&p->graph->local, 0, p->weight, count, link);
+  if (p->graph->remote.rows) p->findLinks(&p->graph->remote, p->n, p->weight, count, link);
+  for (int k = 0; k < count; k++) Propose(p, link[k], first);
 }
 
 static inline bool IsPaired(const Pairing *p, PetscInt i)
@@ -141,9 +107,9 @@ static void SettleChunk(const Pairing *p, PetscInt chunk)
   int       count = 0;
 
   for (int k = 0; k < p->count[chunk]; k++) {
-    const PetscInt i        = chunk * CHUNK + open[k];
-    const bool     done     = p->choice[i] == NONE || IsPaired(p, i);
-    const Weight   weight[] = {p->weight[i], {0}};
+    const PetscInt  i        = chunk * CHUNK + open[k];
+    const bool      done     = p->choice[i] == NONE || IsPaired(p, i);
+    const MICVertex weight[] = {p->weight[i], {0}};
 
     p->weight[i] = weight[done];
     open[count]  = open[k];
@@ -157,7 +123,7 @@ static void StartChunk(const Pairing *p, PetscInt chunk, const PetscScalar mass[
   p->count[chunk] = 0;
   for (PetscInt i = chunk * CHUNK; i < PetscMin(p->n, (chunk + 1) * CHUNK); i++) {
     p->weight[i] = PetscRealPart(mass[i]) == 0
-                       ? (Weight){0}
+                       ? (MICVertex){0}
                        : Weigh(PetscRealPart(mass[i]), MICGlobalIndex(p->graph->rowLayout, p->index, i));
     p->target[i] = p->choice[i] = p->favourite[i] = NONE;
     if (p->weight[i].bits) p->open[chunk * CHUNK + p->count[chunk]++] = (uint16_t)(i % CHUNK);
@@ -247,12 +213,13 @@ static PetscErrorCode Number(const Pairing *p, PetscInt leaders, PetscInt aggreg
 }
 
 PetscErrorCode MICMatchPairs(const MICRows *graph, const PetscScalar mass[], const PetscInt index[], bool crossed,
-                             int threads, MICAggregates *aggregates)
+                             const MICSettings *settings, MICAggregates *aggregates)
 {
   const size_t n = (size_t)graph->local.rows, all = n + (size_t)graph->remote.cols;
   PetscInt    *aggregate = MICAllocate(all, sizeof *aggregate), leaders = 0;
   Pairing      p        = {.graph     = graph,
                            .index     = index,
+                           .findLinks = MICKernelsGet(settings->isa)->findLinks,
                            .crossed   = crossed,
                            .n         = graph->local.rows,
                            .first     = graph->rowLayout->rstart,
@@ -268,7 +235,7 @@ PetscErrorCode MICMatchPairs(const MICRows *graph, const PetscScalar mass[], con
   PetscFunctionBegin;
   for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(arrays); k++) MICCheckMemory(aggregate && arrays[k]);
   PetscCall(MICHaloCreate(graph->colLayout, graph->remote.cols, graph->ghost, &p.halo));
-  PetscCall(RunRounds(&p, mass, MICThreadsFor(threads, (double)graph->local.start[n])));
+  PetscCall(RunRounds(&p, mass, MICThreadsFor(settings->threads, (double)graph->local.start[n])));
   PetscCall(FindLeaders(&p, mass, aggregate, &leaders));
   PetscCall(Number(&p, leaders, aggregate));
   PetscCall(PetscSFDestroy(&p.halo));

@@ -90,7 +90,8 @@ static PetscBool Suits(const MICModes *modes)
 static PetscErrorCode Coarsen(const MICAggregates *aggregates, MICStage *fine, PetscLayout layout, MICRows *matrix,
                               MICStage *coarse)
 {
-  const MICSumOptions options = {.threads = fine->system.settings.threads, .width = fine->modes.count};
+  const MICSumOptions options = {
+      .threads = fine->system.settings.threads, .width = fine->modes.count, .isa = fine->system.settings.isa};
 
   PetscFunctionBegin;
   MICRowsDestroy(matrix); /* plain sums are of no use here */

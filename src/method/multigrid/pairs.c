@@ -117,7 +117,7 @@ static PetscErrorCode Aggregate(const MICSystem *system, const MICModes *modes, 
     const MICRows  *rows  = graph.rows.rowLayout ? &graph.rows : &system->rows;
     const PetscInt *index = graph.index ? graph.index : system->index;
 
-    PetscCall(MICMatchPairs(rows, graph.mass, index, crossed, options.threads, &pass[last]));
+    PetscCall(MICMatchPairs(rows, graph.mass, index, crossed, &system->settings, &pass[last]));
     if (IsLastPass(passes, (double)rows->rowLayout->N, (double)pass[last].layout->N, modes->count,
                    (double)system->layout->N))
       break;

@@ -9,12 +9,23 @@ typedef struct {
   const MICAggregates *aggregates;
   MICSettings          settings;
   MICWeights           down, up;
+  MICRange            *span; /* of the rows in each chunk of aggregates */
   MPI_Datatype         unit; /* an aggregate's entries of a vector */
 } Prolongator;
 
+static PetscInt Rows(const Prolongator *P)
+{
+  return P->aggregates->members.cols;
+}
+
+static PetscInt Chunks(PetscInt n)
+{
+  return (n + CHUNK - 1) / CHUNK;
+}
+
 static int Threads(const Prolongator *P)
 {
-  return MICThreadsFor(P->settings.threads, 2.0 * (double)P->up.members.cols * P->up.width);
+  return MICThreadsFor(P->settings.threads, 2.0 * (double)Rows(P) * P->up.width);
 }
 
 typedef struct {
@@ -48,6 +59,26 @@ static bool FillRows(void *context, PETSC_UNUSED int thread, PetscInt first, Pet
   return true;
 }
 
+static MICRange Join(MICRange a, MICRange b)
+{
+  return (MICRange){PetscMin(a.first, b.first), PetscMax(a.end, b.end)};
+}
+
+static bool FindSpans(void *context, PETSC_UNUSED int thread, PetscInt first, PetscInt end)
+{
+  const Prolongator *P       = context;
+  const MICSparse   *members = &P->aggregates->members;
+
+  for (PetscInt c = first; c < end; c++) {
+    MICRange span = {members->cols, 0};
+
+    for (PetscInt m = members->start[c * CHUNK]; m < members->start[PetscMin((c + 1) * CHUNK, members->rows)]; m++)
+      span = Join(span, (MICRange){members->col[m], members->col[m] + 1});
+    P->span[c] = span;
+  }
+  return true;
+}
+
 PetscErrorCode MICProlongatorCreate(const MICAggregates *aggregates, const MICStage *fine, const MICStage *coarse,
                                     void **state)
 {
@@ -63,8 +94,8 @@ PetscErrorCode MICProlongatorCreate(const MICAggregates *aggregates, const MICSt
   PetscCall(PetscNew(&P));
   *state = P;
   *P     = (Prolongator){.aggregates = aggregates, .settings = *settings};
-  P->up = P->down = (MICWeights){aggregates->members, MICAllocate((size_t)n, sizeof(PetscInt)), width, settings->single,
-                                 (ptrdiff_t)stride,   MICAllocate(stride * width, size)};
+  P->up = P->down = (MICWeights){MICAllocate((size_t)n, sizeof(PetscInt)), width, settings->single, (ptrdiff_t)stride,
+                                 MICAllocate(stride * width, size)};
   if (!fine->system.survey.hermitian || PetscDefined(USE_COMPLEX)) P->down.value = MICAllocate(stride * width, size);
   MICCheckMemory(P->up.column && P->up.value && P->down.value);
   PetscCall(MICUnitCreate(width, &P->unit));
@@ -73,6 +104,8 @@ PetscErrorCode MICProlongatorCreate(const MICAggregates *aggregates, const MICSt
   PetscCall(MICHaloFetch(aggregates->halo, P->unit, scale, scale + own));
   MICDeal(Threads(P), n, MIC_EVEN_SHARES, FillRows, &(Filling){P, fine, scale});
   PetscCall(PetscFree(scale));
+  PetscCall(PetscMalloc1(Chunks(aggregates->members.rows), &P->span));
+  MICDeal(Threads(P), Chunks(aggregates->members.rows), MIC_EVEN_SHARES, FindSpans, P);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -85,6 +118,7 @@ PetscErrorCode MICProlongatorDestroy(void *state)
   if (P->down.value != P->up.value) MICFree(P->down.value);
   MICFree(P->up.value);
   MICFree(P->up.column);
+  PetscCall(PetscFree(P->span));
   PetscCall(PetscFree(P));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -95,31 +129,45 @@ double MICProlongatorBytes(const void *state)
   const Prolongator *P      = state;
   const size_t       values = (size_t)P->up.width * MICValueSize(P->up.narrow) * (P->down.value == P->up.value ? 1 : 2);
 
-  return (double)P->up.members.cols * (double)(values + 3 * sizeof(PetscInt));
+  return (double)Rows(P) * (double)(values + 3 * sizeof(PetscInt));
 }
 
 typedef struct {
-  MICTransferKernel *kernel;
+  const Prolongator *P;
   const MICWeights  *weights;
-  PetscInt           n;
   PetscScalar        alpha;
   const PetscScalar *x;
   PetscScalar       *y;
 } Pass;
 
-static bool RunChunks(void *context, PETSC_UNUSED int thread, PetscInt first, PetscInt end)
+/* One thread sums each aggregate, in the order of its rows */
+static bool RestrictChunks(void *context, PETSC_UNUSED int thread, PetscInt first, PetscInt end)
 {
-  const Pass *p = context;
+  const Pass    *p     = context;
+  const PetscInt slots = p->P->aggregates->members.rows, width = p->weights->width;
+  const MICRange cols = {first * CHUNK * width, PetscMin(end * CHUNK, slots) * width};
+  MICRange       rows = {Rows(p->P), 0};
 
-  for (PetscInt c = first; c < end; c++)
-    p->kernel(p->weights, c * CHUNK, PetscMin((c + 1) * CHUNK, p->n), p->alpha, p->x, p->y);
+  if (first == end) return true;
+  for (PetscInt c = first; c < end; c++) rows = Join(rows, p->P->span[c]);
+  memset(p->y + cols.first, 0, (size_t)(cols.end - cols.first) * sizeof *p->y);
+  MICKernelsGet(p->P->settings.isa)->restriction(p->weights, rows, cols, p->x, p->y);
   return true;
 }
 
-static PetscErrorCode Run(const Prolongator *P, Pass pass)
+static bool ProlongChunks(void *context, PETSC_UNUSED int thread, PetscInt first, PetscInt end)
 {
-  MICDeal(Threads(P), (pass.n + CHUNK - 1) / CHUNK, MIC_EVEN_SHARES, RunChunks, &pass);
-  return PetscLogFlops(2.0 * (double)P->up.members.cols * P->up.width);
+  const Pass *p = context;
+
+  MICKernelsGet(p->P->settings.isa)
+      ->prolongation(p->weights, first * CHUNK, PetscMin(end * CHUNK, Rows(p->P)), p->alpha, p->x, p->y);
+  return true;
+}
+
+static PetscErrorCode Run(MICJob *job, PetscInt items, Pass pass)
+{
+  MICDeal(Threads(pass.P), Chunks(items), MIC_EVEN_SHARES, job, &pass);
+  return PetscLogFlops(2.0 * (double)Rows(pass.P) * pass.weights->width);
 }
 
 PetscErrorCode MICProlongatorRestrict(const void *state, PetscBool transposed, const PetscScalar fine[],
@@ -129,7 +177,7 @@ PetscErrorCode MICProlongatorRestrict(const void *state, PetscBool transposed, c
   const MICWeights  *W = transposed ? &P->up : &P->down;
 
   PetscFunctionBegin;
-  PetscCall(Run(P, (Pass){MICKernelsGet(P->settings.isa)->restriction, W, W->members.rows, 1, fine, coarse}));
+  PetscCall(Run(RestrictChunks, P->aggregates->members.rows, (Pass){P, W, 1, fine, coarse}));
   PetscCall(
       MICHaloReduce(P->aggregates->halo, P->unit, MPIU_SUM, coarse + P->aggregates->layout->n * W->width, coarse));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -143,7 +191,6 @@ PetscErrorCode MICProlongatorProlong(const void *state, PetscBool transposed, Pe
 
   PetscFunctionBegin;
   PetscCall(MICHaloFetch(P->aggregates->halo, P->unit, coarse, coarse + P->aggregates->layout->n * W->width));
-  if (W->members.rows)
-    PetscCall(Run(P, (Pass){MICKernelsGet(P->settings.isa)->prolongation, W, W->members.cols, alpha, coarse, fine}));
+  if (P->aggregates->members.rows) PetscCall(Run(ProlongChunks, Rows(P), (Pass){P, W, alpha, coarse, fine}));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
