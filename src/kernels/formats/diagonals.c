@@ -121,20 +121,30 @@ static PetscScalar Entry(const MICPacked *packed, PetscInt i, PetscInt j)
   return MICSparseEntry(&s->csr, i, j) * (left * (s->right ? s->right[j] : 1));
 }
 
-void MICDiagonalsGuessSharing(const MICPacked *packed, const MICTileRows *in, MICTile *tile)
+/* From both ends and one entry between. One wrong guess has the whole matrix filled again. */
+static MICSharing Guess(const MICPacked *packed, const MICTile *tile, int d)
 {
-  for (int d = 0; d < tile->plan.count; d++) {
-    MICDiagonal *diagonal = (MICDiagonal *)tile->index + d;
-    int          first = 0, middle = in->rows / 3;
+  const PetscInt offset = ((const MICDiagonal *)tile->index)[d].offset;
+  int            row[]  = {0, tile->rows - 1, tile->rows / 3};
+  PetscScalar    value[PETSC_STATIC_ARRAY_LENGTH(row)];
+  bool           constant = true, mirrored = offset < 0;
 
-    while (!Meets(tile, d, first)) first++;
-    while (!Meets(tile, d, middle)) middle = (middle + 1) % in->rows;
-    const PetscInt    i = in->row + middle, j = i + diagonal->offset;
-    const PetscScalar value = Entry(packed, i, j);
-
-    if (value == Entry(packed, in->row + first, in->row + first + diagonal->offset)) diagonal->sharing = MIC_CONSTANT;
-    else diagonal->sharing = diagonal->offset < 0 && value == Entry(packed, j, i) ? MIC_MIRRORED : MIC_OWN;
+  while (!Meets(tile, d, row[0])) row[0]++;
+  while (!Meets(tile, d, row[1])) row[1]--;
+  if (row[2] <= row[0] || row[2] >= row[1]) row[2] = (row[0] + row[1]) / 2;
+  while (!Meets(tile, d, row[2])) row[2]++;
+  for (int s = 0; s < 3 && (constant || mirrored); s++) {
+    value[s] = Entry(packed, tile->row + row[s], tile->row + row[s] + offset);
+    constant = constant && value[s] == value[0];
   }
+  for (int s = 0; s < 3 && mirrored && !constant; s++)
+    mirrored = value[s] == Entry(packed, tile->row + row[s] + offset, tile->row + row[s]);
+  return constant ? MIC_CONSTANT : mirrored ? MIC_MIRRORED : MIC_OWN;
+}
+
+void MICDiagonalsGuessSharing(const MICPacked *packed, MICTile *tile)
+{
+  for (int d = 0; d < tile->plan.count; d++) ((MICDiagonal *)tile->index)[d].sharing = Guess(packed, tile, d);
 }
 
 /* Goes through the diagonals in order. Row r has its entry of diagonal d, if any, at before[r] + d. */

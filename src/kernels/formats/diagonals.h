@@ -5,7 +5,7 @@
 
 extern const MICFormat MICFormatDiagonals;
 
-void MICDiagonalsGuessSharing(const MICPacked *, const MICTileRows *, MICTile *);
+void MICDiagonalsGuessSharing(const MICPacked *, MICTile *);
 bool MICDiagonalsCheckMirrors(const MICTileRows *, MICTile *); /* once this tile and those before it are filled */
 
 /* The index holds the MICDiagonal headers, then for each strip and diagonal a mask of the rows it meets */

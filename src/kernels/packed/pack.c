@@ -143,7 +143,7 @@ static bool IndexTiles(void *context, int thread, PetscInt first, PetscInt end)
     tile->index = MICArenaTake(&packed->index[thread], IndexRoom(tile), (size_t)(1.25 * each * left) + 4096);
     if (!tile->index) return false;
     memcpy(tile->index, draft.at, draft.bytes);
-    if (diagonals) MICDiagonalsGuessSharing(packed, &in, tile);
+    if (diagonals) MICDiagonalsGuessSharing(packed, tile);
     else MICFormats[tile->format]->index(&in, tile);
     tile->narrow = packed->source.settings.single || (!diagonals && MICTileRowsFitSingle(&in));
   }
