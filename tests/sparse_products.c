@@ -57,7 +57,7 @@ static PetscErrorCode Compare(MatProductType type, const Shape shape[2], const K
     C[k] = NULL;
     if (!k || C[0]) PetscCall(Multiply(type, operand[k], algorithm, &C[k]));
   }
-  for (int round = 0; C[0] && Expect(C[1], "AIJ has this product, and we refuse it") && round < 2; round++) {
+  for (int round = 0; C[0] && Expect(C[1], "AIJ has this product, and we refuse it") && round < 3; round++) {
     for (int k = 0; round && k < 2; k++) {
       for (int f = 0; f < 3; f++) PetscCall(MatScale(operand[k][f], 2 + f));
       PetscCall(MatProductNumeric(C[k]));
@@ -94,6 +94,7 @@ static PetscErrorCode CheckThreads(MatProductType type)
     BeginTeams();
     PetscCall(Multiply(type, operand, NULL, &C));
     EndTeams(threads > 1, "the product");
+    for (int again = 1; again < threads; again++) PetscCall(MatProductNumeric(C));
     PetscCall(MatMult(C, x, y[threads > 1]));
     if (threads > 1) PetscCall(ExpectSameBits(y[1], y[0], "the result"));
     PetscCall(MatDestroy(&C));
@@ -114,6 +115,7 @@ static PetscErrorCode CheckEdits(MatProductType type)
   PetscCall(CreateSquare(GeneralStencil, 400, &operand[0]));
   PetscCall(CreateOurs(operand[0], &operand[1]));
   PetscCall(Multiply(type, operand, NULL, &C));
+  PetscCall(MatProductNumeric(C)); /* which may keep the patterns */
   for (int edit = 0; edit < 4; edit++) {
     Case("%s again after edit %d of a pattern", MatProductTypes[type], edit);
     if (edit == 0) PetscCall(MatSetValue(C, row, 399, 1, INSERT_VALUES));
@@ -125,6 +127,33 @@ static PetscErrorCode CheckEdits(MatProductType type)
     PetscCall(MatDestroy(&fresh));
   }
   for (int k = 0; k < 2; k++) PetscCall(MatDestroy(&operand[k]));
+  PetscCall(MatDestroy(&C));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Between the two phases an operand changes, and no state tells of it */
+static PetscErrorCode CheckLateValues(void)
+{
+  PetscScalar *val;
+  Mat          operand[3], block, C, fresh;
+
+  PetscFunctionBeginUser;
+  Case("values that change after the symbolic phase");
+  PetscCall(CreateSquare(GeneralStencil, 400, &operand[0]));
+  PetscCall(CreateOurs(operand[0], &operand[1]));
+  block = operand[0];
+  if (PetscGlobalSize > 1) PetscCall(MatMPIAIJGetSeqAIJ(operand[0], &block, NULL, NULL));
+  PetscCall(MatSeqAIJGetCSRAndMemType(block, NULL, NULL, &val, NULL));
+  PetscCall(MatProductCreate(operand[0], operand[1], NULL, &C));
+  PetscCall(MatProductSetType(C, MATPRODUCT_PtAP));
+  PetscCall(MatProductSetFromOptions(C));
+  PetscCall(MatProductSymbolic(C));
+  if (!PetscGlobalRank) val[0] += 100;
+  PetscCall(MatProductNumeric(C));
+  PetscCall(Multiply(MATPRODUCT_PtAP, operand, "scalable", &fresh));
+  PetscCall(ExpectSameProducts(C, fresh));
+  for (int k = 0; k < 2; k++) PetscCall(MatDestroy(&operand[k]));
+  PetscCall(MatDestroy(&fresh));
   PetscCall(MatDestroy(&C));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -237,6 +266,7 @@ PetscErrorCode TestSparseProducts(void)
     PetscCall(CheckThreads(own[t]));
     PetscCall(CheckEdits(own[t]));
   }
+  PetscCall(CheckLateValues());
   PetscCall(CheckProlongator());
   if (PetscGlobalSize == 1) PetscCall(CheckPatternAlone());
   PetscCall(CheckRefusals());

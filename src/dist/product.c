@@ -2,7 +2,7 @@
   The operands' blocks are read in place. A rank fetches only those rows of B that its off-diagonal block of A names.
 
   With a transposed left factor, each rank multiplies its own rows of it. The rows of the result that belong to other
-  ranks are made first and sent, and join the sums of their owners. Nothing is kept from one product to the next.
+  ranks are made first and sent, and join the sums of their owners. Messages are planned anew for each product.
 */
 #include "dist/product.h"
 #include "dist/exchange.h"
@@ -91,16 +91,28 @@ PetscErrorCode MICCheckEntries(MPI_Comm comm, PetscInt64 entries)
 }
 
 /* The left factor is the chain's own, or else the transpose of the block */
-static PetscErrorCode Multiply(MICChain chain, const MICSparse *block, const MICSettings *settings, MICLocalProduct *p)
+static PetscErrorCode Multiply(MICChain chain, const MICSparse *block, const MICSettings *settings, MICReplay *replay,
+                               MICLocalProduct *p)
 {
   PetscFunctionBegin;
   chain.right.cols = p->cols->n + p->others;
   chain.transposed = block;
-  if (block)
-    MICCheckMemory(
-        MICSparseTranspose(&(MICSparse){block->rows, block->cols, block->start, block->col, NULL}, &chain.left.own));
-  MICCheckMemory(MICChainMultiply(&chain, settings, &p->result));
-  if (block) MICSparseFree(&chain.left.own);
+  p->replayed      = replay && replay->result.rows && replay->patterns == MICChainHash(&chain);
+  if (p->replayed) MICCheckMemory(MICReplayRun(replay, &chain, settings->threads));
+  else {
+    if (replay) MICReplayFree(replay);
+    if (block)
+      MICCheckMemory(
+          MICSparseTranspose(&(MICSparse){block->rows, block->cols, block->start, block->col, NULL}, &chain.left.own));
+    MICCheckMemory(MICChainMultiply(&chain, settings, &p->result));
+    p->replayed   = replay && MICIsWorthReplaying(&p->result);
+    const bool ok = !p->replayed || MICReplayCreate(&chain, &p->result, settings->threads, replay);
+
+    if (block) MICSparseFree(&chain.left.own);
+    if (!ok) MICReplayFree(replay);
+    MICCheckMemory(ok);
+  }
+  if (p->replayed) p->result = replay->result;
   PetscCall(PetscLogFlops(p->result.flops));
   PetscCall(MICCheckEntries(p->cols->comm, p->result.entries));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -140,7 +152,7 @@ static PetscErrorCode Exchange(MatProductType type, const MICRows *A, const MICR
   PetscCall(AddColumns(p, more));
   ToLocal(p, more);
   if (type == MATPRODUCT_AB) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(Multiply(*chain, &left->remote, settings, p));
+  PetscCall(Multiply(*chain, &left->remote, settings, NULL, p));
   PetscCall(Send(p, left, &chain->plus));
   ToGlobal(p, more);
   PetscCall(AddColumns(p, &chain->plus));
@@ -149,7 +161,8 @@ static PetscErrorCode Exchange(MatProductType type, const MICRows *A, const MICR
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MICLocalProductCreate(MatProductType type, Mat A, Mat B, const MICSettings *settings, MICLocalProduct *p)
+PetscErrorCode MICLocalProductCreate(MatProductType type, Mat A, Mat B, const MICSettings *settings, MICReplay *replay,
+                                     MICLocalProduct *p)
 {
   MICRows        a, b;
   PetscErrorCode error = PETSC_SUCCESS;
@@ -166,7 +179,9 @@ PetscErrorCode MICLocalProductCreate(MatProductType type, Mat A, Mat B, const MI
   if (type == MATPRODUCT_PtAP) chain.middle = whole;
   *p = (MICLocalProduct){.cols = MICLiveLayout(B, B->cmap)};
   if (B->cmap->size > 1) error = Exchange(type, &a, &b, settings, &chain, p);
-  if (!error) error = Multiply(chain, type == MATPRODUCT_AB ? NULL : &left->local, settings, p);
+  if (!error)
+    error = Multiply(chain, type == MATPRODUCT_AB ? NULL : &left->local, settings,
+                     type == MATPRODUCT_PtAP ? replay : NULL, p);
   MICSparseFree(&chain.right.more);
   MICSparseFree(&chain.plus);
   if (error) PetscCall(MICLocalProductDestroy(p));
@@ -177,7 +192,7 @@ PetscErrorCode MICLocalProductCreate(MatProductType type, Mat A, Mat B, const MI
 PetscErrorCode MICLocalProductDestroy(MICLocalProduct *p)
 {
   PetscFunctionBegin;
-  MICResultFree(&p->result);
+  if (!p->replayed) MICResultFree(&p->result);
   PetscCall(PetscFree(p->other));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -8,6 +8,7 @@
   values.
 */
 #include "mat/sparseproduct.h"
+#include "kernels/base/hash.h"
 #include "kernels/spgemm/numeric.h"
 #include "kernels/spgemm/symbolic.h"
 #include "mat/result.h"
@@ -21,6 +22,9 @@ typedef struct {
   MICSparse        transposed; /* A^T, between them */
   PetscObjectState pattern;    /* of C */
   PetscInt         entries;
+  MICReplay        replay;   /* of P^T A P, from its first reuse on */
+  Mat              early;    /* its values, between an explicit symbolic phase and the numeric one, */
+  uint64_t         operands; /* and a hash of what they were made from */
 } Plan;
 
 static PetscErrorCode MatProductDestroy_MICCSR(void *argument)
@@ -29,6 +33,8 @@ static PetscErrorCode MatProductDestroy_MICCSR(void *argument)
 
   PetscFunctionBegin;
   MICSparseFree(&plan->transposed);
+  MICReplayFree(&plan->replay);
+  PetscCall(MatDestroy(&plan->early));
   PetscCall(PetscFree(plan));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -74,6 +80,43 @@ static PetscErrorCode SetValuesInPlace(Mat A, Mat B, Plan *plan, const MICSparse
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* No state tells of writes to arrays that a program has lent */
+static PetscErrorCode HashOperands(Mat A, Mat B, uint64_t *hash)
+{
+  MICRows rows;
+
+  PetscFunctionBegin;
+  *hash = 0;
+  for (int k = 0; k < 2; k++) {
+    PetscCall(MICMatGetRows(k ? B : A, &rows));
+    *hash = MICSparseHash(&rows.remote, true, MICSparseHash(&rows.local, true, *hash));
+    if (rows.remote.cols) *hash = MICHashBytes(rows.ghost, (size_t)rows.remote.cols * sizeof *rows.ghost, *hash);
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode KeepEarlyValues(Mat A, Mat B, Plan *plan, Mat C)
+{
+  PetscFunctionBegin;
+  PetscCall(MatDuplicate(C, MAT_COPY_VALUES, &plan->early));
+  PetscCall(HashOperands(A, B, &plan->operands));
+  plan->pattern = C->nonzerostate;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode TakeEarlyValues(Mat A, Mat B, Plan *plan, Mat C, int *taken)
+{
+  uint64_t operands;
+
+  PetscFunctionBegin;
+  PetscCall(HashOperands(A, B, &operands));
+  *taken = operands == plan->operands && plan->pattern == C->nonzerostate && C->assembled;
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, taken, 1, MPI_INT, MPI_LAND, PetscObjectComm((PetscObject)C)));
+  if (*taken) PetscCall(MatCopy(plan->early, C, SAME_NONZERO_PATTERN));
+  PetscCall(MatDestroy(&plan->early));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode Numeric(Mat A, Mat B, Mat C)
 {
   Plan           *plan = C->product->data;
@@ -84,13 +127,14 @@ static PetscErrorCode Numeric(Mat A, Mat B, Mat C)
 
   PetscFunctionBegin;
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &fresh, 1, MPI_INT, MPI_LAND, PetscObjectComm((PetscObject)C)));
+  if (plan->early) PetscCall(TakeEarlyValues(A, B, plan, C, &fresh));
   plan->fresh = (PetscBool)fresh;
   PetscCall(MICMatGetRows(C, &rows));
   if (plan->inPlace && plan->pattern == C->nonzerostate && plan->entries == rows.local.start[rows.local.rows])
     PetscCall(SetValuesInPlace(A, B, plan, &rows.local, C));
   else if (plan->inPlace || !fresh) {
     PetscCall(GetSettings(A, B, &settings));
-    PetscCall(MICLocalProductCreate(plan->type, A, B, &settings, &p));
+    PetscCall(MICLocalProductCreate(plan->type, A, B, &settings, &plan->replay, &p));
     PetscCall(MatMICCSRReplaceResult(&p, C));
   }
   MICSparseFree(&plan->transposed);
@@ -164,7 +208,7 @@ static PetscErrorCode SetInOnePass(Mat A, Mat B, MatProductType type, Mat C)
 
   PetscFunctionBegin;
   PetscCall(GetSettings(A, B, &settings));
-  PetscCall(MICLocalProductCreate(type, A, B, &settings, &p));
+  PetscCall(MICLocalProductCreate(type, A, B, &settings, NULL, &p));
   PetscCall(SetShape(A, B, type, C));
   PetscCall(MatMICCSRCreateResult(&p, C));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -206,6 +250,7 @@ PetscErrorCode MatProductSymbolic_MICCSR(Mat C)
   plan->inPlace    = (PetscBool)(!MatIsParallelAIJ(A) && plan->type != MATPRODUCT_PtAP);
   PetscCall(plan->inPlace ? SetPatternInPlace(A, B, plan, C) : SetInOnePass(A, B, plan->type, C));
   /* The API's users go straight on to the numeric phase; others may read the values first */
+  if (!product->api_user && plan->type == MATPRODUCT_PtAP) PetscCall(KeepEarlyValues(A, B, plan, C));
   if (!product->api_user) PetscCall(MatZeroEntries(C));
   plan->fresh  = product->api_user;
   plan->states = ((PetscObject)A)->state + ((PetscObject)B)->state;

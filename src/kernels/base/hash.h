@@ -1,7 +1,10 @@
 /* Numbers that look random, but depend on their key alone */
 #pragma once
 
+#include <stddef.h>
 #include <stdint.h>
+
+uint64_t MICHashBytes(const void *, size_t bytes, uint64_t seed);
 
 /* A bijection under which each bit of the input flips about half of the output's (the SplitMix64 finaliser) */
 static inline uint64_t MICMix(uint64_t z)

@@ -1,4 +1,5 @@
 #include "kernels/base/sparse.h"
+#include "kernels/base/hash.h"
 
 /* Makes room for a counting sort, given the length of row j in start[j + 2]. Then start[j + 1] is row j's cursor, and
    ends as the start of row j + 1. */
@@ -108,6 +109,16 @@ bool MICSparseMirrorMean(const MICSparse *A, MICSparse *H)
   if (ok) memcpy(start, A->start, starts);
   else MICSparseFree(H);
   return ok;
+}
+
+uint64_t MICSparseHash(const MICSparse *A, bool values, uint64_t seed)
+{
+  if (!A->rows) return seed;
+  const size_t entries = (size_t)A->start[A->rows];
+
+  seed = MICHashBytes(A->start, ((size_t)A->rows + 1) * sizeof *A->start, seed);
+  if (entries) seed = MICHashBytes(A->col, entries * sizeof *A->col, seed);
+  return entries && values ? MICHashBytes(A->val, entries * sizeof *A->val, seed) : seed;
 }
 
 void MICSparseConjugate(const MICSparse *A)

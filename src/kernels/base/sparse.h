@@ -21,9 +21,10 @@ bool MICSparseFromTriplets(PetscInt rows, PetscInt cols, PetscInt entries, const
 bool MICSparseAdd(PetscScalar alpha, const MICSparse *A, PetscScalar beta, const MICSparse *B, MICSparse *);
 /* (A + A^H) / 2 with no transposition, which measures 1.6 to 3.6 times as fast on meshes. Returns false, and makes
    nothing, unless the pattern is symmetric. */
-bool MICSparseMirrorMean(const MICSparse *, MICSparse *);
-void MICSparseConjugate(const MICSparse *); /* in place */
-void MICSparseFree(MICSparse *);
+bool     MICSparseMirrorMean(const MICSparse *, MICSparse *);
+uint64_t MICSparseHash(const MICSparse *, bool values, uint64_t seed); /* of the pattern, or of all */
+void     MICSparseConjugate(const MICSparse *);                        /* in place */
+void     MICSparseFree(MICSparse *);
 
 /* The first position in the ascending list[begin..end) that holds at least key */
 static inline PetscInt MICLowerBound(const PetscInt list[], PetscInt begin, PetscInt end, PetscInt key)

@@ -6,38 +6,11 @@
 #include "kernels/packed/fill.h"
 #include "kernels/simd/isa.h"
 
-#define CHAINS 8 /* independent ones keep the multiplier busy, so that hashing runs at the speed of memory */
-
-static inline void HashBlock(const char block[], uint64_t chain[CHAINS])
-{
-#pragma GCC unroll 8
-  for (int c = 0; c < CHAINS; c++) {
-    uint64_t word;
-
-    memcpy(&word, block + c * sizeof word, sizeof word);
-    word = (chain[c] ^ word) * 0x9e3779b97f4a7c15u;
-    __asm__("" : "+r"(word)); /* else the compiler builds this product from vector shifts */
-    chain[c] = word << 32 | word >> 32;
-  }
-}
-
-static uint64_t HashBytes(const void *data, size_t bytes, uint64_t seed)
-{
-  uint64_t chain[CHAINS]      = {seed};
-  char     rest[sizeof chain] = {0};
-  size_t   at                 = 0;
-
-  for (; at + sizeof chain <= bytes; at += sizeof chain) HashBlock((const char *)data + at, chain);
-  HashBlock(memcpy(rest, (const char *)data + at, bytes - at), chain);
-  for (int c = 0; c < CHAINS; c++) seed = MICMix(seed + chain[c]);
-  return seed;
-}
-
 static uint64_t HashPattern(const MICTileRows *in)
 {
-  const uint64_t lengths = HashBytes(in->start, (size_t)(in->rows + 1) * sizeof *in->start, 0);
+  const uint64_t lengths = MICHashBytes(in->start, (size_t)(in->rows + 1) * sizeof *in->start, 0);
 
-  return HashBytes(in->col, (size_t)in->start[in->rows] * sizeof *in->col, lengths);
+  return MICHashBytes(in->col, (size_t)in->start[in->rows] * sizeof *in->col, lengths);
 }
 
 /* An off-diagonal block has few rows with entries; list them, so that a product does not pass over the rest */

@@ -32,11 +32,31 @@ static PetscInt64 LeastEntries(const MICChain *c)
   return entries;
 }
 
-static bool AccumulatorCreate(PetscInt cols, MICAccumulator *a)
+static double Longest(const MICSparse *A)
 {
-  const size_t room = (size_t)cols + 2 * MIC_LANES + 1;
+  PetscInt longest = 0;
 
-  *a = (MICAccumulator){0, MICAllocateZeros(room, sizeof *a->col), MICAllocateZeros(room, sizeof *a->slot),
+  for (PetscInt i = 0; i < A->rows; i++) longest = PetscMax(longest, A->start[i + 1] - A->start[i]);
+  return (double)longest;
+}
+
+/* The most columns in a row of each accumulator. The first has none in a product of two factors. */
+static void Bound(const MICChain *c, size_t most[2])
+{
+  double columns = Longest(&c->left.own) + Longest(&c->left.more);
+
+  if (c->middle.own.start)
+    columns = fmin(columns * (Longest(&c->middle.own) + Longest(&c->middle.more)), (double)c->middle.cols);
+  most[0] = c->middle.own.start ? (size_t)columns : 0;
+  most[1] = (size_t)fmin(columns * (Longest(&c->right.own) + Longest(&c->right.more)) + Longest(&c->plus),
+                         (double)c->right.cols);
+}
+
+static bool AccumulatorCreate(PetscInt cols, size_t most, MICAccumulator *a)
+{
+  const size_t room = most + 2 * MIC_LANES + 1;
+
+  *a = (MICAccumulator){0, MICAllocateZeros(room, sizeof *a->col), MICAllocateZeros((size_t)cols + 1, sizeof *a->slot),
                         MICAllocateZeros(room * MIC_LANES, sizeof *a->val)};
   return a->col && a->slot && a->val;
 }
@@ -45,6 +65,7 @@ typedef struct {
   const MICChain *chain;
   MICChainKernel *kernel;
   MICResult      *result;
+  size_t          most[2];
 } Pass;
 
 static bool RunRows(void *context, MICWorker *me)
@@ -53,8 +74,8 @@ static bool RunRows(void *context, MICWorker *me)
   MICResult     *result  = pass->result;
   MICAccumulator work[2] = {{0}};
   double         flops   = 0;
-  bool           ok =
-      AccumulatorCreate(pass->chain->middle.cols, &work[0]) && AccumulatorCreate(pass->chain->right.cols, &work[1]);
+  bool           ok      = AccumulatorCreate(pass->chain->middle.cols, pass->most[0], &work[0]) &&
+            AccumulatorCreate(pass->chain->right.cols, pass->most[1], &work[1]);
 
   for (PetscInt first, end; ok && MICTake(me, result->rows, MIC_PRODUCT_RUN, &first, &end);) {
     PetscInt64 entries = 0;
@@ -85,8 +106,10 @@ bool MICChainMultiply(const MICChain *chain, const MICSettings *settings, MICRes
   const PetscInt64 least = mayOverflow ? LeastEntries(chain) : 0;
 
   if (least >= PETSC_MAX_INT) result->entries = least;
-  return MICTeamRun(MICProductThreads(&chain->left.own, settings->threads), RunRows,
-                    &(Pass){chain, MICKernelsGet(settings->isa)->chain, result});
+  Pass pass = {.chain = chain, .kernel = MICKernelsGet(settings->isa)->chain, .result = result};
+
+  Bound(chain, pass.most);
+  return MICTeamRun(MICProductThreads(&chain->left.own, settings->threads), RunRows, &pass);
 }
 
 void MICResultRelease(MICResult *result, PetscInt row)

@@ -134,7 +134,7 @@ PetscErrorCode MICBlockMultiply(Mat A, Mat B, const MICSettings *settings, MICBl
 
   PetscFunctionBegin;
   *C = (MICBlock){0};
-  PetscCall(MICLocalProductCreate(MATPRODUCT_AB, A, B, settings, &p));
+  PetscCall(MICLocalProductCreate(MATPRODUCT_AB, A, B, settings, NULL, &p));
   PetscCall(Allocate(p.result.rows, 0, (size_t)p.result.entries, &C->local));
   if (p.cols->size > 1) PetscCall(Allocate(p.result.rows, 0, (size_t)p.result.entries, &C->remote));
   for (PetscInt i = 0, next[2] = {0}; i < p.result.rows; i++) {
