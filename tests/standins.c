@@ -95,7 +95,7 @@ static PetscErrorCode CheckRule(System system, const char options[], bool taken,
 
 static PetscErrorCode CheckRules(void)
 {
-  static const struct {
+  static const struct { /* NOLINT(clang-analyzer-optin.performance.Padding): in the order of reading */
     System      system;
     const char *options;
     bool        taken;

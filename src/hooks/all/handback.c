@@ -126,6 +126,7 @@ static PetscErrorCode AwaitOthers(PC pc, PetscMPIInt tag)
   PetscCallMPI(MPI_Comm_rank(comm, &rank));
   PetscCallMPI(MPI_Comm_size(comm, &ranks));
   if (ranks == 1) PetscFunctionReturn(PETSC_SUCCESS);
+  /* NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker): only an error returns before the wait */
   PetscCallMPI(MPI_Isend(NULL, 0, MPI_INT, (rank + 1) % ranks, tag, comm, &request[0]));
   PetscCallMPI(MPI_Irecv(NULL, 0, MPI_INT, (rank + ranks - 1) % ranks, tag, comm, &request[1]));
   while (!met && MPI_Wtime() < start + PATIENCE) PetscCallMPI(MPI_Testall(2, request, &met, MPI_STATUSES_IGNORE));
@@ -136,6 +137,7 @@ static PetscErrorCode AwaitOthers(PC pc, PetscMPIInt tag)
                            PetscGlobalRank, ((PetscObject)pc)->type_name,
                            ((PetscObject)pc)->prefix ? ((PetscObject)pc)->prefix : ""));
   PetscCallMPI(MPI_Waitall(2, request, MPI_STATUSES_IGNORE));
+  /* NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker) */
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

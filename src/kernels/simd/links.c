@@ -54,24 +54,27 @@ MIC_INLINE double StrongestAbreast(const MICSparse *A, PetscInt k, PetscInt leng
   most = _mm256_max_pd(most, _mm256_permute2f128_pd(most, most, 1));
   return _mm256_max_pd(most, _mm256_permute_pd(most, 1))[0];
 }
-#else
-#define StrongestAbreast Strongest
 #endif
+
+MIC_INLINE double StrongestOf(const MICSparse *A, PetscInt k, PetscInt length, MICVertex own, const MICVertex other[])
+{
+#if defined(MIC_HAVE_GATHERS)
+  if (k + length <= A->start[A->rows] - MIC_LANES) return StrongestAbreast(A, k, length, own, other);
+#endif
+  return Strongest(A, k, length, own, other);
+}
 
 void MIC_PER_ISA(MICFindLinks)(const MICSparse *block, PetscInt offset, const MICVertex vertex[], int count,
                                MICLink link[])
 {
-  const MICSparse A    = *block; /* a copy, which the stores cannot change */
-  const PetscInt  last = A.start[A.rows] - MIC_LANES;
+  const MICSparse A = *block; /* a copy, which the stores cannot change */
 
   for (int l = 0; l < count; l++) {
     const PetscInt i = link[l].vertex, end = A.start[i + 1];
 
     MICSparsePrefetchRow(&A, link[PetscMin(l + AHEAD, count - 1)].vertex);
     for (PetscInt k = A.start[i]; k < end; k += PLACES) {
-      const PetscInt  length   = PetscMin(PLACES, end - k);
-      const MICVertex key      = {.value = end <= last ? StrongestAbreast(&A, k, length, vertex[i], vertex + offset)
-                                                       : Strongest(&A, k, length, vertex[i], vertex + offset)};
+      const MICVertex key      = {.value = StrongestOf(&A, k, PetscMin(PLACES, end - k), vertex[i], vertex + offset)};
       const double    strength = Placed(key.value, 0);
       const PetscInt  to[]     = {link[l].to, offset + A.col[k + (PetscInt)(key.bits % PLACES) * (strength > 0)]};
 

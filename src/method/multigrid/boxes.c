@@ -94,13 +94,11 @@ static void WeighRow(const MICSystem *system, const Lattice *g, PetscInt i, Pets
   if (system->settled[i]) return;
   const PetscReal mass = PetscRealPart(1 / MICInverseDiagonal(system, i));
   if (MICRowsCount(&system->rows, i, i + 1) <= 2 * MOST_OFFSETS) length = MICRowsGet(&system->rows, i, col, val);
-  for (int axis = 0; axis < g->axes; axis++) {
-    const PetscInt high = Coordinate(g, row, axis) % 2;
-
-    cut[axis][high ? HIGH_MASS : LOW_MASS] += mass;
-    for (PetscInt k = 0; k < length; k++)
-      if (Coordinate(g, col[k], axis) % 2 != high && BoxOf(g, col[k]) == box)
-        cut[axis][TIE] -= PetscRealPart(val[k]) / 2;
+  for (int axis = 0; axis < g->axes; axis++) cut[axis][Coordinate(g, row, axis) % 2 ? HIGH_MASS : LOW_MASS] += mass;
+  for (PetscInt k = 0; k < length; k++) {
+    if (BoxOf(g, col[k]) != box) continue;
+    for (int axis = 0; axis < g->axes; axis++)
+      if (Coordinate(g, col[k], axis) != Coordinate(g, row, axis)) cut[axis][TIE] -= PetscRealPart(val[k]) / 2;
   }
 }
 
