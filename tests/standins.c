@@ -119,7 +119,6 @@ static PetscErrorCode CheckRules(void)
       {MESH, "-ksp_max_it 60 -ksp_rtol 0 -ksp_type cg -pc_type sor", false, 0},
       {MESH, "-ksp_max_it 60 -ksp_norm_type none -ksp_type richardson -pc_type sor", false, 0},
       {MESH, "-ksp_max_it 60 -ksp_type richardson -pc_type sor", false, 0},
-      {MESH, "-ksp_type stcg -ksp_cg_radius 1 -pc_type sor", false, 0},
       {MESH, "-ksp_type lsqr -pc_type none -ksp_max_it 60", false, 0},
       {MESH, "-ksp_type cg -pc_type none", false, 0},
       {MESH, "-ksp_knoll -pc_type gamg", false, 1e-8},
@@ -133,6 +132,7 @@ static PetscErrorCode CheckRules(void)
   PetscFunctionBeginUser;
   for (int k = 0; k < COUNT(rules); k++)
     PetscCall(CheckRule(rules[k].system, rules[k].options, rules[k].taken, rules[k].tolerance));
+  if (!PetscDefined(USE_COMPLEX)) PetscCall(CheckRule(MESH, "-ksp_type stcg -ksp_cg_radius 1 -pc_type sor", false, 0));
   if (PetscDefined(HAVE_HYPRE)) PetscCall(CheckRule(MESH, "-ksp_type cg -pc_type hypre", true, 1e-6));
   if (PetscDefined(HAVE_SUPERLU_DIST))
     PetscCall(CheckRule(MESH, LU "-pc_factor_mat_solver_type superlu_dist", true, 1e-11));
