@@ -45,7 +45,7 @@ def test_products_equal_those_of_aij(isa, ranks):
 
 def marks_of(suite, ranks):
     """Three ranks add little to two and eight, and the slowest suites would take most of the core's time."""
-    if ranks == 3 and suite in (*ON_EIGHT, "promises"):
+    if ranks == 3 and suite in (*ON_EIGHT, "promises", "causes", "standins"):
         return [pytest.mark.long]
     return [pytest.mark.core] if ranks == 2 and suite not in ("promises", "saddle") else []
 

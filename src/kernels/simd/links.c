@@ -31,7 +31,7 @@ static inline double Strongest(const MICSparse *A, PetscInt k, PetscInt length, 
 MIC_INLINE double StrongestAbreast(const MICSparse *A, PetscInt k, PetscInt length, MICVertex own,
                                    const MICVertex other[])
 {
-  const __m256i low = _mm256_set1_epi64x(UINT32_MAX), ownBits = _mm256_set1_epi64x((int64_t)own.bits + 0x80000000);
+  const __m256i low = _mm256_set1_epi64x(UINT32_MAX), ownBits = _mm256_set1_epi64x((int64_t)(own.bits + 0x80000000));
   const Quad    big = QuadSplat(0x1p52), shift = QuadSplat(0x1p52 + 0x1p31 - (double)MIC_JITTER_ONE);
   const double *x     = &other->value;
   __m256i       place = _mm256_set_epi64x(3, 2, 1, 0);
@@ -45,7 +45,7 @@ MIC_INLINE double StrongestAbreast(const MICSparse *A, PetscInt k, PetscInt leng
       const __m256i   open   = _mm256_andnot_si256(_mm256_cmpeq_epi64(bits, _mm256_setzero_si256()),
                                                    _mm256_cmpgt_epi64(_mm256_set1_epi64x(length), place));
       const Quad      entry  = _mm256_and_pd(QuadLoad(A->val + k), _mm256_castsi256_pd(open));
-      const Quad      jitter = _mm256_or_pd(_mm256_castsi256_pd((bits + ownBits) & low), big) - shift;
+      const Quad      jitter = _mm256_or_pd(_mm256_castsi256_pd(_mm256_add_epi64(bits, ownBits) & low), big) - shift;
       const Quad strength = entry * (QuadSplat(own.value) + weight) * (jitter * QuadSplat(-1 / (double)MIC_JITTER_ONE));
 
       most = _mm256_max_pd(most, _mm256_castsi256_pd((_mm256_castpd_si256(strength) & -PLACES) | place));
