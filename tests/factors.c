@@ -303,6 +303,34 @@ static PetscErrorCode CheckSolve(const char options[], bool zeroPivot)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode CheckShortSolve(PetscInt iterations, bool packs)
+{
+  Mat           aij, A;
+  Vec           b, x;
+  KSP           ksp;
+  MatMICCSRInfo info;
+
+  PetscFunctionBeginUser;
+  Case("a solve of %" PetscInt_FMT " iterations", iterations);
+  PetscCall(UseOptions("%s", ""));
+  variant = PLAIN;
+  PetscCall(CreateSquare(Plane, 60 * 60, &aij));
+  PetscCall(CreateOurs(aij, &A));
+  PetscCall(MatCreateVecs(A, &x, &b));
+  PetscCall(FillUniform(b, 1));
+  PetscCall(CreateSolver(A, NULL, KSPCG, PCILU, &ksp));
+  PetscCall(KSPSetTolerances(ksp, 0, 0, PETSC_DEFAULT, iterations));
+  PetscCall(KSPSolve(ksp, b, x));
+  PetscCall(MatMICCSRGetInfo(A, &info));
+  Expect(info.products == (packs ? iterations - 8 : 0), "%d products were packed ones", (int)info.products);
+  PetscCall(KSPDestroy(&ksp));
+  PetscCall(VecDestroy(&b));
+  PetscCall(VecDestroy(&x));
+  PetscCall(MatDestroy(&A));
+  PetscCall(MatDestroy(&aij));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode TestFactors(void)
 {
   PetscFunctionBeginUser;
@@ -318,6 +346,8 @@ PetscErrorCode TestFactors(void)
   PetscCall(CheckSelection("", false, MATSOLVERPETSC, 1, "petsc"));
   PetscCall(CheckSelection("-sub_pc_factor_mat_solver_type mic", false, MATSOLVERMIC, 25, "packed as"));
   PetscCall(CheckSelection("-mat_seqaij_type seqaijmiccsr", true, MATSOLVERMIC, 25, "packed as"));
+  if (PetscGlobalSize == 1) PetscCall(CheckShortSolve(3, false));
+  if (PetscGlobalSize == 1) PetscCall(CheckShortSolve(12, true));
   PetscCall(CheckSolve("", false));
   PetscCall(CheckSolve("", true));
   PetscCall(CheckSolve("-pc_type asm -pc_asm_type basic -sub_pc_type icc", false));

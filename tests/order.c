@@ -34,6 +34,23 @@ static PetscErrorCode CreateMesh(PetscInt nodes, Mat *A)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode CheckUnderMultigrid(Mat aij)
+{
+  Mat           A;
+  PC            pc;
+  MatMICCSRInfo info;
+
+  PetscFunctionBeginUser;
+  PetscCall(CreateOurs(aij, &A));
+  PetscCall(CreatePC(A, "type multilevel grids 2", &pc));
+  PetscCall(ExpectSameProducts(A, aij));
+  PetscCall(MatMICCSRGetInfo(A, &info));
+  Expect(info.order == MAT_MICCSR_ORDER_KEPT, "the matrix is reordered for the few products of multigrid");
+  PetscCall(PCDestroy(&pc));
+  PetscCall(MatDestroy(&A));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode CheckChoice(void)
 {
   static const struct {
@@ -70,6 +87,7 @@ static PetscErrorCode CheckChoice(void)
       PetscCall(MatMICCSRGetInfo(A, &info));
       Expect(info.tiles[MAT_MICCSR_FORMAT_BLOCKS] > 9 * info.tiles[MAT_MICCSR_FORMAT_SLICES],
              "the nodes are not in blocks");
+      if (byField) PetscCall(CheckUnderMultigrid(aij));
     }
     PetscCall(MatDestroy(&A));
     PetscCall(MatDestroy(&aij));

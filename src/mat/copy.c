@@ -4,6 +4,9 @@
 #include "kernels/packed/apply.h"
 #include "mat/verify.h"
 
+/* By so many iterations, a solve with a factor has cost ten times as much as packing its matrix would */
+#define RENTED_PRODUCTS 8
+
 static PetscBool IsCurrent(Mat A, const MICCopy *copy, const MICSparse *csr)
 {
   return (PetscBool)(copy->valid && copy->id == ((PetscObject)A)->id && copy->state == ((PetscObject)A)->state &&
@@ -64,6 +67,9 @@ static PetscErrorCode Repack(Mat A, PetscBool transpose, const MICSparse *csr)
   if (mic->borrowed) source.settings.format = MAT_MICCSR_FORMAT_ROWS;
   /* Multicolour SOR works on the tiles themselves */
   source.mayReorder = source.settings.format != MAT_MICCSR_FORMAT_ROWS && mic->options.sor == MAT_MICCSR_SOR_AIJ;
+  if (mic->seldom && source.settings.reorder == MAT_MICCSR_REORDER_AUTO &&
+      mic->options.expectedProducts == PETSC_DECIDE)
+    source.mayReorder = false;
   if (transpose) UpdateTranspose(mic, source);
   else {
     MICColorsDestroy(mic->colors);
@@ -94,6 +100,41 @@ PetscErrorCode MatMICCSRPack(Mat A, PetscBool transpose, MICPacked **packed)
   PetscCall(MICMatGetRows(A, &rows));
   if (!IsCurrent(A, &mic->copy[transpose], &rows.local)) PetscCall(Repack(A, transpose, &rows.local));
   *packed = mic->copy[transpose].packed;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The data of the block that has the copy of this rank's own columns, unless that is packed already, or is not ours */
+static PetscErrorCode GetUnpacked(Mat A, Mat_MICCSR **mic)
+{
+  Mat blocks[2] = {A};
+
+  PetscFunctionBegin;
+  *mic = NULL;
+  if (!MatIsMICCSR(A)) PetscFunctionReturn(PETSC_SUCCESS);
+  if (MatIsParallelAIJ(A)) PetscCall(MatMICCSRGetBlocks(A, blocks));
+  PetscCall(MatMICCSRGetData(blocks[0], mic));
+  if ((*mic)->copy[0].packed) *mic = NULL;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MatMICCSRExpectMultigrid(Mat A)
+{
+  Mat_MICCSR *mic = NULL;
+
+  PetscFunctionBegin;
+  PetscCall(GetUnpacked(A, &mic));
+  if (mic) mic->seldom = PETSC_TRUE;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MatMICCSRExpectFactor(Mat A)
+{
+  Mat_MICCSR *mic = NULL;
+
+  PetscFunctionBegin;
+  PetscCall(GetUnpacked(A, &mic));
+  if (mic && mic->options.expectedProducts == PETSC_DECIDE && mic->options.format == MAT_MICCSR_FORMAT_AUTO)
+    mic->rented = RENTED_PRODUCTS;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -1,4 +1,4 @@
-/* The upkeep of the packed copies of a sequential matrix */
+/* The upkeep of the packed copies of a sequential matrix, or of a block */
 #pragma once
 
 #include "kernels/packed/fused.h"
@@ -12,3 +12,8 @@ PetscErrorCode MatMICCSRApply(Mat, PetscBool transpose, int count, const MICUpda
 PetscErrorCode MatMICCSRApplyAfter(Mat, const MICUpdate *before, const MICUpdate *);
 /* Packs the matrix, though not its transpose, and runs MICPackedApplyPair() */
 PetscErrorCode MatMICCSRApplyPair(Mat, const MICPair *);
+
+/* Hints for a matrix of any type that has not been multiplied yet. A multigrid solve takes too few products with it to
+   repay a new order. One with an incomplete factor may end before it has repaid any packing. */
+PetscErrorCode MatMICCSRExpectMultigrid(Mat);
+PetscErrorCode MatMICCSRExpectFactor(Mat);

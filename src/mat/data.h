@@ -24,6 +24,8 @@ typedef struct {
   Vec              between;
   PetscBool        negate;    /* products are subtracted, for a residual */
   PetscBool        borrowed;  /* the program owns AIJ's arrays */
+  PetscBool        seldom;    /* multigrid does most of the work of its solves */
+  int              rented;    /* products that are left to AIJ, if there is no copy yet */
   PetscObjectState stateSeen; /* parallel: the state at which the blocks were last told of a change */
   PetscInt64       analyses, refreshes, products;
 } Mat_MICCSR;

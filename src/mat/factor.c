@@ -2,7 +2,7 @@
 #include "mat/factor.h"
 #include "dist/operator.h"
 #include "kernels/factors/factors.h"
-#include "mat/subclass.h"
+#include "mat/copy.h"
 #include "mat/triangles.h"
 
 /* Packing costs about half as many of PETSc's solves, and saves half of each. */
@@ -141,6 +141,7 @@ static PetscErrorCode TakeValues(Mat F, Mat A)
   PetscFunctionBegin;
   PetscCall(MatMICCSRGetOptions(A, &options));
   PetscCall(MatGetInfo(F, MAT_LOCAL, &info));
+  if (mic->entries == 0) PetscCall(MatMICCSRExpectFactor(A));
   MICSettings settings = MICMatOptionsResolve(&options);
 
   settings.single = options.singleFactors;

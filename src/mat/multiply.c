@@ -9,12 +9,18 @@ static PetscErrorCode Multiply(Mat A, PetscBool transpose, Vec x, Vec add, Vec y
 
   PetscFunctionBegin;
   PetscCall(MatMICCSRMeasure(A));
+  Mat_MICCSR *mic = MatMICCSRData(A);
+
+  if (mic->rented && !mic->copy[0].packed && !transpose && !add) {
+    mic->rented--;
+    PetscFunctionReturn(MatMICCSRBase(A)->mult(A, x, y));
+  }
   PetscCall(MatMICCSRPack(A, transpose, &packed));
   if (!packed) {
     PetscCall(add ? MatMICCSRBase(A)->multtransposeadd(A, x, add, y) : MatMICCSRBase(A)->multtranspose(A, x, y));
     PetscFunctionReturn(PETSC_SUCCESS);
   }
-  MICUpdate u = {.alpha = MatMICCSRData(A)->negate ? -1 : 1};
+  MICUpdate u = {.alpha = mic->negate ? -1 : 1};
   PetscCall(VecGetArrayRead(x, &u.x));
   PetscCall(add == y ? VecGetArray(y, &u.y) : VecGetArrayWrite(y, &u.y));
   if (add == y) u.add = u.y;

@@ -1,6 +1,6 @@
 #include "pc/setup.h"
 #include "dist/threads.h"
-#include "mat/subclass.h"
+#include "mat/copy.h"
 #include "pc/data.h"
 #include "pc/view.h"
 
@@ -26,7 +26,10 @@ static PetscErrorCode Build(PC pc, const MICOptions *options)
   mc->applied = mc->owed = mc->asSteered = PETSC_FALSE;
   mc->id                                 = ((PetscObject)P)->id;
   mc->state                              = ((PetscObject)P)->state;
-  if (!MICFailed(&mc->M.failure)) PetscCall(PCMonteCarloInform(pc));
+  if (MICFailed(&mc->M.failure)) PetscFunctionReturn(PETSC_SUCCESS);
+  if (MICPreconditionerCandidate(&mc->M)->options.type == PC_MONTECARLO_MULTILEVEL)
+    PetscCall(MatMICCSRExpectMultigrid(P));
+  PetscCall(PCMonteCarloInform(pc));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
