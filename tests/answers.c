@@ -1,5 +1,6 @@
 /* Promises 3 and 8: a solve that is called converged is about as accurate as under Jacobi */
 #include "preconditioner.h"
+#include "dist/info.h"
 
 #define MOST 48 /* rows of a dense matrix */
 
@@ -177,6 +178,33 @@ static PetscErrorCode CheckScaledColumns(uint64_t seed)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* The survey reads some entries abreast and some alone, by their place and the instruction set */
+static PetscErrorCode CheckOneSkewEntry(MatMICCSRISA isa)
+{
+  char     options[64];
+  uint64_t seed = 1;
+
+  PetscFunctionBeginUser;
+  Case("one entry in turn breaks the symmetry, under %s", MatMICCSRISAs[isa]);
+  PetscCall(PetscSNPrintf(options, sizeof options, "levels 0 -mat_miccsr_isa %s", MatMICCSRISAs[isa]));
+  for (int trial = 0; trial < 24; trial++) {
+    const PetscInt i  = trial == 1 ? 239 : 60 + (PetscInt)Draw(&seed, 180);
+    const bool     up = Draw(&seed, 2);
+    Mat            A;
+    PC             pc;
+
+    PetscCall(CreateSquare(Square, 240, &A));
+    if (trial && !PetscGlobalRank)
+      PetscCall(MatSetValue(A, up ? i - 60 : i, up ? i : i - 60, -1 - 1e-6, INSERT_VALUES));
+    PetscCall(Assemble(A));
+    PetscCall(CreatePC(A, options, &pc));
+    PetscCall(ExpectInView((PetscObject)pc, trial ? "form: general" : "form: symmetric"));
+    PetscCall(PCDestroy(&pc));
+    PetscCall(MatDestroy(&A));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* Their distances from the diagonal sum to zero, and so do those of their mirror images */
 static PetscErrorCode CheckLoneEntries(void)
 {
@@ -265,6 +293,8 @@ PetscErrorCode TestAnswers(void)
   PetscCall(CheckKnownFaults());
   for (uint64_t seed = 0; seed < 10; seed++) PetscCall(CheckScaledColumns(seed));
   PetscCall(CheckLoneEntries());
+  for (MatMICCSRISA isa = MAT_MICCSR_ISA_AVX512; isa <= MAT_MICCSR_ISA_PORTABLE; isa++)
+    if (HasISA(isa)) PetscCall(CheckOneSkewEntry(isa));
   PetscCall(CheckRandom(seeds));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

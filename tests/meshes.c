@@ -51,7 +51,7 @@ PetscInt Plane(PetscInt rows, PETSC_UNUSED PetscInt cols, PetscInt i, PetscInt c
   if (variant == STARS) return Stars(rows, i, col, val);
   if (variant == BORDERED && i == rows - 1) return Border(rows, col, val);
   col[0] = i;
-  val[0] = x == 0 && variant != FLOATING ? 1 : 0;
+  val[0] = x == 0 && variant != FLOATING && variant != SPREAD ? 1 : 0;
   if (IsFixed(i)) val[0] = variant == PENALTY ? 1e30 : 1;
   if (IsFixed(i) && variant != PENALTY) return 1;
   for (int k = 0; k < 4; k++) {
@@ -64,6 +64,13 @@ PetscInt Plane(PetscInt rows, PETSC_UNUSED PetscInt cols, PetscInt i, PetscInt c
     col[n] = j;
     val[n] = variant == FIXED_BOTH && IsFixed(j) ? 0 : variant == OPPOSED ? weight : -weight;
     if (variant == CENTRAL) val[n] += 0.5 * (PetscReal)step * wind[axis];
+    if (variant == STIRRED || variant == SPREAD) {
+      const PetscReal skew =
+          0.005 * (PetscReal)step * (variant == STIRRED ? wind[axis] : (axis ? -1 : 1) * wind[!axis] / 10);
+
+      val[n] += skew;
+      val[0] -= skew;
+    }
 #if defined(PETSC_USE_COMPLEX)
     if (variant == PHASES) val[n] *= PetscExpComplex(PETSC_i * 0.01 * (PetscReal)step);
 #endif

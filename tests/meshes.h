@@ -19,7 +19,9 @@ typedef enum {
   PHASES,       /* Hermitian, with small phases on the links if the scalars are complex */
   OPPOSED,      /* positive links, which no aggregate carries */
   SHIFTED_DOWN, /* indefinite, with a positive diagonal */
-  CENTRAL       /* central differences for strong transport, on which no cycle contracts */
+  CENTRAL,      /* central differences for strong transport, on which no cycle contracts */
+  STIRRED,      /* the same with a hundredth of the wind, which only coarse grids feel */
+  SPREAD        /* that with a wind out of the centre, and singular */
 } Variant;
 
 extern Variant variant;

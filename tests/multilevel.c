@@ -4,7 +4,7 @@
 
 #define EDGE 81
 
-typedef enum { AS_IS, NEGATED, SCALED_ROWS, SCALED_COLUMNS, SCALED_BOTH, IDLE_RANK } Twist;
+typedef enum { AS_IS, NEGATED, SCALED_ROWS, SCALED_COLUMNS, SCALED_BOTH, IDLE_RANK, TRANSPOSED } Twist;
 
 typedef struct {
   const char *name;
@@ -32,6 +32,10 @@ static const Problem problems[] = {
     {"a dense row and column", BORDERED, AS_IS, KSPCG, 7, EXACT},
     {"stars", STARS, AS_IS, KSPCG, 21, EXACT},
     {"transport", UPWIND, AS_IS, KSPGMRES, 17, EXACT},
+    {"mild transport", STIRRED, AS_IS, KSPGMRES, 8, EXACT},
+    {"negative mild transport", STIRRED, NEGATED, KSPGMRES, 8, EXACT},
+    {"singular transport", SPREAD, AS_IS, KSPGMRES, 7, EXACT},
+    {"singular transport of a density", SPREAD, TRANSPOSED, KSPGMRES, 7, EXACT},
     {"phases", PHASES, AS_IS, KSPCG, 8, EXACT},
     {"scaled rows", PLAIN, SCALED_ROWS, KSPGMRES, 7, "scaling of its diagonal taken off"},
     {"scaled columns", PLAIN, SCALED_COLUMNS, KSPGMRES, 7, "scaling of its diagonal taken off"},
@@ -48,6 +52,7 @@ static PetscErrorCode Create(MPI_Comm comm, Variant kind, PetscInt edge, Twist t
   variant = kind;
   PetscCall(CreateShape(comm, &(Shape){"", Plane, edge * edge, edge * edge, twist == IDLE_RANK}, A));
   if (twist == NEGATED) PetscCall(MatScale(*A, -1));
+  if (twist == TRANSPOSED) PetscCall(MatTranspose(*A, MAT_INPLACE_MATRIX, A));
   if (twist < SCALED_ROWS || twist > SCALED_BOTH) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(MatCreateVecs(*A, &scale, NULL));
   PetscCall(FillUniform(scale, 3));
@@ -313,6 +318,7 @@ PetscErrorCode TestMultilevel(void)
   PetscCall(CheckView(CENTRAL, "", "given up, because"));
   PetscCall(CheckGrowth(PLAIN, KSPCG, 8));
   PetscCall(CheckGrowth(ALONG_X, KSPCG, 24));
+  PetscCall(CheckGrowth(STIRRED, KSPGMRES, 8));
   PetscCall(CheckGrowth(PLAIN, KSPRICHARDSON, 11));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -62,11 +62,15 @@ PetscErrorCode MICMatGetRows(Mat A, MICRows *rows)
 /* Counts the descents in one sweep, which vectorises, and takes off those from one row to the next */
 static bool AreSorted(void *context, PETSC_UNUSED int thread, PetscInt first, PetscInt end)
 {
+  enum { RUN = 64 };
   const MICSparse *A     = context;
   const PetscInt   begin = A->start[first], stop = A->start[end];
   PetscInt         descents = 0;
 
-  for (PetscInt k = begin + 1; k < stop; k++) descents += A->col[k] <= A->col[k - 1];
+  for (PetscInt run = begin + 1; run < stop; run += PetscMin(RUN, stop - run)) {
+    MICReadAhead(A->col + run, RUN * sizeof *A->col);
+    for (PetscInt k = run; k < run + PetscMin(RUN, stop - run); k++) descents += A->col[k] <= A->col[k - 1];
+  }
   for (PetscInt i = first; i < end; i++)
     if (A->start[i] > begin && A->start[i] < A->start[i + 1])
       descents -= A->col[A->start[i]] <= A->col[A->start[i] - 1];

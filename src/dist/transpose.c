@@ -28,13 +28,13 @@ PetscErrorCode MICRowsTranspose(const MICRows *A, PetscBool conjugate, MICRows *
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MICRowsHermitianPart(const MICRows *A, MICRows *H)
+PetscErrorCode MICRowsHermitianPart(const MICRows *A, int threads, MICRows *H)
 {
   MICSparse adjoint[2] = {{0}}, mean[2] = {{0}}, remote = A->remote;
   PetscInt *global;
 
   PetscFunctionBegin;
-  if (!MICSparseMirrorMean(&A->local, &mean[0])) {
+  if (!MICSparseMirrorMean(&A->local, threads, &mean[0])) {
     MICCheckMemory(MICSparseTranspose(&A->local, &adjoint[0]));
     MICSparseConjugate(&adjoint[0]);
     MICCheckMemory(MICSparseAdd(0.5, &A->local, 0.5, &adjoint[0], &mean[0]));

@@ -4,4 +4,4 @@
 #include "dist/rows.h"
 
 PetscErrorCode MICRowsTranspose(const MICRows *, PetscBool conjugate, MICRows *); /* their columns need not ascend */
-PetscErrorCode MICRowsHermitianPart(const MICRows *, MICRows *);
+PetscErrorCode MICRowsHermitianPart(const MICRows *, int threads, MICRows *);

@@ -106,10 +106,25 @@ void MICVectorStep(const MICSettings *settings, PetscInt n, const MICStep *step,
   Sum(settings, n, 5, StepPart, step, MIC_STEP_SUMS, sum);
 }
 
-void MICVectorHash(PetscLayout layout, const PetscInt index[], PetscInt seed, PetscScalar v[])
+typedef struct {
+  PetscLayout     layout;
+  const PetscInt *index;
+  uint64_t        seed;
+  PetscScalar    *v;
+} Hashing;
+
+static void HashPart(const void *context, PETSC_UNUSED int part, PetscInt first, PetscInt end)
 {
-  for (PetscInt i = 0; i < layout->n; i++)
-    v[i] = MICUniform(((uint64_t)seed << 48) + (uint64_t)MICGlobalIndex(layout, index, i)) - 0.5;
+  const Hashing h = *(const Hashing *)context;
+
+  for (PetscInt i = first; i < end; i++)
+    h.v[i] = MICUniform(h.seed + (uint64_t)MICGlobalIndex(h.layout, h.index, i)) - 0.5;
+}
+
+void MICVectorHash(const MICSettings *settings, PetscLayout layout, const PetscInt index[], PetscInt seed,
+                   PetscScalar v[])
+{
+  MICRunParts(settings, layout->n, 6, HashPart, &(Hashing){layout, index, (uint64_t)seed << 48, v});
 }
 
 PetscErrorCode MICWorkReserve(MICWork *work, PetscInt n, size_t vectors)

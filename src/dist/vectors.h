@@ -18,7 +18,7 @@ void MICVectorLocalDots(const MICSettings *, PetscInt n, PetscInt count, const P
                         const PetscScalar w[], PetscScalar dot[]);
 void MICVectorStep(const MICSettings *, PetscInt n, const MICStep *, PetscScalar sum[MIC_STEP_SUMS]);
 /* Entries in [-1/2, 1/2) that depend on the seed and the global indices alone */
-void MICVectorHash(PetscLayout, const PetscInt index[], PetscInt seed, PetscScalar v[]);
+void MICVectorHash(const MICSettings *, PetscLayout, const PetscInt index[], PetscInt seed, PetscScalar v[]);
 
 /* Vectors that start on cache lines, and not all in one cache set. Those that are never touched cost nothing. */
 typedef struct {

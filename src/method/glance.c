@@ -61,7 +61,8 @@ PetscErrorCode MICTakeGlance(const MICRows *rows, MICGlance *glance)
                         .crowding     = sum[SQUARES] * (double)layout->N / fmax(1, PetscSqr(sum[LENGTHS])),
                         .coupling     = sum[COUPLING] / fmax(1, sum[SAMPLED]),
                         .smooth       = sum[SMOOTH] / fmax(1, sum[SAMPLED])};
-  if (sum[NOT_FINITE] == 0) PetscCall(MICIsHermitianToRounding(diagonal, rows, &glance->hermitian));
+  if (sum[NOT_FINITE] == 0)
+    PetscCall(MICIsHermitianToRounding(&(MICSettings){.threads = 1}, diagonal, rows, &glance->hermitian));
   PetscCall(PetscFree(diagonal));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

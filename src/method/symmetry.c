@@ -1,5 +1,6 @@
 #include "method/symmetry.h"
 #include "dist/exchange.h"
+#include "dist/parts.h"
 #include "dist/transpose.h"
 #include "kernels/base/hash.h"
 #include "method/constants.h"
@@ -63,28 +64,55 @@ PetscErrorCode MICProbeSkew(Mat A, const PetscScalar diagonal[], PetscReal *rela
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The same from the rows, in one pass, and before anything has been packed */
-static PetscErrorCode ProbeRows(const MICRows *A, const PetscScalar diagonal[], PetscReal *relative)
-{
-  const PetscInt n = A->local.rows, first = A->rowLayout->rstart;
-  PetscScalar(*x)[2] = MICAllocate((size_t)n + (size_t)A->remote.cols, sizeof *x), sum[3] = {0};
-  MPI_Datatype unit;
+typedef struct {
+  const MICRows     *A;
+  const PetscScalar *diagonal;
+  PetscScalar (*x)[2];   /* of the rows, and then of the ghosts */
+  PetscScalar (*sum)[3]; /* of each part */
+} Probing;
 
-  PetscFunctionBegin;
-  MICCheckMemory(x);
-  for (PetscInt i = 0; i < n; i++)
-    for (int side = 0; side < 2; side++) x[i][side] = Probe(diagonal[i], first + i, side);
-  PetscCall(MICUnitCreate(2, &unit));
-  PetscCall(MICRowsFetch(A, unit, x, x + n));
-  PetscCall(MICUnitDestroy(&unit));
-  for (PetscInt i = 0; i < n; i++) {
+static void FillPart(const void *context, PETSC_UNUSED int part, PetscInt first, PetscInt end)
+{
+  const Probing p = *(const Probing *)context;
+
+  for (PetscInt i = first; i < end; i++)
+    for (int side = 0; side < 2; side++) p.x[i][side] = Probe(p.diagonal[i], p.A->rowLayout->rstart + i, side);
+}
+
+static void ProbePart(const void *context, int part, PetscInt first, PetscInt end)
+{
+  const Probing p      = *(const Probing *)context;
+  PetscScalar   sum[3] = {0};
+
+  for (PetscInt i = first; i < end; i++) {
     PetscScalar y[2] = {0};
 
-    AddProducts(&A->local, i, x[0], y);
-    if (A->remote.rows) AddProducts(&A->remote, i, x[n], y);
-    for (int side = 0; side < 2; side++) AddTerm(x[i][!side] * y[side], side, sum);
+    MICSparseReadAhead(&p.A->local, i);
+    AddProducts(&p.A->local, i, p.x[0], y);
+    if (p.A->remote.rows) AddProducts(&p.A->remote, i, p.x[p.A->local.rows], y);
+    for (int side = 0; side < 2; side++) AddTerm(p.x[i][!side] * y[side], side, sum);
   }
-  MICFree(x);
+  memcpy(p.sum[part], sum, sizeof sum);
+}
+
+/* The same from the rows, in one pass, and before anything has been packed */
+static PetscErrorCode ProbeRows(const MICSettings *settings, const MICRows *A, const PetscScalar diagonal[],
+                                PetscReal *relative)
+{
+  const PetscInt n      = A->local.rows;
+  const double   length = (double)A->local.start[n] / (double)PetscMax(1, n);
+  PetscScalar    table[MIC_PARTS][3], sum[3];
+  const Probing  probing = {A, diagonal, MICAllocate((size_t)n + (size_t)A->remote.cols, sizeof *probing.x), table};
+  MPI_Datatype   unit;
+
+  PetscFunctionBegin;
+  MICCheckMemory(probing.x);
+  MICRunParts(settings, n, 20, FillPart, &probing);
+  PetscCall(MICUnitCreate(2, &unit));
+  PetscCall(MICRowsFetch(A, unit, probing.x, probing.x + n));
+  PetscCall(MICUnitDestroy(&unit));
+  MICSumParts(MICRunParts(settings, n, 4 * length, ProbePart, &probing), 3, table[0], sum);
+  MICFree(probing.x);
   PetscCall(Compare(A->rowLayout->comm, sum, relative));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -130,7 +158,8 @@ static bool SampleIsSkew(const MICSparse *A, const PetscScalar diagonal[])
 }
 
 /* A few entries tell most matrices, and two products nearly all the rest, which are then spared the transposition */
-PetscErrorCode MICIsHermitianToRounding(const PetscScalar diagonal[], const MICRows *rows, PetscBool *hermitian)
+PetscErrorCode MICIsHermitianToRounding(const MICSettings *settings, const PetscScalar diagonal[], const MICRows *rows,
+                                        PetscBool *hermitian)
 {
   MICRows   part;
   PetscReal skew  = 1;
@@ -138,9 +167,9 @@ PetscErrorCode MICIsHermitianToRounding(const PetscScalar diagonal[], const MICR
 
   PetscFunctionBegin;
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &plain, 1, MPI_INT, MPI_LOR, rows->rowLayout->comm));
-  if (!plain) PetscCall(ProbeRows(rows, diagonal, &skew));
+  if (!plain) PetscCall(ProbeRows(settings, rows, diagonal, &skew));
   if (skew > ROUNDING_SKEW && skew <= PetscSqrtReal(ROUNDING_SKEW)) {
-    PetscCall(MICRowsHermitianPart(rows, &part));
+    PetscCall(MICRowsHermitianPart(rows, settings->threads, &part));
     PetscCall(LargestSkew(rows, &part, diagonal, &skew));
     MICRowsDestroy(&part);
   }

@@ -11,6 +11,8 @@ typedef struct {
   PetscInt    *col, count; /* the distinct columns, as they have turned up */
   PetscInt    *seen, mark; /* the first holds the second for each of those */
   PetscScalar *sum;        /* by column, and zero between rows */
+  PetscInt     own;
+  PetscScalar  inner; /* on a lattice, the sum of that column */
 } Row;
 
 typedef struct {
@@ -75,6 +77,24 @@ MIC_INLINE void AddRow(const MICAggregatedBlock *block, PetscInt i, Row *row)
     if (aggregate[col[k]] >= 0) Add(row, aggregate[col[k]], val[k]);
 }
 
+/* On a lattice the branches can be predicted. They spare most stores, and keep the aggregate's own sum in a register.
+ */
+MIC_INLINE void AddRegularRow(const MICAggregatedBlock *block, PetscInt i, Row *row)
+{
+  const PetscInt    *col = block->csr.col, *aggregate = block->aggregate;
+  const PetscScalar *val = block->csr.val;
+
+  for (PetscInt k = block->csr.start[i], end = block->csr.start[i + 1]; k < end; k++) {
+    const PetscInt column = aggregate[col[k]];
+
+    if (column == row->own) row->inner += val[k];
+    else if (column >= 0) {
+      row->sum[column] += val[k];
+      if (row->seen[column] != row->mark) Note(row, column);
+    }
+  }
+}
+
 MIC_INLINE void NoteRow(const MICAggregatedBlock *block, PetscInt i, Row *row)
 {
   const PetscInt *col = block->csr.col, *aggregate = block->aggregate;
@@ -97,48 +117,62 @@ MIC_INLINE void AddModuli(const MICAggregatedBlock *block, PetscInt i, Row *row)
   }
 }
 
-/* With modes, only the pattern is wanted, to which the later rows of a node add nothing */
-MIC_INLINE void AddMember(const Job *job, PetscInt i, bool follows, Row *row)
+/* With modes, only the pattern is wanted */
+typedef enum { VALUES, REGULAR_VALUES, MODULI, PATTERN } Summand;
+
+/* The later rows of a node add nothing to a pattern */
+MIC_INLINE void AddMember(const MICAggregatedBlock *block, Summand summand, PetscInt i, bool follows, Row *row)
 {
-  for (const MICAggregatedBlock *block = job->block; block < job->block + 2 && block->csr.rows; block++) {
-    if (job->options.moduli) AddModuli(block, i, row);
-    else if (!job->block->modes) AddRow(block, i, row);
-    else if (!follows || !MICSparseRowsAlike(&block->csr, i - 1)) NoteRow(block, i, row);
-  }
+  if (summand == VALUES) AddRow(block, i, row);
+  else if (summand == REGULAR_VALUES) AddRegularRow(block, i, row);
+  else if (summand == MODULI) AddModuli(block, i, row);
+  else if (!follows || !MICSparseRowsAlike(&block->csr, i - 1)) NoteRow(block, i, row);
 }
 
-/* A member's start, and in time its row */
-MIC_INLINE void Prefetch(const Job *job, PetscInt m)
+/* A thread writes from its first aggregate's bound on, and leaves the rows' lengths in the starts. It works on copies,
+   which stay in registers. */
+MIC_INLINE void SumShare(const Job *job, Summand summand, PetscInt first, PetscInt end, Row row)
 {
-  const MICSparse *members = job->members;
-  const PetscInt   last    = members->start[members->rows] - 1;
+  const MICAggregatedBlock local = job->block[0], remote = job->block[1];
+  const PetscInt          *start = job->members->start, *member = job->members->col;
+  const PetscInt           last = start[job->members->rows] - 1;
+  PetscInt                 at   = job->bound[first];
 
-  __builtin_prefetch(job->block->csr.start + members->col[PetscMin(m + 2 * AHEAD, last)]);
-  MICSparsePrefetchRow(&job->block->csr, members->col[PetscMin(m + AHEAD, last)]);
-}
+  for (PetscInt l = first; l < end; l++) {
+    const bool hasRows = start[l] < start[l + 1];
 
-/* A thread writes from its first aggregate's bound on, and leaves the rows' lengths in the starts */
-static bool SumEntries(void *context, PETSC_UNUSED int thread, PetscInt first, PetscInt end)
-{
-  const Job       *job     = context;
-  const MICSparse *members = job->members;
-  PetscInt         at      = job->bound[first];
-  Row              created;
-  const bool       ok  = RowCreate(job, &created);
-  Row              row = created; /* a copy whose address stays here, and which so stays in registers */
-
-  for (PetscInt l = first; ok && l < end; l++) {
     row.mark  = l + 1;
     row.count = 0;
-    for (PetscInt m = members->start[l]; m < members->start[l + 1]; m++) {
-      Prefetch(job, m);
-      AddMember(job, members->col[m], m > members->start[l] && members->col[m - 1] + 1 == members->col[m], &row);
+    row.own   = hasRows ? local.aggregate[member[start[l]]] : -1;
+    row.inner = 0;
+    for (PetscInt m = start[l], stop = start[l + 1]; m < stop; m++) {
+      const bool follows = summand == PATTERN && m > start[l] && member[m - 1] + 1 == member[m];
+
+      __builtin_prefetch(local.csr.start + member[PetscMin(m + 2 * AHEAD, last)]);
+      MICSparsePrefetchRow(&local.csr, member[PetscMin(m + AHEAD, last)]);
+      AddMember(&local, summand, member[m], follows, &row);
+      if (remote.csr.rows) AddMember(&remote, summand, member[m], follows, &row);
     }
+    if (summand == REGULAR_VALUES && hasRows) Add(&row, row.own, row.inner);
     Emit(row, job->options.unsorted, job->sums.col + at, job->sums.val + at);
     job->sums.start[l + 1] = row.count;
     at += row.count;
   }
-  RowFree(&created);
+}
+
+static bool SumEntries(void *context, PETSC_UNUSED int thread, PetscInt first, PetscInt end)
+{
+  const Job *job = context;
+  Row        row;
+  const bool ok = RowCreate(job, &row);
+
+  if (ok) {
+    if (job->options.moduli) SumShare(job, MODULI, first, end, row);
+    else if (job->block->modes) SumShare(job, PATTERN, first, end, row);
+    else if (job->options.regular) SumShare(job, REGULAR_VALUES, first, end, row);
+    else SumShare(job, VALUES, first, end, row);
+  }
+  RowFree(&row);
   return ok;
 }
 

@@ -10,6 +10,7 @@ typedef struct {
   MatMICCSRISA isa;        /* for modes */
   PetscInt     aggregates; /* that the blocks' columns lie in, counted from 0 */
   bool         moduli;     /* sum -|A| */
+  bool         regular;    /* the aggregates repeat, as on a lattice, and all their rows have a diagonal */
   bool         unsorted;   /* the columns of the result may come in any order */
 } MICSumOptions;
 

@@ -1,5 +1,5 @@
-#include <string.h>
 #include "kernels/base/hash.h"
+#include "kernels/base/memory.h"
 
 #define CHAINS 8 /* independent ones keep the multiplier busy, so that hashing runs at the speed of memory */
 
@@ -22,7 +22,10 @@ uint64_t MICHashBytes(const void *data, size_t bytes, uint64_t seed)
   char     rest[sizeof chain] = {0};
   size_t   at                 = 0;
 
-  for (; at + sizeof chain <= bytes; at += sizeof chain) HashBlock((const char *)data + at, chain);
+  for (; at + sizeof chain <= bytes; at += sizeof chain) {
+    MICReadAhead((const char *)data + at, sizeof chain);
+    HashBlock((const char *)data + at, chain);
+  }
   HashBlock(memcpy(rest, (const char *)data + at, bytes - at), chain);
   for (int c = 0; c < CHAINS; c++) seed = MICMix(seed + chain[c]);
   return seed;

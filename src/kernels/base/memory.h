@@ -5,7 +5,8 @@
 #include <stdint.h>
 #include <petscsys.h>
 
-#define MIC_LINE 64 /* bytes of a cache line */
+#define MIC_LINE  64   /* bytes of a cache line */
+#define MIC_AHEAD 4096 /* bytes that cover memory's latency */
 
 /* Kernels get their variants from constant arguments, which needs inlining */
 #define MIC_INLINE static inline __attribute__((always_inline))
@@ -28,6 +29,12 @@ typedef struct {
 
 void *MICArenaTake(MICArena *, size_t bytes, size_t expected); /* a guess at the bytes from this piece on */
 void  MICArenaFree(MICArena *);
+
+/* For one pass through an array in memory. Some processors' own prefetching reaches half the bandwidth of this. */
+static inline void MICReadAhead(const void *next, size_t bytes)
+{
+  for (size_t line = 0; line < bytes; line += MIC_LINE) __builtin_prefetch((const char *)next + MIC_AHEAD + line, 0, 2);
+}
 
 static inline size_t MICRoundUp(size_t n, size_t multiple)
 {

@@ -1,5 +1,6 @@
 #include "kernels/base/sparse.h"
 #include "kernels/base/hash.h"
+#include "kernels/base/team.h"
 
 /* Makes room for a counting sort, given the length of row j in start[j + 2]. Then start[j + 1] is row j's cursor, and
    ends as the start of row j + 1. */
@@ -89,24 +90,40 @@ bool MICSparseAdd(PetscScalar alpha, const MICSparse *A, PetscScalar beta, const
   return true;
 }
 
-/* Rows meet the mirror images in any row j in their order, so a cursor for each j finds them */
-bool MICSparseMirrorMean(const MICSparse *A, MICSparse *H)
+typedef struct {
+  MICSparse A, H; /* whose starts serve as cursors */
+} Mirroring;
+
+/* Rows meet the mirror images in any row j in their order, so a cursor for each j of the share finds them */
+static bool MirrorShare(void *context, PETSC_UNUSED int thread, PetscInt first, PetscInt end)
 {
-  const size_t starts = ((size_t)A->rows + 1) * sizeof *A->start;
-  PetscInt    *start  = MICAllocate(starts, 1);
+  const MICSparse A = ((Mirroring *)context)->A, H = ((Mirroring *)context)->H;
 
-  *H      = (MICSparse){A->rows, A->cols, start, NULL, NULL};
-  bool ok = start && memcpy(start, A->start, starts) && MICSparseAllocateEntries(H);
+  for (PetscInt j = first; j < end; j++)
+    H.start[j] = first ? MICLowerBound(A.col, A.start[j], A.start[j + 1], first) : A.start[j];
+  for (PetscInt i = first; i < end; i++)
+    for (PetscInt k = A.start[i]; k < A.start[i + 1]; k++) {
+      const PetscInt j = A.col[k];
+      const PetscInt mirror =
+          j >= first && j < end ? H.start[j]++ : MICLowerBound(A.col, A.start[j], A.start[j + 1], i);
 
-  for (PetscInt i = 0; ok && i < A->rows; i++)
-    for (PetscInt k = A->start[i]; ok && k < A->start[i + 1]; k++) {
-      const PetscInt j = A->col[k], mirror = start[j]++;
-
-      ok        = mirror < A->start[j + 1] && A->col[mirror] == i;
-      H->col[k] = j;
-      if (ok) H->val[k] = 0.5 * (A->val[k] + PetscConj(A->val[mirror]));
+      if (mirror >= A.start[j + 1] || A.col[mirror] != i) return false;
+      H.col[k] = j;
+      H.val[k] = 0.5 * (A.val[k] + PetscConj(A.val[mirror]));
     }
-  if (ok) memcpy(start, A->start, starts);
+  return true;
+}
+
+bool MICSparseMirrorMean(const MICSparse *A, int threads, MICSparse *H)
+{
+  const size_t starts = (size_t)A->rows + 1;
+
+  *H            = (MICSparse){A->rows, A->cols, MICDuplicate(A->start, starts, sizeof *A->start), NULL, NULL};
+  const bool ok = H->start && MICSparseAllocateEntries(H) &&
+                  MICDeal(MICThreadsFor(threads, 8.0 * (double)A->start[A->rows]), A->rows, MIC_EVEN_SHARES,
+                          MirrorShare, &(Mirroring){*A, *H});
+
+  if (ok) memcpy(H->start, A->start, starts * sizeof *A->start);
   else MICSparseFree(H);
   return ok;
 }

@@ -21,7 +21,7 @@ bool MICSparseFromTriplets(PetscInt rows, PetscInt cols, PetscInt entries, const
 bool MICSparseAdd(PetscScalar alpha, const MICSparse *A, PetscScalar beta, const MICSparse *B, MICSparse *);
 /* (A + A^H) / 2 with no transposition, which measures 1.6 to 3.6 times as fast on meshes. Returns false, and makes
    nothing, unless the pattern is symmetric. */
-bool     MICSparseMirrorMean(const MICSparse *, MICSparse *);
+bool     MICSparseMirrorMean(const MICSparse *, int threads, MICSparse *);
 uint64_t MICSparseHash(const MICSparse *, bool values, uint64_t seed); /* of the pattern, or of all */
 void     MICSparseConjugate(const MICSparse *);                        /* in place */
 void     MICSparseFree(MICSparse *);
@@ -51,8 +51,21 @@ static inline void MICSparsePrefetchRow(const MICSparse *A, PetscInt i)
 {
   const PetscInt first = A->start[i];
 
-  for (int line = 0; line < 2; line++) __builtin_prefetch((const char *)(A->col + first) + line * MIC_LINE);
-  for (int line = 0; line < 3; line++) __builtin_prefetch((const char *)(A->val + first) + line * MIC_LINE);
+  for (int line = 0; line < 3; line++) __builtin_prefetch((const char *)(A->col + first) + line * MIC_LINE);
+  for (int line = 0; line < 4; line++) __builtin_prefetch((const char *)(A->val + first) + line * MIC_LINE);
+}
+
+/* For a pass through the rows in their order. Short rows ask for the same number of lines, which spares a branch. */
+static inline void MICSparseReadAhead(const MICSparse *A, PetscInt i)
+{
+  enum { RUN = 32 };
+  PetscInt k = A->start[i];
+
+  do {
+    MICReadAhead(A->val + k, RUN * sizeof *A->val);
+    MICReadAhead(A->col + k, RUN * sizeof *A->col);
+    k += RUN;
+  } while (k < A->start[i + 1]);
 }
 
 /* Whether rows i and i + 1 have one pattern, as the unknowns of a node do */

@@ -22,23 +22,36 @@ bool MICTileRowsFitSingle(const MICTileRows *in)
   return true;
 }
 
-/* Points in->val at the values to store, which are computed in scratch for a snapshot */
-static void Stage(const MICPacked *packed, const MICTile *tile, MICTileRows *in, PetscScalar *restrict scratch)
+/* The two factors are multiplied first, which keeps a symmetric matrix exactly symmetric. Diagonals compare their
+   values, so they must see them rounded. */
+MIC_INLINE void Scale(const MICPacked *packed, const MICTileRows *in, const PetscScalar right[], bool rounds,
+                      PetscScalar *restrict scaled)
 {
   const MICSource *s = &packed->source;
 
-  if (!s->snapshot) return;
   for (int r = 0; r < in->rows; r++) {
     const PetscInt    i = in->row + r, skip = s->hollow ? i : -1;
     const PetscScalar left = s->left ? s->left[packed->rowMap ? packed->rowMap[i] : i] : 1;
 
-    /* The two factors are multiplied first, which keeps a symmetric matrix exactly symmetric */
-    for (int k = in->start[r]; k < in->start[r + 1]; k++)
-      scratch[k] = in->val[k] * (in->col[k] == skip ? 0 : s->right ? left * s->right[in->col[k]] : left);
+    MICSparseReadAhead(&s->csr, i);
+    for (int k = in->start[r]; k < in->start[r + 1]; k++) {
+      const PetscScalar value = in->val[k] * (in->col[k] == skip ? 0 : right ? left * right[in->col[k]] : left);
+
+      scaled[k] = rounds ? (MICSingle)value : value;
+    }
   }
-  /* Diagonals compare their values, so they must see them rounded */
-  if (s->settings.single && tile->format == MAT_MICCSR_FORMAT_DIAGONALS)
-    for (int k = 0; k < in->start[in->rows]; k++) scratch[k] = (MICSingle)scratch[k];
+}
+
+/* Points in->val at the values to store, which are computed in scratch for a snapshot */
+static void Stage(const MICPacked *packed, const MICTile *tile, MICTileRows *in, PetscScalar scratch[])
+{
+  const MICSource *s      = &packed->source;
+  const bool       rounds = s->settings.single && tile->format == MAT_MICCSR_FORMAT_DIAGONALS;
+
+  if (!s->snapshot) return;
+  if (s->right && rounds) Scale(packed, in, s->right, true, scratch);
+  else if (s->right) Scale(packed, in, s->right, false, scratch);
+  else Scale(packed, in, NULL, rounds, scratch);
   in->val = scratch;
 }
 

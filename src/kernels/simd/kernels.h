@@ -1,6 +1,7 @@
 /* The arithmetic of one instruction set */
 #pragma once
 
+#include "kernels/base/rowsums.h"
 #include "kernels/base/update.h"
 #include "kernels/factors/sweep.h"
 #include "kernels/formats/packed.h"
@@ -76,6 +77,7 @@ typedef struct MICKernels {
   MICDenseSolver        *solveDense;
   MICRestrictionKernel  *restriction;
   MICProlongationKernel *prolongation;
+  MICRowSumKernel       *sumRows;
   MICLinkKernel         *findLinks;
   MICBlockSumKernel     *sumBlocks;
   MICSweepKernel        *substitute;

@@ -69,9 +69,11 @@ void MIC_PER_ISA(MICFindLinks)(const MICSparse *block, PetscInt offset, const MI
 {
   const MICSparse A = *block; /* a copy, which the stores cannot change */
 
+  for (int l = 0; l < PetscMin(AHEAD, count); l++) MICSparsePrefetchRow(&A, link[l].vertex);
   for (int l = 0; l < count; l++) {
     const PetscInt i = link[l].vertex, end = A.start[i + 1];
 
+    __builtin_prefetch(A.start + link[PetscMin(l + 2 * AHEAD, count - 1)].vertex);
     MICSparsePrefetchRow(&A, link[PetscMin(l + AHEAD, count - 1)].vertex);
     for (PetscInt k = A.start[i]; k < end; k += PLACES) {
       const MICVertex key      = {.value = StrongestOf(&A, k, PetscMin(PLACES, end - k), vertex[i], vertex + offset)};

@@ -13,6 +13,7 @@ const MICKernels MIC_PER_ISA(MICKernels) = {
     .solveDense    = MIC_PER_ISA(MICDenseSolve),
     .restriction   = MIC_PER_ISA(MICRestrict),
     .prolongation  = MIC_PER_ISA(MICProlong),
+    .sumRows       = MIC_PER_ISA(MICSumRows),
     .findLinks     = MIC_PER_ISA(MICFindLinks),
     .sumBlocks     = MIC_PER_ISA(MICSumBlocks),
     .substitute    = MIC_PER_ISA(MICSubstitute),

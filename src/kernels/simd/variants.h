@@ -17,6 +17,7 @@ MICPanelKernel        MIC_PER_ISA(MICPanelMultiply);
 MICScatterKernel      MIC_PER_ISA(MICScatter);
 MICTileKernel         MIC_PER_ISA(MICMultiplySlices);
 MICSweepKernel        MIC_PER_ISA(MICSubstitute);
+MICRowSumKernel       MIC_PER_ISA(MICSumRows);
 MICLinkKernel         MIC_PER_ISA(MICFindLinks);
 MICBlockSumKernel     MIC_PER_ISA(MICSumBlocks);
 MICRestrictionKernel  MIC_PER_ISA(MICRestrict);

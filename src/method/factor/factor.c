@@ -65,7 +65,7 @@ static PetscErrorCode Probe(Factor *f, const MICSystem *system, PetscReal *left)
   PetscCall(MICWorkReserve(&work, n + A->remote.cols, 2));
   PetscScalar *h = MICWorkVector(&work, 0), *z = MICWorkVector(&work, 1);
 
-  MICVectorHash(system->layout, system->index, 0, h);
+  MICVectorHash(&system->settings, system->layout, system->index, 0, h);
   if (n) MICFactorsSolve(f->packed, h, z);
   if (remote) PetscCall(MICRowsFetch(A, MPIU_SCALAR, z, z + n));
   for (PetscInt i = 0; i < n; i++) {

@@ -13,6 +13,7 @@ typedef struct {
   MICSparse   members;   /* the local rows in each slot */
   PetscInt   *ghost;     /* the global indices of the other aggregates, ascending */
   PetscSF     halo;
+  bool        regular; /* they repeat, as boxes do */
 } MICAggregates;
 
 /* Takes over the array. This rank would own so many aggregates, but few or uneven shares are dealt out anew. */

@@ -188,6 +188,7 @@ static PetscErrorCode Aggregate(const MICSystem *system, PETSC_UNUSED const MICM
   MICCheckMemory(box);
   PetscCall(FindLattice(&system->rows, &g));
   PetscCall(MICAggregatesCreate(system->layout, box, FillBoxes(system, &g, box), aggregates));
+  aggregates->regular = true;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -20,6 +20,15 @@
 /* What is left of a mode that the earlier ones span */
 #define DEPENDENT (1e6 * PETSC_MACHINE_EPSILON)
 
+/* Convection on the coarse grids */
+
+/* The factor by which sums over aggregates overstate diffusion, which is about their width */
+#define OVERSTATED 2.2
+/* A link's skew part is raised up to this share of its even part. With more, the coarse smoothers fail. */
+#define MOST_SKEW 0.3
+/* Of the diagonal: sums of a row and a column below this are both zero */
+#define ZERO_SUM 1e-6
+
 /* The cycle */
 
 /* A step on the finest grid is cheap beside an iteration. Coarser grids are visited more often and have longer rows.
@@ -27,6 +36,8 @@
 #define FINE_DEGREE      2
 #define TRANSPORT_DEGREE 4
 #define COARSE_DEGREE    1
+/* The skew share of the links, from which a matrix counts as one of transport there */
+#define SLIGHT_SKEW 0.03
 /* Crossed rows double the top of the spectrum, and so halve what a step does. From this share on, a Hermitian
    matrix has its degrees multiplied. */
 #define MOSTLY_CROSSED  0.3

@@ -130,7 +130,7 @@ PetscErrorCode MICCycleProbe(MICHierarchy *H, int cycles, PetscReal enough, MICC
   PetscScalar    *h = Vector(grid, 0, SOURCE), *e = Vector(grid, 0, RESULT);
   const MICUpdate residual = {.x = e, .y = h, .alpha = 1, .term = {e}, .with = {h}, .dot = &now[RESIDUAL], .dots = 1};
 
-  MICVectorHash(grid->layout, grid->smoother.base.index, 0, e);
+  MICVectorHash(&H->settings, grid->layout, grid->smoother.base.index, 0, e);
   for (int cycle = 0; cycle <= cycles; cycle++) {
     if (cycle) PetscCall(Cycle(H, grid, 1, &(MICSmoothing){.y = e, .factor = -1, .add = e}));
     PetscCall(MICBaseMultiplyStored(&grid->smoother.base, 1, &residual));
@@ -155,7 +155,7 @@ static PetscErrorCode FindsNegativeMode(MICHierarchy *H, MICGrid *grid, PetscBoo
   PetscCall(Reserve(H, 1));
   PetscCall(MICWorkReserve(&error, grid->layout->n, 1));
   PetscScalar *e = error.at, *h = Vector(grid, 0, SOURCE);
-  MICVectorHash(grid->layout, grid->smoother.base.index, 0, e);
+  MICVectorHash(&H->settings, grid->layout, grid->smoother.base.index, 0, e);
   for (int cycle = 0; cycle <= PROBES; cycle++) {
     if (cycle) PetscCall(Cycle(H, grid, 1, &(MICSmoothing){.y = e, .factor = -1, .add = e}));
     PetscCall(MICOperatorApply(grid->exact, 1, &(MICUpdate){.x = e, .y = h, .alpha = H->sign}));

@@ -8,7 +8,9 @@ static PetscInt UsualDegree(const MICBase *base, const MICSurvey *s, PetscBool f
   const PetscInt times = s->hermitian && s->crossed > MOSTLY_CROSSED ? CROSSED_DEGREES : 1;
 
   if (MICBaseIsApplied(base)) return APPLIED_DEGREE;
-  return times * (!finest ? COARSE_DEGREE : s->hermitian ? FINE_DEGREE : TRANSPORT_DEGREE);
+  if (!finest) return times * COARSE_DEGREE;
+  if (s->hermitian) return times * FINE_DEGREE;
+  return s->mirrors.skew < SLIGHT_SKEW && s->crossed <= MOSTLY_CROSSED ? FINE_DEGREE : TRANSPORT_DEGREE;
 }
 
 PetscErrorCode MICGridSetMatrix(MICGrid *grid, const MICSystem *system, const MICBaseOps *ops)

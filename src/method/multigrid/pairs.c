@@ -68,7 +68,7 @@ static PetscErrorCode CreateGraph(const MICSystem *system, const MICAggregates *
       graph->mass[i] = system->settled[i] ? 0 : 1 / MICInverseDiagonal(system, i);
   }
   if (system->survey.hermitian) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(MICRowsHermitianPart(nodes ? &graph->rows : &system->rows, &part));
+  PetscCall(MICRowsHermitianPart(nodes ? &graph->rows : &system->rows, system->settings.threads, &part));
   MICRowsDestroy(&graph->rows);
   graph->rows = part;
   PetscFunctionReturn(PETSC_SUCCESS);

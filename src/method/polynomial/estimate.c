@@ -83,7 +83,7 @@ static PetscErrorCode Arnoldi(MICBase *base, MICQuestion asked, MICMemo *memo, P
 
   PetscFunctionBegin;
   PetscCall(MICWorkReserve(&basis, base->layout->n, (size_t)window + 1));
-  MICVectorHash(base->layout, base->index, 0, basis.at);
+  MICVectorHash(&base->settings, base->layout, base->index, 0, basis.at);
   v[0] = basis.at;
   PetscCall(MICVectorDots(&base->settings, base->layout, 1, v, v[0], dot));
   norm[0] = PetscSqrtReal(PetscRealPart(dot[0]));

@@ -170,7 +170,7 @@ PetscErrorCode MICSmootherProbe(MICSmoother *smoother, PetscInt seed, PetscReal 
   PetscFunctionBegin;
   PetscCall(MICWorkReserve(&smoother->work, base->layout->n, VECTORS));
   PetscScalar *h = MICWorkVector(&smoother->work, SOURCE), *z = MICWorkVector(&smoother->work, RESULT);
-  MICVectorHash(base->layout, base->index, seed, h);
+  MICVectorHash(&base->settings, base->layout, base->index, seed, h);
   MICVectorUpdate(&base->settings, base->layout->n, &(MICUpdate){.x = h, .y = h, .alpha = size});
   PetscCall(MICVectorDots(&base->settings, base->layout, 1, (const PetscScalar *[]){h}, h, &before));
   PetscCall(Sweep(smoother, 1, &(MICSmoothing){.h = h, .z = z, .spare = MICWorkVector(&smoother->work, SPARE)}));

@@ -96,7 +96,7 @@ static PetscErrorCode FindLeast(MICSaddle *s, PetscLayout layout, const PetscSca
   PetscCall(MICWorkReserve(&work, layout->n, 3));
   PetscScalar *root = MICWorkVector(&work, 0), *v = MICWorkVector(&work, 1), *h = MICWorkVector(&work, 2);
 
-  MICVectorHash(layout, NULL, 0, v);
+  MICVectorHash(&s->primary.settings, layout, NULL, 0, v);
   for (PetscInt i = 0; i < layout->n; i++) {
     root[i] = PetscSqrtReal(PetscAbsScalar(diagonal[i]));
     v[i]    = (1 + v[i]) / root[i];

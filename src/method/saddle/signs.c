@@ -11,8 +11,9 @@
 #include "method/mirrors.h"
 #include "method/saddle/constants.h"
 
-enum { UNSEEN = 0, QUEUED = 2 };                           /* beside the sides, 1 and -1 */
-enum { ROWS, MISSED, LEAD, CROSSING, DISSENTING, COUNTS }; /* the last two are links between the sides */
+enum { UNSEEN = 0, QUEUED = 2 }; /* beside the sides, 1 and -1 */
+/* The last three count links: between the sides, those of them that vote for one side, and the reverse */
+enum { ROWS, MISSED, LEAD, CROSSING, DISSENTING, OUTVOTED, COUNTS };
 
 typedef struct {
   const MICRows *rows;
@@ -96,6 +97,7 @@ static int Decide(Tracing *t, PetscInt i)
   t->count[LEAD] += side;
   t->count[CROSSING] += poll.links[side < 0];
   t->count[DISSENTING] += poll.kin[side < 0];
+  t->count[OUTVOTED] += poll.links[side > 0] - poll.kin[side > 0];
   return side;
 }
 
@@ -106,6 +108,12 @@ static bool Fits(const double count[COUNTS], double slack)
          slack * fabs(count[LEAD]) > (1 - 2 * MOST_CONSTRAINED) * count[ROWS];
 }
 
+/* Where nearly all opposed links lie within a side, they are convection's */
+static bool IsHopeful(const double count[COUNTS])
+{
+  return Fits(count, FIRST_SLACK) && MOST_DISSENT * count[OUTVOTED] <= count[CROSSING];
+}
+
 /* Returns false if it has given up */
 static bool SpreadHere(Tracing *t)
 {
@@ -114,7 +122,7 @@ static bool SpreadHere(Tracing *t)
   for (; t->head < t->tail; t->head++) {
     const PetscInt i = t->queue[t->head];
 
-    if (t->head == FIRST_ROWS && !Fits(t->count, FIRST_SLACK)) return false;
+    if (t->head == FIRST_ROWS && !IsHopeful(t->count)) return false;
     t->side[i] = Decide(t, i);
     for (PetscInt k = A->start[i]; k < A->start[i + 1]; k++)
       if (t->side[A->col[k]] == UNSEEN && fabsf(t->vote[0][k]) >= FAINT_VOTE) Enqueue(t, A->col[k]);
