@@ -1,10 +1,11 @@
 # Peers that need a library are built if its header is there; run.py says which are absent
 has_header = $(shell $(CC) $(PETSC_CFLAGS) -E -include $(1) -x c /dev/null >/dev/null 2>&1 && echo yes)
-BENCHES    = product fused order factor solve walks iteration balance growth steps $(if $(HAVE_SLEPC),lobpcg) \
+BENCHES    = product fused order factor solve walks iteration balance growth steps messages $(if $(HAVE_SLEPC),lobpcg) \
   $(if $(call has_header,GraphBLAS.h),spgemm) $(if $(call has_header,suitesparse/cholmod.h),reader)
 
 $(BUILD)/obj/bench/spgemm.o $(BUILD)/tidy/bench/spgemm: FLAGS += -std=c11
 $(BUILD)/bench/spgemm: LDLIBS += -lgraphblas
+$(BUILD)/bench/messages: $(BUILD)/obj/bench/counts.o
 $(BUILD)/bench/reader: LDLIBS += -lcholmod
 $(BUILD)/bench/%: $(addprefix $(BUILD)/obj/bench/,%.o race.o mkl.o) $(SUPPORT) $(LIBRARY)
 	@mkdir -p $(@D)

@@ -60,3 +60,27 @@ double CSRBytes(Mat A)
   if (MatGetInfo(A, MAT_GLOBAL_SUM, &info) || MatGetSize(A, &rows, NULL)) return NAN;
   return info.nz_used * (sizeof(PetscScalar) + sizeof(PetscInt)) + (double)rows * sizeof(PetscInt);
 }
+
+static PetscOptions pushed;
+
+PetscErrorCode PushOptions(const char options[])
+{
+  char *given;
+
+  PetscFunctionBeginUser;
+  PetscCall(PetscOptionsGetAll(NULL, &given));
+  PetscCall(PetscOptionsCreate(&pushed));
+  PetscCall(PetscOptionsInsertString(pushed, options));
+  PetscCall(PetscOptionsInsertString(pushed, given));
+  PetscCall(PetscOptionsPush(pushed));
+  PetscCall(PetscFree(given));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PopOptions(void)
+{
+  PetscFunctionBeginUser;
+  PetscCall(PetscOptionsPop());
+  PetscCall(PetscOptionsDestroy(&pushed));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -25,6 +25,10 @@ PetscErrorCode Record(const char candidate[], const char metric[], double value)
 PetscErrorCode Begin(int *argc, char ***argv, Mat *);
 double         CSRBytes(Mat);
 
+/* A database for one run, with the command line's options on top of these */
+PetscErrorCode PushOptions(const char options[]);
+PetscErrorCode PopOptions(void);
+
 /* mkl.c: MKL's inspector-executor, loaded from the path in MKL_RT. Without it, handles are NULL. */
 PetscErrorCode MKLCreate(Mat sequential, bool symmetric, bool optimize, void **handle);
 PetscErrorCode MKLMultiply(void *handle, Vec x, PetscScalar beta, Vec y);

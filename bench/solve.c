@@ -107,21 +107,12 @@ static PetscErrorCode ConvergedInTime(KSP ksp, PetscInt iteration, PetscReal nor
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Each run has a database of its own, on top of the command line's */
-static PetscErrorCode PushOptions(const Candidate *c, PetscBool cg, PetscOptions *options)
+/* A candidate without options is the factor that suits the matrix */
+static const char *OptionsOf(const Candidate *c, PetscBool cg)
 {
-  char *given;
-
-  PetscFunctionBeginUser;
-  PetscCall(PetscOptionsGetAll(NULL, &given));
-  PetscCall(PetscOptionsCreate(options));
-  PetscCall(PetscOptionsInsertString(*options, c->options ? c->options : "-pc_type bjacobi"));
-  if (!c->options)
-    PetscCall(PetscOptionsSetValue(*options, PetscGlobalSize > 1 ? "-sub_pc_type" : "-pc_type", cg ? PCICC : PCILU));
-  PetscCall(PetscOptionsInsertString(*options, given));
-  PetscCall(PetscOptionsPush(*options));
-  PetscCall(PetscFree(given));
-  PetscFunctionReturn(PETSC_SUCCESS);
+  if (c->options) return c->options;
+  if (PetscGlobalSize == 1) return cg ? "-pc_type icc" : "-pc_type ilu";
+  return cg ? "-pc_type bjacobi -sub_pc_type icc" : "-pc_type bjacobi -sub_pc_type ilu";
 }
 
 static void KeepLeast(double *least, double time)
@@ -223,7 +214,6 @@ static PetscErrorCode TimeMany(const Candidate *c, const Problem *p, KSP ksp, Ve
 /* To weigh the preconditioner empties the heap, so it comes after all timing: the next run would pay for new pages */
 static PetscErrorCode Run(const Candidate *c, const Problem *p, bool weigh, Result *result)
 {
-  PetscOptions options;
   Outcome      outcome;
   Mat          A;
   Vec          x;
@@ -233,7 +223,7 @@ static PetscErrorCode Run(const Candidate *c, const Problem *p, bool weigh, Resu
   MatNullSpace modes;
 
   PetscFunctionBeginUser;
-  PetscCall(PushOptions(c, p->cg, &options));
+  PetscCall(PushOptions(OptionsOf(c, p->cg)));
   /* One thread means one of OpenBLAS's too, whose pool would slow it down */
   const int pool = openblas_get_num_threads && strstr(c->name, "one-thread") ? openblas_get_num_threads() : 0;
   if (pool) openblas_set_num_threads(1);
@@ -288,8 +278,7 @@ static PetscErrorCode Run(const Candidate *c, const Problem *p, bool weigh, Resu
   PetscCall(KSPDestroy(&ksp));
   PetscCall(VecDestroy(&x));
   PetscCall(MatDestroy(&A));
-  PetscCall(PetscOptionsPop());
-  PetscCall(PetscOptionsDestroy(&options));
+  PetscCall(PopOptions());
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
