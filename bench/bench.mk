@@ -7,7 +7,8 @@ $(BUILD)/obj/bench/spgemm.o $(BUILD)/tidy/bench/spgemm: FLAGS += -std=c11
 $(BUILD)/bench/spgemm: LDLIBS += -lgraphblas
 $(BUILD)/bench/messages: $(BUILD)/obj/bench/counts.o
 $(BUILD)/bench/reader: LDLIBS += -lcholmod
-$(BUILD)/bench/%: $(addprefix $(BUILD)/obj/bench/,%.o race.o mkl.o) $(SUPPORT) $(LIBRARY)
+$(addprefix $(BUILD)/bench/,product factor spgemm): $(BUILD)/obj/bench/mkl.o
+$(BUILD)/bench/%: $(addprefix $(BUILD)/obj/bench/,%.o race.o) $(SUPPORT) $(LIBRARY)
 	@mkdir -p $(@D)
 	$(LINK) -larchive -lz -ldl
 

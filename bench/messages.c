@@ -3,7 +3,8 @@
 #include "counts.h"
 #include "race.h"
 
-#define POLYNOMIAL "-pc_type montecarlo -pc_montecarlo_levels 4 -ksp_max_it 10 -mat_miccsr_halo_depth "
+#define POLYNOMIAL                                                                                                     \
+  "-pc_type montecarlo -pc_montecarlo_type uniform -pc_montecarlo_levels 4 -ksp_max_it 10 -mat_miccsr_halo_depth "
 
 static const struct {
   const char *name, *type, *options;

@@ -1,10 +1,13 @@
-"""Performance models. Given a results.csv with the part `model`, advises on ranks, threads and levels."""
+"""Performance models. Given a results.csv with the part `model`, advises on ranks, threads and levels.
+
+With the part `messages` too, it projects the cycle to many ranks.
+"""
 
 import argparse
 import itertools
 import math
 import statistics
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,7 +19,10 @@ Fit = Callable[[list[Run]], Callable[[Run], float]]
 STREAMS, REDUCTIONS = {"cg": 14, "miccg": 10}, {"cg": 3, "miccg": 2}
 # Passes over a grid in one visit, each with a halo: smoothing down and up, the residuals, and the two transfers
 FINE_PASSES, COARSE_PASSES = 8, 6.5
-SHRINKAGE, VISITS, LEAST_SHARE, LAST_GRID = 8, 2, 500, 100
+BOXES, PAIRS = 8, 6.3  # the shrinkage from grid to grid
+DOUBLINGS, LEAST_SHARE, LAST_GRID = 4, 4000, 100
+WAITS_OF_EXCHANGE = 2  # PetscSF waits for its sends and for its receives
+LAYOUTS = 6  # that a grid's set-up makes, each by gathering 4 bytes from every rank
 OVERSHOOT = 1.3  # products with levels over those of Jacobi, on diffusion problems
 
 
@@ -60,6 +66,42 @@ def median_error(runs: list[Run], fit: Fit, candidate: str) -> float:
     return statistics.median(abs(fit([r for r in runs if r is not run])(run) / run.get(candidate) - 1) for run in runs)
 
 
+def grids(rows: float, ranks: int, shrinkage: float) -> Iterator[tuple[float, int, float]]:
+    """The rows and ranks of each, and the passes over it in a cycle."""
+    yield rows, ranks, FINE_PASSES
+    passes = COARSE_PASSES
+    while (rows := rows / shrinkage) > LAST_GRID:
+        passes *= 2 if rows / LEAST_SHARE < 2 * shrinkage**DOUBLINGS else 1
+        ranks = math.ceil(ranks / (ranks // max(1, min(ranks, int(rows / LEAST_SHARE)))))
+        yield rows, ranks, passes
+
+
+@dataclass
+class Counts:
+    """What the busiest rank was counted to do on cubes that are cut into boxes, beside what grids() expects."""
+
+    exchanges: float  # of a cycle, for each pass over a grid that spans ranks
+    neighbours: float  # of an exchange
+    set_up_waits: float  # these two for each such grid
+    set_up_collectives: float
+
+
+def count(results: Results) -> Counts | None:
+    """From the run on most ranks."""
+    runs = [run for run in results.values() if run.part == "messages" and "boxes" in run.matrix]
+    if not runs:
+        return None
+    run = max(runs, key=lambda run: run.get("matrix", "ranks"))
+    shared = [
+        passes
+        for _, ranks, passes in grids(run.get("matrix", "rows"), int(run.get("matrix", "ranks")), PAIRS)
+        if ranks > 1
+    ]
+    exchanges = run.get("montecarlo", "application waits") / WAITS_OF_EXCHANGE
+    set_up = (run.get("montecarlo", f"set-up {name}") / len(shared) for name in ("waits", "collectives"))
+    return Counts(exchanges / sum(shared), run.get("montecarlo", "application messages") / exchanges, *set_up)
+
+
 @dataclass
 class Machine:
     """Seconds for each row on one core, and the network's latency and bandwidth."""
@@ -79,12 +121,7 @@ class Machine:
         return count * (rows / ranks * self.level / threads + self.exchange(rows, ranks))
 
     def cycle(self, rows: float, ranks: int, threads: int) -> float:
-        """Each grid has an eighth of the rows and twice the visits, and small ones move to fewer ranks."""
-        seconds, passes = self.levels(rows, ranks, threads, FINE_PASSES), COARSE_PASSES
-        while (rows := rows / SHRINKAGE) > LAST_GRID:
-            passes *= VISITS
-            seconds += self.levels(rows, max(1, min(ranks, int(rows / LEAST_SHARE))), threads, passes)
-        return seconds
+        return sum(self.levels(size, owners, threads, passes) for size, owners, passes in grids(rows, ranks, BOXES))
 
     def predict(self, rows: float, ranks: int, threads: int, levels: int | None, cores: int, method: str) -> float:
         """Seconds for an iteration with so many levels, or with the cycle, on nodes with so many cores."""
@@ -147,6 +184,25 @@ def projection(machine: Machine, rows: float, cores: int, nodes: list[int]) -> l
     return table
 
 
+def many_ranks(machine: Machine, counts: Counts, sizes: list[tuple[float, int]]) -> list[list[str]]:
+    """For so many rows on each of so many ranks. No message is taken to overlap another, or any arithmetic."""
+    table = [["rows a rank", "ranks", "cycle's waits", "arithmetic ms", "messages ms", "set-up's ms"]]
+    for each, ranks in sizes:
+        exchanges = arithmetic = messages = set_up = 0.0
+        for rows, owners, passes in grids(each * ranks, ranks, PAIRS):
+            arithmetic += passes * rows / owners * machine.level
+            if owners == 1:
+                continue
+            exchange = counts.neighbours * machine.latency + 8 * 6 * (rows / owners) ** (2 / 3) / machine.network
+            exchanges += counts.exchanges * passes
+            messages += counts.exchanges * passes * exchange
+            set_up += counts.set_up_waits / WAITS_OF_EXCHANGE * exchange + LAYOUTS * 4 * owners / machine.network
+            set_up += counts.set_up_collectives * math.log2(owners) * machine.latency
+        times = (f"{1e3 * seconds:.2g}" for seconds in (arithmetic, messages, set_up))
+        table.append([f"{each:.0f}", str(ranks), f"{WAITS_OF_EXCHANGE * exchanges:.0f}", *times])
+    return table
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("results", type=Path)
@@ -157,7 +213,8 @@ def main() -> None:
     parser.add_argument("--network", type=float, help="bytes a second, likewise")
     parser.add_argument("--node-bandwidth", type=float, help="bytes a second, in place of that of two cores")
     args = parser.parse_args()
-    machine = calibrate(load(args.results)) if args.results.is_file() else None
+    results = load(args.results) if args.results.is_file() else {}
+    machine, counts = calibrate(results), count(results)
     if machine is None:
         parser.error(f"{args.results} lacks the part `model`; run `make bench PARTS=model`")
     if min(args.rows, args.cores, *args.nodes) < 1:
@@ -165,7 +222,10 @@ def main() -> None:
     for name in ("latency", "network", "node_bandwidth"):
         setattr(machine, name, getattr(args, name) or getattr(machine, name))
     print("A projection, not a measurement:")
-    for row in projection(machine, args.rows, args.cores, args.nodes):
+    rows = projection(machine, args.rows, args.cores, args.nodes)
+    if counts:
+        rows += [[], *many_ranks(machine, counts, list(itertools.product((1e4, 1e5), (1000, 100000))))]
+    for row in rows:
         print("".join(f"{cell:>14}" for cell in row))
 
 

@@ -293,6 +293,19 @@ def models(results: Results) -> Iterator[str]:
         yield markdown("A projection, not a measurement: 10⁹ rows on such nodes", projected)
 
 
+def messages(results: Results) -> Iterator[str]:
+    names = ("messages", "bytes", "waits", "collectives", "all-to-alls")
+    runs = [run for run in results.values() if run.part == "messages"]
+    for phase in ("set-up", "application", "solve"):
+        rows = [["matrix", "candidate", *names, "iterations", "peak MB"]]
+        for run in runs:
+            for name in (name for name, metric in run.values if metric == "peak"):
+                figures = [*(run.get(name, f"{phase} {count}") for count in names), run.get(name, "iterations")]
+                rows.append([f"{run.matrix}, {run.setting}", name, *map(cell, [*figures, run.get(name, "peak") / 1e6])])
+        if runs:
+            yield markdown(f"The busiest rank's counts: {phase}", rows)
+
+
 def chart_rows(groups: dict[str, list[Run]], columns: list[Column]) -> list[tuple[str, list[float]]]:
     """A large matrix has its own bars, and the small ones share their mean's."""
     rows = []
@@ -305,7 +318,7 @@ def chart_rows(groups: dict[str, list[Run]], columns: list[Column]) -> list[tupl
 
 
 def write(results: Results, peers: str, folder: Path) -> str:
-    sections = (products, solves, factors, krylov, meshes, hard, as_written, programs, oski, the_rest, models)
+    sections = (products, solves, factors, krylov, meshes, hard, as_written, programs, oski, the_rest, messages, models)
     text = "\n".join([peers + "\n", *(text for section in sections for text in section(results))])
     (folder / "report.md").write_text(text, encoding="utf-8", errors="replace")
     rows = chart_rows(by_kind(select(results, "product")), [over("miccsr", *PRODUCT_PEERS), over("miccsr", "aij")])

@@ -19,10 +19,16 @@ import report
 from results import OUT_OF_CACHE, Results, Run, load, save
 
 PARTS = "product avx2 cores solve jacobi factor krylov mesh hard smoother parallel sweep lobpcg".split()
-PARTS += "walks spgemm galerkin gamg fused order hpcg balance growth model reader applications programs".split()
+PARTS += (
+    "walks spgemm galerkin gamg fused order hpcg balance growth model messages reader applications programs".split()
+)
 SUFFIX = re.compile(r"\.(petsc|mtx(\.gz|\.bz2|\.xz)?)$", re.I)
 JACOBI = "our-jacobi,fused-jacobi"  # PETSc's method and ours, on miccsr
 NOT_SYSTEMS = ("powerlaw", "dense")  # of the large suite, which has no index to say so
+
+# For counting messages, which needs no core for each rank
+OVERSUBSCRIBED = {"OMP_NUM_THREADS": "1", "OMPI_MCA_mpi_yield_when_idle": "1", "OMPI_MCA_rmaps_base_oversubscribe": "1"}
+OVERSUBSCRIBED["PRTE_MCA_rmaps_default_mapping_policy"] = ":oversubscribe"
 
 # Ranks and variables. Peers get as many BLAS threads as there are cores in use; "2 threads alone" sets nothing else.
 SETTINGS: dict[str, tuple[int, dict[str, str]]] = {
@@ -31,6 +37,7 @@ SETTINGS: dict[str, tuple[int, dict[str, str]]] = {
     "2 threads": (1, {"OMP_NUM_THREADS": "2", "OPENBLAS_NUM_THREADS": "1"}),
     "2 threads alone": (1, {"OMP_NUM_THREADS": "2"}),
     "2 ranks": (2, {"OMP_NUM_THREADS": "1"}),
+    **{f"{ranks} ranks": (ranks, OVERSUBSCRIBED) for ranks in (8, 16, 27, 64)},
     "avx2": (1, {"OMP_NUM_THREADS": "1", "MKL_ENABLE_INSTRUCTIONS": "AVX2"}),
 }
 
@@ -136,6 +143,11 @@ def own_jobs() -> Iterator[Job]:
     for setting in ("1 core", "2 threads", "2 ranks"):
         yield Job("model", setting, generated("diffusion7", 100), "iteration")
     yield Job("model", "1 core", generated("diffusion7", 128), "iteration")
+    counted = "-build_twosided ibarrier"
+    yield Job("messages", "16 ranks", generated("diffusion7", 100, "100^3 in slabs"), "messages", counted)
+    for ranks, edge in ((2, 40), (8, 64), (27, 96), (64, 128)):
+        boxes = generated("diffusion7", edge, f"{edge}^3 in boxes")
+        yield Job("messages", f"{ranks} ranks", boxes, "messages", f"{counted} -boxes")
     yield from (Job("reader", "1 core", generated("diffusion7", edge), "reader") for edge in (25, 54))
     for application in applications.applications():
         yield from (Job("applications", s, Matrix(application.name, [], True), "") for s in application.settings)

@@ -165,6 +165,8 @@ PETSC_EXTERN PetscErrorCode MatMICCSRSetTune(Mat, MatMICCSRTune);
 PETSC_EXTERN PetscErrorCode MatMICCSRGetTune(Mat, MatMICCSRTune *);
 PETSC_EXTERN PetscErrorCode MatMICCSRSetExpectedProducts(Mat, PetscInt);
 PETSC_EXTERN PetscErrorCode MatMICCSRGetExpectedProducts(Mat, PetscInt *);
+PETSC_EXTERN PetscErrorCode MatMICCSRSetHaloDepth(Mat, PetscInt);
+PETSC_EXTERN PetscErrorCode MatMICCSRGetHaloDepth(Mat, PetscInt *);
 PETSC_EXTERN PetscErrorCode MatMICCSRSetSOR(Mat, MatMICCSRSOR);
 PETSC_EXTERN PetscErrorCode MatMICCSRGetSOR(Mat, MatMICCSRSOR *);
 PETSC_EXTERN PetscErrorCode MatMICCSRSetVerify(Mat, PetscBool);

@@ -2,6 +2,7 @@
 #define _POSIX_C_SOURCE 200809L
 #include "check.h"
 #include "kernels/base/team.h"
+#include "method/multigrid/aggregates.h"
 
 static char caseName[512], caught[2048];
 static int  cases, failures;
@@ -273,6 +274,7 @@ int main(int argc, char **argv)
                    {"exact", TestExact},
                    {"sequences", TestSequences},
                    {"standins", TestStandIns},
+                   {"ranks", TestRanks},
                    {"leak", Leak}};
   char name[64] = "";
 
@@ -280,6 +282,7 @@ int main(int argc, char **argv)
   PetscCall(PetscInitialize(&argc, &argv, NULL, NULL));
   PetscCall(PetscMICInitializePackage());
   PetscCall(PetscOptionsGetString(NULL, NULL, "-suite", name, sizeof name, NULL));
+  MICLeastShare = 500;
   for (int s = 0; s < COUNT(suites); s++)
     if (!strcmp(name, suites[s].name) && suites[s].run()) {
       Expect(false, "an error ended the suite");

@@ -159,7 +159,7 @@ static PetscErrorCode AggregateTriples(const MICSystem *system, PETSC_UNUSED con
   PetscFunctionBeginUser;
   MICCheckMemory(aggregate);
   for (PetscInt i = 0; i < rows->n; i++) aggregate[i] = (rows->rstart + i) / 3;
-  PetscCall(MICAggregatesCreate(rows, aggregate, (rows->rend + 2) / 3 - (rows->rstart + 2) / 3, aggregates));
+  PetscCall(MICAggregatesCreate(rows, aggregate, (rows->rend + 2) / 3 - (rows->rstart + 2) / 3, 1, aggregates));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

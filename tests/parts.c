@@ -85,7 +85,7 @@ static PetscErrorCode CheckGuess(PetscInt degree)
   PetscCall(CreateSquare(GeneralStencil, 3000, &A));
   PetscCall(MICSystemCreate(A, &settings, &system, &failure));
   PetscCall(MICBaseStart(&smoother.base, &MICDiagonalBase, &system));
-  PetscCall(MICBaseFold(&smoother.base, &system));
+  PetscCall(MICBaseFold(&smoother.base, &system, degree + 1));
   PetscCall(MICPolynomialSet(&smoother.polynomial, &weighting, NULL));
   PetscCall(MatCreateVecs(A, &like, NULL));
   PetscCall(VecDuplicateVecs(like, VECTORS, &v));

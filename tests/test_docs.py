@@ -42,7 +42,7 @@ def test_reference_has_the_options_of_help():
     reference = (ROOT / "docs/reference.md").read_text()
     helped = dict(re.findall(r"^ *(-(?:mat_miccsr|pc_montecarlo)_\w+)(.*)", shown, re.M))
     listed = dict(re.findall(r"^\| `(-(?:mat_miccsr|pc_montecarlo)_\w+)` (.*)", reference, re.M))
-    assert len(helped) == 23
+    assert len(helped) == 24
     assert helped.keys() == listed.keys()
     for option, text in helped.items():
         setter = re.findall(r"\((\w+)\)", text)[-1]

@@ -46,6 +46,7 @@ def test_a_module_has_its_own_header():
         ("method/", r"\b(PC|KSP)\b"),
         ("(?!kernels/base/memory.c)", r"\b(malloc|calloc|realloc|free)\("),  # which the leak check would not see
         ("(?!kernels/base/team.c)", r"omp parallel"),
+        ("", r"MPI_(Alltoall|Allgather)"),  # whose cost grows with the ranks
         ("(?!dist/exchange.c)", r"PetscSF(Create|Bcast|Reduce)"),
         ("method/multigrid/cycle", r"MIC(Boxes|Pairs|Diagonal|Prolongator)"),
     ],

@@ -12,8 +12,8 @@ SUITES = "twins creation consumers sparse_products relaxation upkeep dropin".spl
 SUITES += (
     "method promises handed interface parts multilevel answers factors krylov contracts causes fused order".split()
 )
-SUITES += ["extension", "saddle", "incomplete", "automatic", "exact", "sequences", "standins"]
-ON_EIGHT = ["dropin", "method", "multilevel", "krylov", "sparse_products", "saddle", "incomplete"]
+SUITES += ["extension", "saddle", "incomplete", "automatic", "exact", "sequences", "standins", "ranks"]
+ON_EIGHT = ["dropin", "method", "multilevel", "krylov", "sparse_products", "saddle", "incomplete", "ranks"]
 
 
 def check(ranks, *options):
@@ -60,6 +60,18 @@ def test_suite(suite, ranks):
 @pytest.mark.parametrize("suite", ON_EIGHT)
 def test_eight_ranks(suite):
     check(8, "-suite", suite)
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("ranks", [27, 64])
+@pytest.mark.parametrize("suite", ["ranks", "multilevel"])
+def test_many_ranks(suite, ranks):
+    check(ranks, "-suite", suite)
+
+
+@pytest.mark.long
+def test_a_thousand_set_ups():
+    check(8, "-suite", "ranks", "-set_ups", 1000)
 
 
 @pytest.mark.core

@@ -194,6 +194,7 @@ static PetscErrorCode CheckAccessors(Mat A, Mat aij)
   ROUND_TRIP(Threads, PetscInt, 3);
   ROUND_TRIP(Tune, MatMICCSRTune, MAT_MICCSR_TUNE_MEASURE);
   ROUND_TRIP(ExpectedProducts, PetscInt, 1000);
+  ROUND_TRIP(HaloDepth, PetscInt, 3);
   ROUND_TRIP(SOR, MatMICCSRSOR, MAT_MICCSR_SOR_MULTICOLOR);
   ROUND_TRIP(Verify, PetscBool, PETSC_TRUE);
   PetscCall(ExpectSameProducts(A, aij));
@@ -202,6 +203,7 @@ static PetscErrorCode CheckAccessors(Mat A, Mat aij)
          "the copy ignores its new options");
   ExpectError(MatMICCSRSetThreads(A, 0), "between 1 and");
   ExpectError(MatMICCSRSetExpectedProducts(A, -5), "negative");
+  ExpectError(MatMICCSRSetHaloDepth(A, 0), "between 1 and 32");
   ExpectError(MatMICCSRGetInfo(aij, &info), "not of type miccsr");
   PetscFunctionReturn(PETSC_SUCCESS);
 }

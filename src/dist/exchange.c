@@ -11,12 +11,29 @@ PetscErrorCode MICHaloCreate(PetscLayout layout, PetscInt ghosts, const PetscInt
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode MICHaloFetchBegin(PetscSF halo, MPI_Datatype type, const void *own, void *ghostValue)
+{
+  return halo ? PetscSFBcastBegin(halo, type, own, ghostValue, MPI_REPLACE) : PETSC_SUCCESS;
+}
+
+PetscErrorCode MICHaloFetchEnd(PetscSF halo, MPI_Datatype type, const void *own, void *ghostValue)
+{
+  return halo ? PetscSFBcastEnd(halo, type, own, ghostValue, MPI_REPLACE) : PETSC_SUCCESS;
+}
+
 PetscErrorCode MICHaloFetch(PetscSF halo, MPI_Datatype type, const void *own, void *ghostValue)
 {
   PetscFunctionBegin;
-  if (!halo) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(PetscSFBcastBegin(halo, type, own, ghostValue, MPI_REPLACE));
-  PetscCall(PetscSFBcastEnd(halo, type, own, ghostValue, MPI_REPLACE));
+  PetscCall(MICHaloFetchBegin(halo, type, own, ghostValue));
+  PetscCall(MICHaloFetchEnd(halo, type, own, ghostValue));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MICHaloCountReaders(PetscSF halo, const PetscInt *readers[])
+{
+  PetscFunctionBegin;
+  PetscCall(PetscSFComputeDegreeBegin(halo, readers));
+  PetscCall(PetscSFComputeDegreeEnd(halo, readers));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -62,12 +79,12 @@ PetscErrorCode MICGhostsSet(const MICRows *rows, MICGhosts *g, PetscBool *change
 
 PetscErrorCode MICGhostsFetchBegin(const MICGhosts *g, const PetscScalar x[], int column)
 {
-  return g->sf ? PetscSFBcastBegin(g->sf, MPIU_SCALAR, x, MICGhostValues(g, column), MPI_REPLACE) : PETSC_SUCCESS;
+  return MICHaloFetchBegin(g->sf, MPIU_SCALAR, x, MICGhostValues(g, column));
 }
 
 PetscErrorCode MICGhostsFetchEnd(const MICGhosts *g, const PetscScalar x[], int column)
 {
-  return g->sf ? PetscSFBcastEnd(g->sf, MPIU_SCALAR, x, MICGhostValues(g, column), MPI_REPLACE) : PETSC_SUCCESS;
+  return MICHaloFetchEnd(g->sf, MPIU_SCALAR, x, MICGhostValues(g, column));
 }
 
 PetscErrorCode MICGhostsDestroy(MICGhosts *g)
@@ -91,39 +108,5 @@ PetscErrorCode MICUnitDestroy(MPI_Datatype *unit)
 {
   PetscFunctionBegin;
   if (*unit != MPIU_SCALAR) PetscCallMPI(MPI_Type_free(unit));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* Entries travel as triplets, whose rows are counted from the receiver's first */
-PetscErrorCode MICSendRows(PetscLayout layout, const PetscInt target[], const MICSparse *rows, MICSparse *received)
-{
-  const PetscMPIInt ranks = layout->size;
-  PetscMPIInt      *out, *outAt, *in, *inAt, total = 0;
-  PetscInt         *sentRow, *row, *col;
-  PetscScalar      *val;
-
-  PetscFunctionBegin;
-
-  PetscCall(PetscCalloc4(ranks, &out, ranks, &outAt, ranks, &in, ranks, &inAt));
-  PetscCall(PetscMalloc1(rows->start[rows->rows] + 1, &sentRow));
-  for (PetscInt r = 0, rank = 0; r < rows->rows; r++) {
-    while (target[r] >= layout->range[rank + 1]) rank++;
-    for (PetscInt k = rows->start[r]; k < rows->start[r + 1]; k++) sentRow[k] = target[r] - layout->range[rank];
-    PetscCall(PetscMPIIntCast(out[rank] + rows->start[r + 1] - rows->start[r], &out[rank]));
-  }
-  PetscCallMPI(MPI_Alltoall(out, 1, MPI_INT, in, 1, MPI_INT, layout->comm));
-  for (PetscMPIInt rank = 0; rank < ranks; rank++) {
-    if (rank) PetscCall(PetscMPIIntCast((PetscInt)outAt[rank - 1] + out[rank - 1], &outAt[rank]));
-    inAt[rank] = total;
-    PetscCall(PetscMPIIntCast((PetscInt)total + in[rank], &total));
-  }
-  PetscCall(PetscMalloc3(total + 1, &row, total + 1, &col, total + 1, &val));
-  PetscCallMPI(MPI_Alltoallv(sentRow, out, outAt, MPIU_INT, row, in, inAt, MPIU_INT, layout->comm));
-  PetscCallMPI(MPI_Alltoallv(rows->col, out, outAt, MPIU_INT, col, in, inAt, MPIU_INT, layout->comm));
-  PetscCallMPI(MPI_Alltoallv(rows->val, out, outAt, MPIU_SCALAR, val, in, inAt, MPIU_SCALAR, layout->comm));
-  MICCheckMemory(MICSparseFromTriplets(layout->n, rows->cols, total, row, col, val, received));
-  PetscCall(PetscFree3(row, col, val));
-  PetscCall(PetscFree(sentRow));
-  PetscCall(PetscFree4(out, outAt, in, inAt));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -6,16 +6,15 @@
 #define MIC_ALL_STEPS (-1)
 
 typedef struct {
-  MICSparse       csr;          /* on one rank, the matrix's own arrays */
-  PetscInt        first, count; /* this rank's rows */
-  const PetscInt *global;       /* NULL if the numbering is the global one */
-  IS              is;
-  Mat            *submatrix;
+  MICSparse csr;          /* on one rank, the matrix's own arrays */
+  PetscInt  first, count; /* this rank's rows */
+  PetscInt *global;       /* NULL if the numbering is the global one, and those arrays are borrowed */
 } MICNeighbourhood;
 
 /* Rows fewer than steps away are whole; the outermost lack their columns outside the set. Collective. */
 PetscErrorCode MICNeighbourhoodCreate(const MICRows *, PetscInt steps, MICNeighbourhood *);
 PetscErrorCode MICNeighbourhoodDestroy(MICNeighbourhood *);
+void           MICNeighbourhoodDropEntries(MICNeighbourhood *); /* and keeps the numbering */
 
 static inline PetscInt MICNeighbourhoodGlobal(const MICNeighbourhood *near, PetscInt i)
 {

@@ -1,5 +1,6 @@
 /* Two packed blocks, and a halo exchange that overlaps the local one's product */
 #include "dist/operator.h"
+#include "dist/deep.h"
 #include "dist/exchange.h"
 #include "dist/transpose.h"
 #include "kernels/packed/apply.h"
@@ -13,6 +14,8 @@ struct MICOperator_ {
   MICPacked     *local, *remote;
   PetscLogDouble entries;
   MICGhosts      halo;
+  PetscInt       steps; /* in the runs that it was set for, or 0 */
+  MICDeepHalo    deep;
   MICWavefront  *wavefront;
   PetscBool      planned;
   PetscInt       runs; /* of MICOperatorApplySteps() */
@@ -40,13 +43,12 @@ static PetscErrorCode HasLayouts(MICOperator op, const MICRows *rows, PetscBool 
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MICOperatorSet(const MICRows *rows, const MICSource *how, MICOperator *result)
+static PetscErrorCode SetBlocks(const MICRows *rows, const MICSource *how, MICOperator *result)
 {
   MICSource source = *how;
   PetscBool same, changed;
 
   PetscFunctionBegin;
-  PetscCall(PetscLogEventBegin(MIC_Pack, 0, 0, 0, 0));
   PetscCall(HasLayouts(*result, rows, &same));
   if (!same) {
     PetscCall(MICOperatorDestroy(result));
@@ -69,16 +71,58 @@ PetscErrorCode MICOperatorSet(const MICRows *rows, const MICSource *how, MICOper
     source.hollow = false;
     PetscCall(SetBlock(op, &source, &op->remote));
     MICPackedExpectMore(op->local, &rows->remote);
-    int planned = op->planned; /* planning is collective */
-    PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &planned, 1, MPI_INT, MPI_LAND, op->rowLayout->comm));
-    op->planned = (PetscBool)planned;
   }
-  if (!op->planned) {
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Its tiles on the rank's boundary keep pace with the halo. Collective. */
+static PetscErrorCode PlanWavefront(MICOperator op, const MICRows *rows)
+{
+  const PetscInt *readers;
+  bool           *boundary = NULL;
+
+  PetscFunctionBegin;
+  if (op->halo.sf) {
+    PetscCall(MICHaloCountReaders(op->halo.sf, &readers));
+    PetscCall(PetscMalloc1(op->rowLayout->n + 1, &boundary));
+    for (PetscInt i = 0; i < op->rowLayout->n; i++)
+      boundary[i] = readers[i] || rows->remote.start[i + 1] > rows->remote.start[i];
+    if (op->deep) MICDeepHaloMark(op->deep, boundary);
+  }
+  op->wavefront = MICWavefrontCreate(op->local, &rows->local, boundary);
+  op->runs      = 0;
+  PetscCall(PetscFree(boundary));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MICOperatorSetForSteps(const MICRows *rows, const MICSource *how, PetscInt steps, MICOperator *result)
+{
+  PetscFunctionBegin;
+  PetscCall(PetscLogEventBegin(MIC_Pack, 0, 0, 0, 0));
+  PetscCall(SetBlocks(rows, how, result));
+  MICOperator op    = *result;
+  const int   depth = MICDeepHaloDepth(op->deep);
+
+  PetscCall(MICDeepHaloDestroy(&op->deep));
+  PetscCall(MICDeepHaloCreate(rows, how, steps, &op->deep));
+  int stands = steps && op->planned && depth == MICDeepHaloDepth(op->deep);
+
+  if (steps && op->halo.sf)
+    PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &stands, 1, MPI_INT, MPI_LAND, op->rowLayout->comm));
+  if (!stands) {
     MICWavefrontDestroy(op->wavefront);
     op->wavefront = NULL;
+    if (steps) PetscCall(PlanWavefront(op, rows));
   }
+  op->steps   = steps;
+  op->planned = (PetscBool)(steps > 0);
   PetscCall(PetscLogEventEnd(MIC_Pack, 0, 0, 0, 0));
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MICOperatorSet(const MICRows *rows, const MICSource *how, MICOperator *result)
+{
+  return MICOperatorSetForSteps(rows, how, 0, result);
 }
 
 PetscErrorCode MICOperatorDestroy(MICOperator *result)
@@ -88,6 +132,7 @@ PetscErrorCode MICOperatorDestroy(MICOperator *result)
   PetscFunctionBegin;
   if (!op) PetscFunctionReturn(PETSC_SUCCESS);
   MICWavefrontDestroy(op->wavefront);
+  PetscCall(MICDeepHaloDestroy(&op->deep));
   MICPackedDestroy(op->local);
   MICPackedDestroy(op->remote);
   PetscCall(MICGhostsDestroy(&op->halo));
@@ -135,80 +180,62 @@ PetscErrorCode MICOperatorTranspose(MICOperator op, MICOperator *transpose)
   PetscCall(MICRowsTranspose(&rows, PETSC_FALSE, &T));
   MICSparseFree(&rows.local);
   MICSparseFree(&rows.remote);
-  PetscCall(MICOperatorSet(&T, &(MICSource){.settings = op->settings}, transpose));
-  if (op->planned) PetscCall(MICOperatorPlanSteps(*transpose, &T));
+  PetscCall(MICOperatorSetForSteps(&T, &(MICSource){.settings = op->settings}, op->steps, transpose));
   MICRowsDestroy(&T);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Waits for the halos, and adds the remote block's part to the updates */
-static PetscErrorCode Finish(MICOperator op, int count, const MICUpdate u[])
+/* Adds the remote block's part to the updates, given the ghosts of each x */
+static PetscErrorCode Finish(MICOperator op, int count, const MICUpdate u[], const PetscScalar *const ghostValue[])
 {
   MICUpdate rest[MIC_COLUMNS];
 
-  PetscFunctionBegin;
-  PetscCall(PetscLogFlops(count * (2 * op->entries + 4.0 * (PetscLogDouble)op->rowLayout->n)));
-  if (!op->halo.sf) PetscFunctionReturn(PETSC_SUCCESS);
-  for (int c = 0; c < count; c++) {
-    PetscCall(MICGhostsFetchEnd(&op->halo, u[c].x, c));
-    rest[c] = (MICUpdate){
-        .x = MICGhostValues(&op->halo, c), .y = u[c].y, .alpha = u[c].alpha, .scale = u[c].scale, .add = u[c].y};
-  }
-  MICPackedApply(op->remote, count, rest);
-  PetscFunctionReturn(PETSC_SUCCESS);
+  for (int c = 0; c < count; c++)
+    rest[c] = (MICUpdate){.x = ghostValue[c], .y = u[c].y, .alpha = u[c].alpha, .scale = u[c].scale, .add = u[c].y};
+  if (op->remote) MICPackedApply(op->remote, count, rest);
+  return PetscLogFlops(count * (2 * op->entries + 4.0 * (PetscLogDouble)op->rowLayout->n));
 }
 
 PetscErrorCode MICOperatorApply(MICOperator op, int count, const MICUpdate u[])
 {
+  const PetscScalar *ghostValue[MIC_COLUMNS];
+
   PetscFunctionBegin;
   for (int c = 0; c < count; c++) PetscCall(MICGhostsFetchBegin(&op->halo, u[c].x, c));
   MICPackedApply(op->local, count, u);
-  PetscCall(Finish(op, count, u));
+  for (int c = 0; c < count; c++) {
+    PetscCall(MICGhostsFetchEnd(&op->halo, u[c].x, c));
+    ghostValue[c] = MICGhostValues(&op->halo, c);
+  }
+  PetscCall(Finish(op, count, u, ghostValue));
   if (!u->dots) PetscFunctionReturn(PETSC_SUCCESS);
   MICPackedSumDots(op->local, u);
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, u->dot, u->dots, MPIU_SCALAR, MPIU_SUM, op->rowLayout->comm));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MICOperatorPlanSteps(MICOperator op, const MICRows *rows)
+/* Steps first to end - 1 of a run, in waves of nearly equal depth, or in plain passes if there is no wavefront. That
+   is each rank's own choice, so the messages are the same either way. */
+static PetscErrorCode RunSteps(MICOperator op, MICWavefront *wavefront, PetscInt steps, const MICUpdate u[],
+                               PetscInt first, PetscInt end)
 {
-  bool *boundary = NULL;
+  const PetscInt    depth = wavefront ? MICWavefrontDepth(wavefront) : 1;
+  const MICDeepHalo deep  = steps > 1 ? op->deep : NULL;
 
   PetscFunctionBegin;
-  if (op->planned) PetscFunctionReturn(PETSC_SUCCESS);
-  if (op->halo.sf) {
-    const PetscInt *readers;
+  for (PetscInt waves = (end - first + depth - 1) / depth, k = first; waves > 0; waves--) {
+    const int count = (int)((end - k) / waves);
 
-    PetscCall(PetscSFComputeDegreeBegin(op->halo.sf, &readers));
-    PetscCall(PetscSFComputeDegreeEnd(op->halo.sf, &readers));
-    PetscCall(PetscMalloc1(op->rowLayout->n, &boundary));
-    for (PetscInt i = 0; i < op->rowLayout->n; i++)
-      boundary[i] = readers[i] || rows->remote.start[i + 1] > rows->remote.start[i];
-  }
-  op->wavefront = MICWavefrontCreate(op->local, &rows->local, boundary);
-  op->planned   = PETSC_TRUE;
-  op->runs      = 0;
-  PetscCall(PetscFree(boundary));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
+    for (int step = 0; step < count; step++, k++) {
+      const PetscScalar *ghostValue = op->halo.value;
 
-/* Runs steps in wavefronts of nearly equal depth. Ranks exchange one halo for each step, wavefront or not. */
-static PetscErrorCode ApplyWavefronts(MICOperator op, PetscInt steps, const MICUpdate u[])
-{
-  const PetscInt depth = MICWavefrontDepth(op->wavefront);
-
-  PetscFunctionBegin;
-  for (PetscInt waves = (steps + depth - 1) / depth; waves > 0; waves--) {
-    const int count = (int)(steps / waves);
-
-    for (int step = 0; step < count; step++) {
-      PetscCall(MICGhostsFetchBegin(&op->halo, u[step].x, 0));
-      if (!step) MICWavefrontRunAhead(op->wavefront, count, u);
-      MICWavefrontCatchUp(op->wavefront, step, &u[step]);
-      PetscCall(Finish(op, 1, &u[step]));
+      PetscCall(deep ? MICDeepHaloBegin(deep, steps, u, k) : MICGhostsFetchBegin(&op->halo, u[k].x, 0));
+      if (wavefront && !step) MICWavefrontRunAhead(wavefront, count, &u[k]);
+      if (wavefront) MICWavefrontCatchUp(wavefront, step, &u[k]);
+      else MICPackedApply(op->local, 1, &u[k]);
+      PetscCall(deep ? MICDeepHaloEnd(deep, steps, u, k, &ghostValue) : MICGhostsFetchEnd(&op->halo, u[k].x, 0));
+      PetscCall(Finish(op, 1, &u[k], &ghostValue));
     }
-    u += count;
-    steps -= count;
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -223,9 +250,9 @@ PetscErrorCode MICOperatorApplySteps(MICOperator op, PetscInt steps, const MICUp
 
   PetscFunctionBegin;
   op->runs = PetscMin(op->runs + 1, 2);
-  for (PetscInt step = 0; step < plain; step++) PetscCall(MICOperatorApply(op, 1, &u[step]));
+  PetscCall(RunSteps(op, NULL, steps, u, 0, plain));
   const double middle = MPI_Wtime();
-  if (plain < steps) PetscCall(ApplyWavefronts(op, steps - plain, u + plain));
+  PetscCall(RunSteps(op, op->wavefront, steps, u, plain, steps));
   /* The first steps read fewer vectors than the rest, so the wavefront gets the benefit of a doubt */
   if (trial && (MPI_Wtime() - middle) / (double)(steps - plain) > 1.25 * (middle - begin) / (double)plain) {
     PetscCall(PetscInfo(NULL, "The wavefront measured slower than plain passes, and is dropped\n"));
@@ -240,9 +267,25 @@ void MICOperatorAddInfo(MICOperator op, MatMICCSRInfo *info)
   if (!op) return;
   MICPackedAddInfo(op->local, info);
   MICPackedAddInfo(op->remote, info);
+  MICDeepHaloAddInfo(op->deep, info);
 }
 
 int MICOperatorDepth(MICOperator op)
 {
   return op && op->wavefront ? MICWavefrontDepth(op->wavefront) : 0;
+}
+
+int MICOperatorHaloDepth(MICOperator op)
+{
+  return MICDeepHaloDepth(op ? op->deep : NULL);
+}
+
+PetscErrorCode MICOperatorViewHalo(MICOperator op, PetscViewer viewer)
+{
+  if (!op || !op->halo.sf || (!op->deep && op->settings.haloDepth < 2)) return PETSC_SUCCESS;
+  if (op->deep)
+    return PetscViewerASCIIPrintf(viewer, "halo: one exchange for up to %d products\n", MICDeepHaloDepth(op->deep));
+  return PetscViewerASCIIPrintf(viewer, "halo: one exchange for each product, since %s\n",
+                                op->steps < 2 ? "they do not follow each other"
+                                              : "a deeper one would be empty, or outgrow the ranks' own rows");
 }

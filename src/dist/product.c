@@ -5,7 +5,7 @@
   ranks are made first and sent, and join the sums of their owners. Messages are planned anew for each product.
 */
 #include "dist/product.h"
-#include "dist/exchange.h"
+#include "dist/mail.h"
 
 static bool Owns(PetscLayout layout, PetscInt j)
 {
@@ -62,20 +62,12 @@ static PetscErrorCode Stack(const MICRows *B, const MICSparse *fetched, MICSpars
 
 static PetscErrorCode Fetch(const MICRows *A, const MICRows *B, MICSparse *more)
 {
-  IS      rows, cols;
-  Mat    *fetched;
-  MICRows got;
+  MICSparse fetched;
 
   PetscFunctionBegin;
-  PetscCall(ISCreateGeneral(PETSC_COMM_SELF, A->remote.cols, A->ghost, PETSC_USE_POINTER, &rows));
-  PetscCall(ISCreateStride(PETSC_COMM_SELF, B->colLayout->N, 0, 1, &cols));
-  PetscCall(ISSetIdentity(cols));
-  PetscCall(MatCreateSubMatrices(B->mat, 1, &rows, &cols, MAT_INITIAL_MATRIX, &fetched));
-  PetscCall(MICMatGetRows(fetched[0], &got));
-  PetscCall(Stack(B, &got.local, more));
-  PetscCall(MatDestroySubMatrices(1, &fetched));
-  PetscCall(ISDestroy(&rows));
-  PetscCall(ISDestroy(&cols));
+  PetscCall(MICFetchRows(B, A->remote.cols, A->ghost, &fetched));
+  PetscCall(Stack(B, &fetched, more));
+  MICSparseFree(&fetched);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

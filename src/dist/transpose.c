@@ -1,5 +1,5 @@
 #include "dist/transpose.h"
-#include "dist/exchange.h"
+#include "dist/mail.h"
 
 /* The transpose's remote block, with global columns */
 static PetscErrorCode TransposeRemote(const MICRows *A, MICSparse *remote)

@@ -320,6 +320,52 @@ PetscErrorCode MatMICCSRGetExpectedProducts(Mat A, PetscInt *expectedProducts)
 }
 
 /*@
+  MatMICCSRSetHaloDepth - Sets the number of products in a recurrence that one exchange of the halo serves
+
+  Logically Collective
+
+  Input Parameters:
++ A     - the matrix
+- depth - from 1 to 32, or `PETSC_DECIDE` (the default) to choose it from the sizes of the ranks' rows and halos
+
+  Options Database Key:
+. -mat_miccsr_halo_depth <n> - the depth
+
+  Level: advanced
+
+  Note:
+  It holds for the polynomials and smoothers of `PCMONTECARLO` on the diagonal, and for the basis of `KSPMICGMRES` under
+  a diagonal preconditioner. Each rank copies the rows within that many steps of its own, and repeats their owners'
+work. The depth falls back to 1 where those rows would outnumber the largest rank's own.
+
+.seealso: `MATMICCSR`, `MatMICCSRGetHaloDepth()`
+@*/
+PetscErrorCode MatMICCSRSetHaloDepth(Mat A, PetscInt depth)
+{
+  return SetField(A, offsetof(MICMatOptions, haloDepth), &depth, sizeof depth, (PetscReal)depth);
+}
+
+/*@
+  MatMICCSRGetHaloDepth - Gets the setting of `MatMICCSRSetHaloDepth()`
+
+  Not Collective
+
+  Input Parameter:
+. A - the matrix
+
+  Output Parameter:
+. depth - the number of products that one exchange of the halo may serve
+
+  Level: advanced
+
+.seealso: `MATMICCSR`, `MatMICCSRSetHaloDepth()`
+@*/
+PetscErrorCode MatMICCSRGetHaloDepth(Mat A, PetscInt *depth)
+{
+  return GetField(A, offsetof(MICMatOptions, haloDepth), depth, sizeof *depth);
+}
+
+/*@
   MatMICCSRSetSOR - Sets the order in which `MatSOR()` relaxes the rows
 
   Logically Collective

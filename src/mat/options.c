@@ -1,4 +1,5 @@
 #include "mat/options.h"
+#include "dist/deep.h"
 #include "dist/threads.h"
 #include "kernels/simd/isa.h"
 
@@ -11,7 +12,8 @@ static const char *const MatMICCSRSORs[]     = {"aij", "multicolor", "MatMICCSRS
 static const char *const MatMICCSRReorders[] = {"auto", "always", "never", "MatMICCSRReorder", "MAT_MICCSR_REORDER_",
                                                 NULL};
 
-const MICMatOptions MICMatDefaults = {.threads = PETSC_DECIDE, .expectedProducts = PETSC_DECIDE};
+const MICMatOptions MICMatDefaults = {
+    .threads = PETSC_DECIDE, .expectedProducts = PETSC_DECIDE, .haloDepth = PETSC_DECIDE};
 
 /* Packing costs about as much as this many AIJ products, and saves about half of each */
 #define PRODUCTS_TO_PAY 16
@@ -36,6 +38,9 @@ PetscErrorCode MICMatOptionsCheck(Mat A, const MICMatOptions *o)
              MIC_MOST_THREADS, o->threads);
   PetscCheck(o->expectedProducts >= PETSC_DECIDE, comm, PETSC_ERR_ARG_OUTOFRANGE,
              "-mat_miccsr_expected_products cannot be negative: %" PetscInt_FMT, o->expectedProducts);
+  PetscCheck(o->haloDepth == PETSC_DECIDE || (o->haloDepth > 0 && o->haloDepth <= MIC_MOST_HALO_DEPTH), comm,
+             PETSC_ERR_ARG_OUTOFRANGE, "-mat_miccsr_halo_depth must be between 1 and %d, not %" PetscInt_FMT,
+             MIC_MOST_HALO_DEPTH, o->haloDepth);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -55,6 +60,8 @@ PetscErrorCode MICMatOptionsRead(Mat A, MICOptionItems PetscOptionsObject, MICMa
                              (PetscEnum)o->tune, (PetscEnum *)&o->tune, NULL));
   PetscCall(PetscOptionsInt("-mat_miccsr_expected_products", "Products between changes; few skip the packing",
                             "MatMICCSRSetExpectedProducts", o->expectedProducts, &o->expectedProducts, NULL));
+  PetscCall(PetscOptionsInt("-mat_miccsr_halo_depth", "Products of a recurrence for one exchange of the halo",
+                            "MatMICCSRSetHaloDepth", o->haloDepth, &o->haloDepth, NULL));
   PetscCall(PetscOptionsEnum("-mat_miccsr_sor", "Order of the rows in SOR", "MatMICCSRSetSOR", MatMICCSRSORs,
                              (PetscEnum)o->sor, (PetscEnum *)&o->sor, NULL));
   PetscCall(PetscOptionsEnum("-mat_miccsr_reorder", "Whether packed copies take a better order", "MatMICCSRSetReorder",
@@ -104,7 +111,7 @@ PetscBool MICMatOptionsEqual(const MICMatOptions *a, const MICMatOptions *b)
   return (PetscBool)(a->isa == b->isa && a->loads == b->loads && a->format == b->format && a->tune == b->tune &&
                      a->sor == b->sor && a->threads == b->threads && a->expectedProducts == b->expectedProducts &&
                      a->verify == b->verify && a->singleFactors == b->singleFactors && a->reorder == b->reorder &&
-                     a->transfer == b->transfer && a->plainName == b->plainName);
+                     a->haloDepth == b->haloDepth && a->transfer == b->transfer && a->plainName == b->plainName);
 }
 
 MICSettings MICMatOptionsResolve(const MICMatOptions *o)
@@ -114,9 +121,10 @@ MICSettings MICMatOptionsResolve(const MICMatOptions *o)
   const bool few   = products < PRODUCTS_TO_PAY,
              stays = o->reorder == MAT_MICCSR_REORDER_AUTO && products < PRODUCTS_TO_REORDER;
 
-  return (MICSettings){.isa     = MICISAResolve(o->isa),
-                       .loads   = o->loads,
-                       .format  = o->format == MAT_MICCSR_FORMAT_AUTO && few ? MAT_MICCSR_FORMAT_ROWS : o->format,
-                       .reorder = stays ? MAT_MICCSR_REORDER_NEVER : o->reorder,
-                       .threads = o->threads == PETSC_DECIDE ? MICDefaultThreads() : (int)o->threads};
+  return (MICSettings){.isa       = MICISAResolve(o->isa),
+                       .loads     = o->loads,
+                       .format    = o->format == MAT_MICCSR_FORMAT_AUTO && few ? MAT_MICCSR_FORMAT_ROWS : o->format,
+                       .reorder   = stays ? MAT_MICCSR_REORDER_NEVER : o->reorder,
+                       .threads   = o->threads == PETSC_DECIDE ? MICDefaultThreads() : (int)o->threads,
+                       .haloDepth = o->haloDepth == PETSC_DECIDE ? 0 : (int)o->haloDepth};
 }

@@ -13,7 +13,7 @@ typedef struct {
   MatMICCSRTune    tune;
   MatMICCSRSOR     sor;
   MatMICCSRReorder reorder;
-  PetscInt         threads, expectedProducts; /* or PETSC_DECIDE */
+  PetscInt         threads, expectedProducts, haloDepth; /* or PETSC_DECIDE */
   PetscBool        verify, singleFactors;
   PetscBool        transfer;  /* it has been the P of a P^T A P, whose copies would not pay */
   PetscBool        plainName; /* it goes by AIJ's name, as do its blocks and all that is made from it */

@@ -1,7 +1,8 @@
 /* The figures of a survey. Both are collective, and fail on what no method can scale. */
 #pragma once
 
-#include "method/survey.h"
+#include "method/failure.h"
+#include "method/system.h"
 
 typedef struct {
   bool positive, negative; /* the diagonal has such entries */

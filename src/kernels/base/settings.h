@@ -10,5 +10,6 @@ typedef struct {
   MatMICCSRFormat  format;
   MatMICCSRReorder reorder;
   int              threads;
-  bool             single; /* snapshots round their values to single precision */
+  int              haloDepth; /* or 0 to have it chosen */
+  bool             single;    /* snapshots round their values to single precision */
 } MICSettings;

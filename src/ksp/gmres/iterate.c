@@ -152,10 +152,10 @@ static PetscErrorCode Extend(KSP ksp)
     g->shifted = true;
   }
   if (!g->powers && !g->disordered && !RowWeights(g) && g->problem.ours && g->problem.scales &&
-      ksp->its >= ITERATIONS_TO_PAY) {
+      (ksp->its >= ITERATIONS_TO_PAY || (g->problem.settings.haloDepth > 1 && g->problem.layout->size > 1))) {
     PetscCall(KSPMICIsDisordered(&g->problem, &g->disordered));
     g->powers = !g->disordered;
-    if (g->powers) PetscCall(KSPMICSetSnapshot(ksp, &g->problem, &g->snapshot));
+    if (g->powers) PetscCall(KSPMICSetSnapshot(ksp, &g->problem, g->cap, &g->snapshot));
   }
   const int        before = a->columns, count = NextSteps(ksp, g);
   const MICNewton *newton = count > 1 ? &g->newton : &MIC_MONOMIALS;

@@ -248,6 +248,9 @@ static PetscErrorCode KSPView_MICGMRES(KSP ksp, PetscViewer viewer)
   if (g->blocks)
     PetscCall(PetscViewerASCIIPrintf(viewer, "  the last solve took %" PetscInt_FMT " blocks%s\n", g->blocks,
                                      g->powers ? ", and the matrix powers kernel" : ""));
+  PetscCall(PetscViewerASCIIPushTab(viewer));
+  if (g->powers) PetscCall(MICOperatorViewHalo(g->snapshot, viewer));
+  PetscCall(PetscViewerASCIIPopTab(viewer));
   PetscCall(KSPMICView(&g->problem, viewer));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -13,7 +13,7 @@ PetscErrorCode KSPMICIsDisordered(const MICProblem *p, bool *disordered)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode KSPMICSetSnapshot(KSP ksp, const MICProblem *p, MICOperator *snapshot)
+PetscErrorCode KSPMICSetSnapshot(KSP ksp, const MICProblem *p, PetscInt steps, MICOperator *snapshot)
 {
   MICSource           how   = {.settings = p->settings};
   const PetscScalar **scale = ksp->pc_side == PC_LEFT ? &how.left : &how.right;
@@ -24,9 +24,8 @@ PetscErrorCode KSPMICSetSnapshot(KSP ksp, const MICProblem *p, MICOperator *snap
   PetscCall(MICMatGetRows(p->A, &rows));
   PetscCall(VecGetArrayRead(p->diagonal, &diagonal));
   *scale = diagonal ? diagonal : &none; /* a rank with no rows must still join the scale's exchange */
-  PetscCall(MICOperatorSet(&rows, &how, snapshot));
+  PetscCall(MICOperatorSetForSteps(&rows, &how, steps, snapshot));
   PetscCall(VecRestoreArrayRead(p->diagonal, &diagonal));
-  PetscCall(MICOperatorPlanSteps(*snapshot, &rows));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -189,7 +189,7 @@ static PetscErrorCode SetUp(MICBase *base, const MICTask *task, MICOutcome *outc
     outcome->declined = "it left too much of a residual";
   outcome->lasting = PETSC_TRUE;
 
-  PetscCall(MICBaseNeedsMatrix(o) ? MICBaseFold(base, system) : MICOperatorDestroy(&base->matrix));
+  PetscCall(MICBaseNeedsMatrix(o) ? MICBaseFold(base, system, 0) : MICOperatorDestroy(&base->matrix));
   PetscCall(MICSystemDestroy(&ordered));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

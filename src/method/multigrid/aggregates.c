@@ -1,8 +1,12 @@
 #include "method/multigrid/aggregates.h"
 #include "dist/exchange.h"
+#include "dist/mail.h"
 #include "method/multigrid/constants.h"
 
-static PetscErrorCode CreateLayout(PetscLayout rows, PetscInt share, PetscLayout *layout)
+double MICLeastShare = LEAST_SHARE;
+
+/* Neighbouring ranks hand their aggregates to the first of them, so that each stays near its rows */
+static PetscErrorCode CreateLayout(PetscLayout rows, PetscInt share, int width, MICAggregates *aggregates)
 {
   PetscInt    total, most;
   PetscMPIInt rank;
@@ -11,17 +15,18 @@ static PetscErrorCode CreateLayout(PetscLayout rows, PetscInt share, PetscLayout
   PetscCallMPI(MPI_Comm_rank(rows->comm, &rank));
   PetscCallMPI(MPI_Allreduce(&share, &total, 1, MPIU_INT, MPI_SUM, rows->comm));
   PetscCallMPI(MPI_Allreduce(&share, &most, 1, MPIU_INT, MPI_MAX, rows->comm));
-  const PetscInt active = PetscMax(1, PetscMin(rows->size, total / LEAST_SHARE)), apart = rows->size / active;
-  if (active < rows->size || (double)most * rows->size > UNEVEN_SHARES * (double)total) {
-    const PetscInt place = rank / apart;
+  const PetscMPIInt stride = rows->size / (PetscMPIInt)PetscClipInterval(MICRanksWorth(total, width), 1, rows->size);
+  const PetscInt    owners = (rows->size + stride - 1) / stride;
 
-    share = rank % apart || place >= active ? 0 : total / active + (place < total % active);
-  }
-  PetscCall(PetscLayoutCreateFromSizes(rows->comm, share, total, 1, layout));
+  if (stride > 1 || (double)most * rows->size > UNEVEN_SHARES * (double)total)
+    share = rank % stride ? 0 : total / owners + (rank / stride < total % owners);
+  aggregates->stride = stride;
+  PetscCall(PetscLayoutCreateFromSizes(rows->comm, share, total, 1, &aggregates->layout));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MICAggregatesCreate(PetscLayout rows, PetscInt aggregate[], PetscInt share, MICAggregates *aggregates)
+PetscErrorCode MICAggregatesCreate(PetscLayout rows, PetscInt aggregate[], PetscInt share, int width,
+                                   MICAggregates *aggregates)
 {
   const PetscInt n      = rows->n;
   PetscInt       ghosts = 0;
@@ -30,7 +35,7 @@ PetscErrorCode MICAggregatesCreate(PetscLayout rows, PetscInt aggregate[], Petsc
   *aggregates =
       (MICAggregates){.aggregate = aggregate, .ghost = MICAllocate(rows->size > 1 ? (size_t)n : 0, sizeof(PetscInt))};
   MICCheckMemory(aggregates->ghost);
-  PetscCall(CreateLayout(rows, share, &aggregates->layout));
+  PetscCall(CreateLayout(rows, share, width, aggregates));
   for (PetscInt i = 0; i < n && rows->size > 1; i++)
     if (aggregate[i] >= 0 && !MICAggregatesOwns(aggregates, aggregate[i])) aggregates->ghost[ghosts++] = aggregate[i];
   PetscCall(PetscSortRemoveDupsInt(&ghosts, aggregates->ghost));

@@ -9,6 +9,7 @@
  */
 typedef struct {
   PetscLayout layout;    /* of the aggregates */
+  PetscMPIInt stride;    /* only every so-manyth rank owns any */
   PetscInt   *aggregate; /* the global index of each local row's aggregate, or -1 */
   MICSparse   members;   /* the local rows in each slot */
   PetscInt   *ghost;     /* the global indices of the other aggregates, ascending */
@@ -16,8 +17,18 @@ typedef struct {
   bool        regular; /* they repeat, as boxes do */
 } MICAggregates;
 
+/* Tests lower it, so that small matrices spread as large ones do */
+extern double MICLeastShare;
+
+/* The ranks that so many aggregates keep busy, with width coarse rows each. Below 2 they live on one, on any partition.
+ */
+static inline double MICRanksWorth(PetscInt aggregates, int width)
+{
+  return (double)aggregates * width * width / MICLeastShare;
+}
+
 /* Takes over the array. This rank would own so many aggregates, but few or uneven shares are dealt out anew. */
-PetscErrorCode MICAggregatesCreate(PetscLayout rows, PetscInt aggregate[], PetscInt share, MICAggregates *);
+PetscErrorCode MICAggregatesCreate(PetscLayout rows, PetscInt aggregate[], PetscInt share, int width, MICAggregates *);
 PetscErrorCode MICAggregatesDestroy(MICAggregates *);
 /* Takes width numbers in each slot, and replaces them by their sums over the ranks */
 PetscErrorCode MICAggregatesReduce(const MICAggregates *, int width, PetscScalar[]);

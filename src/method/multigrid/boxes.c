@@ -187,7 +187,7 @@ static PetscErrorCode Aggregate(const MICSystem *system, PETSC_UNUSED const MICM
   PetscFunctionBegin;
   MICCheckMemory(box);
   PetscCall(FindLattice(&system->rows, &g));
-  PetscCall(MICAggregatesCreate(system->layout, box, FillBoxes(system, &g, box), aggregates));
+  PetscCall(MICAggregatesCreate(system->layout, box, FillBoxes(system, &g, box), 1, aggregates));
   aggregates->regular = true;
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -13,8 +13,8 @@
    smoothing deals with. The boxes of a mesh have 1/2. */
 #define DENSE_GRID 0.6
 #define ROUGH_GRID 0.6
-/* Aggregates of a rank; with fewer, a message costs more than a product */
-#define LEAST_SHARE 500
+/* Aggregates of a rank, times their modes squared; with fewer, an exchange costs more than a product */
+#define LEAST_SHARE 4000
 /* The largest share over the mean, from which moving aggregates pays */
 #define UNEVEN_SHARES 1.25
 /* What is left of a mode that the earlier ones span */
@@ -46,6 +46,9 @@
 #define APPLIED_DEGREE 0
 /* Of the entries: a grid that keeps fewer is cheap enough for two visits */
 #define TWICE 0.4
+/* The grids that may span ranks and are visited twice. Each doubles the exchanges below it; each larger grid, which is
+   visited once, adds a third to the iterations. */
+#define DOUBLINGS 4
 /* Of the coarse correction. A first-order term has its energy right, and would overshoot with the larger one. */
 #define HERMITIAN_WEIGHT 1.7
 #define GENERAL_WEIGHT   1.45

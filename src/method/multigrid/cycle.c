@@ -19,7 +19,8 @@ static PetscScalar *Vector(const MICGrid *grid, int column, int role)
 
 static PetscErrorCode Cycle(MICHierarchy *, MICGrid *, int count, MICSmoothing[]);
 
-/* Solves for the source of a coarse grid. The grid above is to add its result times the weight. */
+/* Solves for the source of a coarse grid, if this rank has a part in it. The grid above is to add its result times the
+ * weight. */
 /* NOLINTNEXTLINE(misc-no-recursion) */
 static PetscErrorCode Visit(MICHierarchy *H, MICGrid *grid, int count, PetscReal *weight)
 {
@@ -29,8 +30,8 @@ static PetscErrorCode Visit(MICHierarchy *H, MICGrid *grid, int count, PetscReal
 
   PetscFunctionBegin;
   for (int k = 0; k < count; k++) sweep[k] = (MICSmoothing){.y = Vector(grid, k, RESULT), .factor = 1};
-  PetscCall(Cycle(H, grid, count, sweep));
-  *weight = grid->exact ? w / c : grid->transfer ? 1 : w;
+  *weight = grid->facts.twice ? w / c : grid < H->grid + H->grids - 1 ? 1 : w;
+  if (grid->layout) PetscCall(Cycle(H, grid, count, sweep));
   if (!grid->exact) PetscFunctionReturn(PETSC_SUCCESS);
   for (int k = 0; k < count; k++) {
     PetscScalar *h = Vector(grid, k, SOURCE);
@@ -172,9 +173,14 @@ PetscErrorCode MICCycleSecure(MICHierarchy *H)
   PetscBool found = PETSC_FALSE;
 
   PetscFunctionBegin;
-  while (grid < end && !grid->exact) grid++;
-  if (H->hermitian && grid < end) PetscCall(FindsNegativeMode(H, grid, &found));
+  while (grid < end && !grid->facts.twice) grid++;
+  if (!H->hermitian || grid == end) PetscFunctionReturn(PETSC_SUCCESS);
+  if (grid->layout) PetscCall(FindsNegativeMode(H, grid, &found));
+  PetscCallMPI(MPI_Bcast(&found, sizeof found, MPI_BYTE, 0, H->grid->layout->comm));
   if (found) PetscCall(PetscInfo(NULL, "The matrix is indefinite, so each grid is visited once\n"));
-  for (; found && grid < end; grid++) PetscCall(MICOperatorDestroy(&grid->exact));
+  for (; found && grid < end; grid++) {
+    grid->facts.twice = false;
+    PetscCall(MICOperatorDestroy(&grid->exact));
+  }
   PetscFunctionReturn(PETSC_SUCCESS);
 }

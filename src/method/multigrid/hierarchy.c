@@ -37,19 +37,14 @@ static PetscErrorCode IndexRows(const MICAggregates *aggregates, const MICSystem
 }
 
 /* Takes over the sums */
-static PetscErrorCode Coarsen(const MICTransfer *transfer, MICGrid *grid, MICRows sums, MICStage *fine,
-                              MICStage *coarse, PetscBool *sound)
+static PetscErrorCode Coarsen(const MICTransfer *transfer, const MICAggregates *aggregates, MICRows sums,
+                              MICStage *fine, PetscLayout layout, MICStage *coarse, PetscBool *sound)
 {
-  const MICAggregates *aggregates = &grid->aggregates;
-  const PetscLayout    layout     = aggregates->layout;
-  const int            width      = fine->modes.count;
+  const int width = fine->modes.count;
 
   PetscFunctionBegin;
   PetscCall(PetscLogEventBegin(MIC_Sums, 0, 0, 0, 0));
-  PetscCall(PetscLayoutDestroy(&grid[1].layout));
-  PetscCall(PetscLayoutCreateFromSizes(layout->comm, layout->n * width, layout->N * width, 1, &grid[1].layout));
-  grid[1].room = aggregates->members.rows * width;
-  PetscCall(transfer->coarsen(aggregates, fine, grid[1].layout, &sums, coarse));
+  PetscCall(transfer->coarsen(aggregates, fine, layout, &sums, coarse));
   PetscCall(MICSystemCreateLike(&fine->system, &sums, coarse->mass, &coarse->system, sound));
   PetscCall(MICSystemDropZeros(&coarse->system, width));
   PetscCall(IndexRows(aggregates, &fine->system, width, &coarse->system));
@@ -84,24 +79,66 @@ static PetscReal Links(const MICStage *stage)
          (PetscReal)PetscSqr(stage->modes.size);
 }
 
+static PetscErrorCode DestroyFrom(MICHierarchy *H, int first)
+{
+  PetscFunctionBegin;
+  for (int g = MIC_MOST_GRIDS - 1; g >= first; g--) PetscCall(MICGridDestroy(&H->grid[g]));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Hands the next stage to the ranks that own its aggregates. On the others it is destroyed, which ends their descent.
+ */
+static PetscErrorCode Narrow(MICHierarchy *H, const MICAggregates *aggregates, MICStage *next)
+{
+  MICGrid   *grid   = &H->grid[H->grids];
+  MICSystem *system = &next->system;
+
+  PetscFunctionBegin;
+  if (grid->stride != aggregates->stride) PetscCall(DestroyFrom(H, H->grids));
+  PetscCall(MICGridSetLayout(grid, system->layout, aggregates->stride));
+  grid->room     = aggregates->members.rows * next->modes.count;
+  system->layout = system->rows.rowLayout = system->rows.colLayout = grid->layout;
+  if (!grid->layout) PetscCall(StageDestroy(next));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* Makes the next stage and the transfer to it, unless that is unsound or useless. Takes over the sums. */
 static PetscErrorCode Descend(MICHierarchy *H, MICGrid *grid, MICStage *stage, MICRows sums, MICStage *next)
 {
-  const MICTransfer *transfer = MICTransferFor(&stage->modes);
-  PetscReal          least = 1, mean = 0;
-  PetscBool          sound;
+  const MICTransfer   *transfer   = MICTransferFor(&stage->modes);
+  const MICAggregates *aggregates = &grid->aggregates;
+  const PetscInt       width      = stage->modes.count;
+  PetscReal            least = 1, mean = 0;
+  PetscLayout          layout;
+  PetscBool            sound;
 
   PetscFunctionBegin;
-  PetscCall(Coarsen(transfer, grid, sums, stage, next, &sound));
+  PetscCall(PetscLayoutCreateFromSizes(grid->layout->comm, aggregates->layout->n * width, aggregates->layout->N * width,
+                                       1, &layout));
+  PetscCall(Coarsen(transfer, aggregates, sums, stage, layout, next, &sound));
   H->indefinite = (PetscBool)!sound;
-  if (!sound) PetscFunctionReturn(StageDestroy(next));
-  PetscCall(WeighAggregates(next, &least, &mean));
-  if (grid[1].layout->N > COARSEST_ROWS && Links(next) > DENSE_GRID * Links(stage) && mean > ROUGH_GRID)
-    PetscFunctionReturn(StageDestroy(next));
-  H->slowest = PetscMin(H->slowest, least);
-  PetscCall(transfer->create(&grid->aggregates, stage, next, &grid->transferState));
-  grid->transfer = transfer;
+  if (sound) PetscCall(WeighAggregates(next, &least, &mean));
+  if (!sound || (layout->N > COARSEST_ROWS && Links(next) > DENSE_GRID * Links(stage) && mean > ROUGH_GRID))
+    PetscCall(StageDestroy(next));
+  else {
+    H->slowest = PetscMin(H->slowest, least);
+    PetscCall(transfer->create(aggregates, stage, next, &grid->transferState));
+    grid->transfer = transfer;
+    PetscCall(PetscStrncpy(grid->facts.coarsening, grid->origin.coarsening->name, sizeof grid->facts.coarsening));
+    PetscCall(Narrow(H, aggregates, next));
+  }
+  PetscCall(PetscLayoutDestroy(&layout));
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A second visit must be cheap in arithmetic. On a grid that may span ranks it also doubles the exchanges below, so
+   only the last few of those get one, however many lie above. No partition has a say. */
+static bool IsVisitedTwice(const MICHierarchy *H, const MICGrid *grid)
+{
+  if (grid == H->grid || grid->facts.entries >= TWICE * grid[-1].facts.entries) return false;
+  const double shrinkage = (double)grid[-1].facts.rows / (double)grid->facts.rows;
+
+  return grid[-1].facts.twice || MICRanksWorth(grid->facts.rows / H->modes, H->modes) < 2 * pow(shrinkage, DOUBLINGS);
 }
 
 /* Sets the last grid so far, and starts the next if there is to be one */
@@ -114,10 +151,13 @@ static PetscErrorCode AddGrid(MICHierarchy *H, MICStage *stage, const MICOptions
   MICRows          sums   = {0};
 
   PetscFunctionBegin;
-  grid->entries = system->survey.entries;
+  grid->facts = (MICGridFacts){.rows    = grid->layout->N,
+                               .entries = system->survey.entries,
+                               .ranks   = grid->layout->size,
+                               .solved  = grid->layout->N <= COARSEST_ROWS};
   PetscCall(MICGridDropTransfer(grid));
   if (!H->keptAggregates || last) PetscCall(MICAggregatesDestroy(&grid->aggregates));
-  if (grid->layout->N <= COARSEST_ROWS) {
+  if (grid->facts.solved) {
     PetscReal least;
 
     PetscCall(MICSmootherDestroy(&grid->smoother));
@@ -133,14 +173,38 @@ static PetscErrorCode AddGrid(MICHierarchy *H, MICStage *stage, const MICOptions
   if (grid == H->grid && !H->keptAggregates) MICReleasePages(system);
   const MICBaseOps *base = grid == H->grid ? H->base : &MICDiagonalBase;
 
-  PetscCall(MICGridSetMatrix(grid, system, base));
+  PetscCall(MICGridSetMatrix(grid, system, base, options, (PetscBool)(grid == H->grid)));
   PetscCall(MICGridSetSmoother(grid, system, base, options, (PetscBool)(grid == H->grid), failure));
-  if (grid > H->grid && grid->entries < TWICE * grid[-1].entries) PetscCall(MICGridSetExact(grid, system));
+  grid->facts.twice = IsVisitedTwice(H, grid);
+  if (grid->facts.twice) PetscCall(MICGridSetExact(grid, system));
   else PetscCall(MICOperatorDestroy(&grid->exact));
 
   const double rows = last ? 0 : (double)grid->aggregates.layout->N * stage->modes.count;
   if (MICFailed(failure) || rows == 0 || rows > STALLED * (double)grid->layout->N) MICRowsDestroy(&sums);
   else PetscCall(Descend(H, grid, stage, sums, next));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The first rank has a part in every grid, and tells the others how the descent has ended */
+static PetscErrorCode Share(MICHierarchy *H, MICFailure *failure)
+{
+  struct {
+    int          grids;
+    MICGridFacts facts[MIC_MOST_GRIDS];
+    PetscReal    slowest;
+    PetscBool    keptAggregates, indefinite;
+    MICFailure   failure;
+  } news = {H->grids, {{0}}, H->slowest, H->keptAggregates, H->indefinite, *failure};
+
+  PetscFunctionBegin;
+  for (int g = 0; g < H->grids; g++) news.facts[g] = H->grid[g].facts;
+  PetscCallMPI(MPI_Bcast(&news, sizeof news, MPI_BYTE, 0, H->grid->layout->comm));
+  for (int g = 0; g < news.grids; g++) H->grid[g].facts = news.facts[g];
+  H->grids          = news.grids;
+  H->slowest        = news.slowest;
+  H->keptAggregates = news.keptAggregates;
+  H->indefinite     = news.indefinite;
+  *failure          = news.failure;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -197,7 +261,8 @@ PetscErrorCode MICHierarchySet(MICHierarchy *H, const MICSystem *system, MICMode
     PetscCall(AddGrid(H, &stage, options, &next, failure));
     PetscCall(StageDestroy(&stage));
   }
-  for (int g = H->grids; g < MIC_MOST_GRIDS; g++) PetscCall(MICGridDestroy(&H->grid[g]));
+  PetscCall(Share(H, failure));
+  PetscCall(DestroyFrom(H, H->grids));
   if (!H->keptAggregates) MICReleasePages(system);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -213,9 +278,8 @@ PetscErrorCode MICHierarchySetTranspose(MICHierarchy *H, const MICHierarchy *of)
 PetscErrorCode MICHierarchyDestroy(MICHierarchy *H)
 {
   PetscFunctionBegin;
-  for (int g = 0; g < MIC_MOST_GRIDS; g++) PetscCall(MICGridDestroy(&H->grid[g]));
+  PetscCall(DestroyFrom(H, 0));
   MICFree(H->scale);
-
   *H = (MICHierarchy){0};
   PetscFunctionReturn(PETSC_SUCCESS);
 }

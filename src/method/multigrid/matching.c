@@ -213,7 +213,7 @@ static PetscErrorCode Number(const Pairing *p, PetscInt leaders, PetscInt aggreg
 }
 
 PetscErrorCode MICMatchPairs(const MICRows *graph, const PetscScalar mass[], const PetscInt index[], bool crossed,
-                             const MICSettings *settings, MICAggregates *aggregates)
+                             int width, const MICSettings *settings, MICAggregates *aggregates)
 {
   const size_t n = (size_t)graph->local.rows, all = n + (size_t)graph->remote.cols;
   PetscInt    *aggregate = MICAllocate(all, sizeof *aggregate), leaders = 0;
@@ -240,6 +240,6 @@ PetscErrorCode MICMatchPairs(const MICRows *graph, const PetscScalar mass[], con
   PetscCall(Number(&p, leaders, aggregate));
   PetscCall(PetscSFDestroy(&p.halo));
   for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(arrays); k++) MICFree(arrays[k]);
-  PetscCall(MICAggregatesCreate(graph->rowLayout, aggregate, leaders, aggregates));
+  PetscCall(MICAggregatesCreate(graph->rowLayout, aggregate, leaders, width, aggregates));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -8,4 +8,4 @@
  * crossed, a link must also outweigh those of the other sign. Collective.
  */
 PetscErrorCode MICMatchPairs(const MICRows *graph, const PetscScalar mass[], const PetscInt index[], bool crossed,
-                             const MICSettings *, MICAggregates *);
+                             int width, const MICSettings *, MICAggregates *);

@@ -111,22 +111,18 @@ static PetscErrorCode ApplyTranspose(void *state, int count, const PetscScalar *
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode ViewGrid(const MICGrid *grid, int number, PetscViewer viewer)
+static PetscErrorCode ViewGrid(const MICGridFacts *grid, int number, PetscViewer viewer)
 {
-  int  ranks         = 0;
-  char smoother[128] = "solved exactly";
+  char smoother[128] = "solved exactly", halo[32] = "";
 
   PetscFunctionBegin;
-  for (int rank = 0; rank < grid->layout->size; rank++)
-    ranks += grid->layout->range[rank + 1] > grid->layout->range[rank];
-  if (!grid->inverse)
-    PetscCall(PetscSNPrintf(smoother, sizeof smoother, "degree %" PetscInt_FMT ", weights %s%s",
-                            grid->smoother.polynomial.count - 1, PCMonteCarloWeightings[grid->weighting.weights],
-                            grid->exact ? ", visited twice" : ""));
+  if (grid->haloDepth > 1) PetscCall(PetscSNPrintf(halo, sizeof halo, ", halo depth %d", grid->haloDepth));
+  if (!grid->solved)
+    PetscCall(PetscSNPrintf(smoother, sizeof smoother, "degree %" PetscInt_FMT ", weights %s%s%s", grid->steps - 1,
+                            PCMonteCarloWeightings[grid->weights], halo, grid->twice ? ", visited twice" : ""));
   PetscCall(PetscViewerASCIIPrintf(viewer, "grid %d: rows %" PetscInt_FMT ", entries %.0f, ranks %d, %s%s%s\n", number,
-                                   grid->layout->N, (double)grid->entries, ranks, smoother,
-                                   grid->transfer ? ", coarsened by " : "",
-                                   grid->transfer ? grid->origin.coarsening->name : ""));
+                                   grid->rows, (double)grid->entries, grid->ranks, smoother,
+                                   grid->coarsening[0] ? ", coarsened by " : "", grid->coarsening));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -134,7 +130,7 @@ static PetscErrorCode View(const void *state, PetscViewer viewer)
 {
   const Multigrid    *mg      = state;
   const MICHierarchy *H       = &mg->hierarchy;
-  const double        finest  = PetscMax(1, (double)H->grid->entries);
+  const double        finest  = PetscMax(1, (double)H->grid->facts.entries);
   MPI_Comm            comm    = H->grid->layout->comm;
   MatMICCSRInfo       info    = {0};
   double              entries = 0, bytes;
@@ -146,11 +142,11 @@ static PetscErrorCode View(const void *state, PetscViewer viewer)
   for (int g = 0; g < H->grids; g++) {
     const MICBase *base = &H->grid[g].smoother.base;
 
-    PetscCall(ViewGrid(&H->grid[g], g, viewer));
+    PetscCall(ViewGrid(&H->grid[g].facts, g, viewer));
     if (base->ops && base->ops->view) PetscCall(base->ops->view(base, viewer));
     MICGridAddInfo(&H->grid[g], &info);
     MICGridAddInfo(&mg->transpose.grid[g], &info);
-    entries += (double)H->grid[g].entries;
+    entries += (double)H->grid[g].facts.entries;
   }
   if (mg->slow > 0)
     PetscCall(PetscViewerASCIIPrintf(
@@ -169,16 +165,17 @@ static PetscReal Cost(const void *state)
   const MICHierarchy *H      = &((const Multigrid *)state)->hierarchy;
   PetscReal           visits = 1, entries = 0;
 
-  for (const MICGrid *grid = H->grid; grid < H->grid + H->grids; grid++) {
-    const PetscReal rows = (PetscReal)grid->layout->N, steps = (PetscReal)grid->smoother.polynomial.count;
+  for (int g = 0; g < H->grids; g++) {
+    const MICGridFacts *grid = &H->grid[g].facts;
+    const PetscReal     rows = (PetscReal)grid->rows, steps = (PetscReal)grid->steps;
 
-    if (grid->exact) {
+    if (grid->twice) {
       entries += visits * grid->entries;
       visits *= 2;
     }
-    entries += visits * (grid->inverse ? rows * rows : 2 * steps * (1 + grid->smoother.base.cost) * grid->entries);
+    entries += visits * (grid->solved ? rows * rows : 2 * steps * (1 + grid->cost) * grid->entries);
   }
-  return entries / PetscMax(1, H->grid->entries);
+  return entries / PetscMax(1, H->grid->facts.entries);
 }
 
 static PetscErrorCode Destroy(void *state)

@@ -27,8 +27,8 @@ static PetscErrorCode FindNodes(const MICSystem *system, PetscInt size, MICAggre
   PetscFunctionBegin;
   MICCheckMemory(node);
   for (PetscInt i = 0; i < layout->n; i++) node[i] = system->settled[i] ? -1 : (layout->rstart + i) / size;
-  PetscCall(
-      MICAggregatesCreate(layout, node, (layout->rend + size - 1) / size - (layout->rstart + size - 1) / size, nodes));
+  PetscCall(MICAggregatesCreate(layout, node, (layout->rend + size - 1) / size - (layout->rstart + size - 1) / size,
+                                (int)size, nodes));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -117,7 +117,7 @@ static PetscErrorCode Aggregate(const MICSystem *system, const MICModes *modes, 
     const MICRows  *rows  = graph.rows.rowLayout ? &graph.rows : &system->rows;
     const PetscInt *index = graph.index ? graph.index : system->index;
 
-    PetscCall(MICMatchPairs(rows, graph.mass, index, crossed, &system->settings, &pass[last]));
+    PetscCall(MICMatchPairs(rows, graph.mass, index, crossed, modes->count, &system->settings, &pass[last]));
     if (IsLastPass(passes, (double)rows->rowLayout->N, (double)pass[last].layout->N, modes->count,
                    (double)system->layout->N))
       break;
@@ -132,7 +132,7 @@ static PetscErrorCode Aggregate(const MICSystem *system, const MICModes *modes, 
                                    (MICSumOptions){.threads = options.threads, .width = 1}, pass[last].layout, coarse));
   GraphFree(&graph);
   for (int k = last; k > 0; k--) PetscCall(Compose(&pass[k - 1], pass[k].aggregate));
-  PetscCall(MICAggregatesCreate(system->layout, pass->aggregate, pass[last].layout->n, aggregates));
+  PetscCall(MICAggregatesCreate(system->layout, pass->aggregate, pass[last].layout->n, modes->count, aggregates));
   pass->aggregate = NULL;
   if (coarse->rowLayout) coarse->rowLayout = coarse->colLayout = aggregates->layout;
   for (int k = 0; k <= last; k++) PetscCall(MICAggregatesDestroy(&pass[k]));

@@ -62,7 +62,7 @@ PetscErrorCode MICBaseSetScale(MICBase *base, const MICSystem *system)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MICBaseFold(MICBase *base, const MICSystem *system)
+PetscErrorCode MICBaseFold(MICBase *base, const MICSystem *system, PetscInt steps)
 {
   const MICSource how = {.settings = system->settings,
                          .left     = system->scale,
@@ -70,8 +70,7 @@ PetscErrorCode MICBaseFold(MICBase *base, const MICSystem *system)
                          .hollow   = true};
 
   PetscFunctionBegin;
-  PetscCall(MICOperatorSet(&system->rows, &how, &base->matrix));
-  if (!base->applied[MIC_LEFT]) PetscCall(MICOperatorPlanSteps(base->matrix, &system->rows));
+  PetscCall(MICOperatorSetForSteps(&system->rows, &how, steps, &base->matrix));
   base->folded = PETSC_TRUE;
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -64,7 +64,7 @@ struct MICBase {
 PetscErrorCode MICBaseStart(MICBase *, const MICBaseOps *, const MICSystem *);
 PetscErrorCode MICBaseSetKind(MICBase *, const MICBaseOps *); /* likewise, but only the halves that are applied go */
 PetscErrorCode MICBaseSetScale(MICBase *, const MICSystem *); /* the system's, on the sides that its form has */
-PetscErrorCode MICBaseFold(MICBase *, const MICSystem *);
+PetscErrorCode MICBaseFold(MICBase *, const MICSystem *, PetscInt steps); /* that will follow each other, or 0 */
 PetscErrorCode MICBaseSetLive(MICBase *, Mat);
 PetscErrorCode MICBaseDropMatrix(MICBase *);                      /* for a constant polynomial */
 PetscErrorCode MICBaseSetTranspose(MICBase *, const MICBase *of); /* which must outlive it */

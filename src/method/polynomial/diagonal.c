@@ -20,7 +20,7 @@ static PetscErrorCode SetUp(MICBase *base, const MICTask *task, PETSC_UNUSED MIC
   const MICSystem *system = ordered.layout ? &ordered : task->system;
 
   PetscCall(MICBaseStart(base, &MICDiagonalBase, system));
-  PetscCall(MICBaseFold(base, system));
+  PetscCall(MICBaseFold(base, system, task->candidate->options.degree));
   PetscCall(MICBaseSetScale(base, system));
   PetscCall(MICSystemDestroy(&ordered));
   PetscFunctionReturn(PETSC_SUCCESS);

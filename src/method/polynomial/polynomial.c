@@ -164,6 +164,7 @@ static PetscErrorCode View(const void *state, PetscViewer viewer)
   MICBaseAddInfo(&p->transpose.base, &info);
   PetscCall(MICInfoView(base->layout->comm, &info, viewer));
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &depth, 1, MPI_INT, MPI_MAX, base->layout->comm));
+  PetscCall(MICOperatorViewHalo(base->matrix, viewer));
   if (depth) PetscCall(PetscViewerASCIIPrintf(viewer, "wavefront: up to %d products for one pass\n", depth));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -90,7 +90,7 @@ static PetscErrorCode Precondition(MICSmoother *smoother, PetscReal factor, int 
   for (int c = 0; c < count; c++) {
     PetscScalar *source = MICWorkVector(&smoother->work, VECTORS * c + SOURCE);
 
-    sweep[c]  = (MICSmoothing){.h      = left || pre ? source : b[c],
+    sweep[c]  = (MICSmoothing){.h      = left || pre || !base->layout->n ? source : b[c],
                                .z      = MICWorkVector(&smoother->work, VECTORS * c + RESULT),
                                .spare  = MICWorkVector(&smoother->work, VECTORS * c + SPARE),
                                .y      = y[c],

@@ -88,7 +88,7 @@ PetscErrorCode MICTransitionsCreate(const MICSystem *system, PetscInt steps, Pet
   }
   MICDeal(MICThreadsFor(system->settings.threads, 50.0 * (double)t->start[columns->rows]), columns->rows, 256,
           SortSteps, t);
-  t->near.csr = (MICSparse){.rows = columns->rows}; /* the arrays go with T */
+  MICNeighbourhoodDropEntries(&t->near);
   MICRowsDestroy(&T);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
