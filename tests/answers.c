@@ -1,6 +1,8 @@
 /* Promises 3 and 8: a solve that is called converged is about as accurate as under Jacobi */
+#include "meshes.h"
 #include "preconditioner.h"
 #include "dist/info.h"
+#include "method/survey.h"
 
 #define MOST 48 /* rows of a dense matrix */
 
@@ -205,6 +207,48 @@ static PetscErrorCode CheckOneSkewEntry(MatMICCSRISA isa)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* A hash that missed it would only cost a second look, which finds the symmetry to rounding */
+static PetscErrorCode CheckExactSymmetry(MatMICCSRISA isa)
+{
+  MICSystem  system;
+  MICFailure failure = {{0}};
+  Mat        A;
+
+  PetscFunctionBeginUser;
+  Case("exact symmetry is seen at once, under %s", MatMICCSRISAs[isa]);
+  PetscCall(CreateSquare(SymmetricStencil, 3000, &A));
+  PetscCall(MICSystemCreate(A, &(MICSettings){.isa = isa, .threads = 1}, &system, &failure));
+  Expect(system.survey.hermitian && !system.rounded, "it is not");
+  PetscCall(MICSystemDestroy(&system));
+  PetscCall(MatDestroy(&A));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Equal skews around one cell cancel in any hash that is nearly linear */
+static PetscErrorCode CheckCirculations(void)
+{
+  MICSystem  system;
+  MICFailure failure = {{0}};
+  Mat        A;
+
+  PetscFunctionBeginUser;
+  Case("a circulation around each cell in turn breaks the symmetry");
+  variant = PLAIN;
+  for (PetscInt cell = 0; cell < 31; cell++) {
+    const PetscInt corner[] = {cell, cell + 1, cell + 33, cell + 32, cell};
+
+    PetscCall(CreateSquare(Plane, 32 * 32, &A));
+    for (int k = 0; k < 4 && !PetscGlobalRank; k++)
+      PetscCall(MatSetValue(A, corner[k], corner[k + 1], -0.25, INSERT_VALUES));
+    PetscCall(Assemble(A));
+    PetscCall(MICSystemCreate(A, &(MICSettings){.isa = MAT_MICCSR_ISA_PORTABLE, .threads = 1}, &system, &failure));
+    Expect(!system.survey.hermitian, "that of cell %d does not", (int)cell);
+    PetscCall(MICSystemDestroy(&system));
+    PetscCall(MatDestroy(&A));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* Their distances from the diagonal sum to zero, and so do those of their mirror images */
 static PetscErrorCode CheckLoneEntries(void)
 {
@@ -293,6 +337,9 @@ PetscErrorCode TestAnswers(void)
   PetscCall(CheckKnownFaults());
   for (uint64_t seed = 0; seed < 10; seed++) PetscCall(CheckScaledColumns(seed));
   PetscCall(CheckLoneEntries());
+  PetscCall(CheckCirculations());
+  for (MatMICCSRISA isa = MAT_MICCSR_ISA_AVX512; isa <= MAT_MICCSR_ISA_PORTABLE; isa++)
+    if (HasISA(isa)) PetscCall(CheckExactSymmetry(isa));
   for (MatMICCSRISA isa = MAT_MICCSR_ISA_AVX512; isa <= MAT_MICCSR_ISA_PORTABLE; isa++)
     if (HasISA(isa)) PetscCall(CheckOneSkewEntry(isa));
   PetscCall(CheckRandom(seeds));

@@ -159,7 +159,8 @@ typedef enum { PATTERN, BLOCK_SIZE, NEAR_NULL_SPACE, NODE_POINTS, ROW_POINTS, ST
 
 static PetscErrorCode CreateTruss(MPI_Comm comm, Hint hint, Mat *A, Vec *points)
 {
-  const PetscInt rows = 75 * (hint == PATTERN ? 71 : 72); /* the first leaves nodes across ranks */
+  const PetscInt even = (25 * 72 + PetscGlobalSize - 1) / PetscGlobalSize * PetscGlobalSize;
+  const PetscInt rows = 3 * (hint == PATTERN ? 25 * 71 : even); /* the first leaves nodes across ranks */
   MatNullSpace   modes;
   PetscInt       begin, end;
   PetscScalar   *xyz;

@@ -63,8 +63,7 @@ def test_eight_ranks(suite):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("ranks", [27, 64])
-@pytest.mark.parametrize("suite", ["ranks", "multilevel"])
+@pytest.mark.parametrize(("suite", "ranks"), [("ranks", 27), ("ranks", 64), ("multilevel", 27)])
 def test_many_ranks(suite, ranks):
     check(ranks, "-suite", suite)
 

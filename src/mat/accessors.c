@@ -334,9 +334,9 @@ PetscErrorCode MatMICCSRGetExpectedProducts(Mat A, PetscInt *expectedProducts)
   Level: advanced
 
   Note:
-  It holds for the polynomials and smoothers of `PCMONTECARLO` on the diagonal, and for the basis of `KSPMICGMRES` under
-  a diagonal preconditioner. Each rank copies the rows within that many steps of its own, and repeats their owners'
-work. The depth falls back to 1 where those rows would outnumber the largest rank's own.
+  It holds for the polynomials and smoothers of `PCMONTECARLO` on the diagonal, and for the basis of `KSPMICGMRES`
+  under a diagonal preconditioner. Each rank copies the rows within that many steps of its own, and repeats their
+  owners' work. The depth falls back to 1 where those rows would outnumber the largest rank's own.
 
 .seealso: `MATMICCSR`, `MatMICCSRGetHaloDepth()`
 @*/

@@ -2,7 +2,8 @@
   The survey's pass over the entries. Compiled once for each instruction set.
 
   An entry adds its folded bits, times a hash of its two indices, to the asymmetry; below the diagonal it subtracts
-  those of its conjugate. So mirror images cancel if they are equal, wherever they are stored.
+  those of its conjugate. So mirror images cancel if they are equal, wherever they are stored. That hash is zero on the
+  diagonal. It ends with a folded product, without which it would cancel around the loops of a circulation.
 */
 #include "kernels/simd/variants.h"
 
@@ -39,14 +40,14 @@ static inline void AddRow(const MICRowBlock *block, PetscInt i, MICRowSums *sums
   for (PetscInt k = A->start[i]; k < A->start[i + 1]; k++) {
     const PetscInt  column  = block->global ? block->global[A->col[k]] : block->first + A->col[k];
     const PetscReal modulus = PetscAbsScalar(A->val[k]);
-    const uint64_t  other = HashIndex(column), term = HashValue(row < column, A->val[k]) * (own ^ other);
+    const uint64_t  link = Fold((own ^ HashIndex(column)) * GOLDEN), term = HashValue(row < column, A->val[k]) * link;
 
     if (column == row) s.diagonal = A->val[k];
     s.total += A->val[k];
     s.size += modulus;
     s.squares += PetscSqr(PetscMin(modulus, MIC_IN_RANGE));
     digest->zeros += modulus == 0;
-    digest->pattern += own * (own ^ other);
+    digest->pattern += own * link;
     digest->asymmetry += row < column ? term : -term;
   }
   *sums = s;
@@ -117,7 +118,8 @@ static void AddRowsAbreast(const MICRowBlock *block, PetscInt first, PetscInt en
       const Reals value   = (Reals)((Words)X86(loadu_pd)(A.val + k) & inside) + 0.0;
       const Reals modulus = (Reals)((Words)value & INT64_MAX),
                   bounded = X86(min_pd)(modulus, X86(set1_pd)(MIC_IN_RANGE));
-      const Words link    = (own ^ FoldAbreast(X86(mul_epu32)(column + next, none + GOLDEN))) & inside;
+      const Words other   = FoldAbreast(X86(mul_epu32)(column + next, none + GOLDEN));
+      const Words link    = FoldAbreast(X86(mul_epu32)(own ^ other, none + GOLDEN)) & inside;
       const Words term = X86(mul_epu32)(FoldAbreast((Words)value), link), lower = column < i;
 
       MICReadAhead(A.val + k, sizeof value);

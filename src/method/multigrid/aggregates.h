@@ -9,11 +9,11 @@
  */
 typedef struct {
   PetscLayout layout;    /* of the aggregates */
-  PetscMPIInt stride;    /* only every so-manyth rank owns any */
   PetscInt   *aggregate; /* the global index of each local row's aggregate, or -1 */
   MICSparse   members;   /* the local rows in each slot */
   PetscInt   *ghost;     /* the global indices of the other aggregates, ascending */
   PetscSF     halo;
+  PetscMPIInt stride;  /* only every so-manyth rank owns any */
   bool        regular; /* they repeat, as boxes do */
 } MICAggregates;
 

@@ -171,12 +171,13 @@ PetscErrorCode MICCycleSecure(MICHierarchy *H)
 {
   MICGrid  *grid = H->grid, *end = grid + H->grids;
   PetscBool found = PETSC_FALSE;
+  MPI_Comm  comm  = grid->layout->comm;
 
   PetscFunctionBegin;
   while (grid < end && !grid->facts.twice) grid++;
   if (!H->hermitian || grid == end) PetscFunctionReturn(PETSC_SUCCESS);
   if (grid->layout) PetscCall(FindsNegativeMode(H, grid, &found));
-  PetscCallMPI(MPI_Bcast(&found, sizeof found, MPI_BYTE, 0, H->grid->layout->comm));
+  PetscCallMPI(MPI_Bcast(&found, sizeof found, MPI_BYTE, 0, comm));
   if (found) PetscCall(PetscInfo(NULL, "The matrix is indefinite, so each grid is visited once\n"));
   for (; found && grid < end; grid++) {
     grid->facts.twice = false;
