@@ -91,17 +91,46 @@ PetscErrorCode MICCheckSorted(const MICSparse *A, int threads)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Lists the distinct indices in ascending order, and replaces each by its place there. Where they crowd their span, as
+   under a partition that ignores the mesh, a table of that span is several times as fast as sorting. */
+static PetscErrorCode NumberDistinct(PetscInt count, PetscInt index[], PetscInt *distinct, PetscInt list[])
+{
+  PetscInt least = PETSC_MAX_INT, most = -1, *place;
+
+  PetscFunctionBegin;
+  for (PetscInt k = 0; k < count; k++) {
+    least = PetscMin(least, index[k]);
+    most  = PetscMax(most, index[k]);
+  }
+  if (!count || (most - least) / 4 > count) {
+    *distinct = count;
+    PetscCall(PetscArraycpy(list, index, count));
+    PetscCall(PetscSortRemoveDupsInt(distinct, list));
+    for (PetscInt k = 0; k < count; k++) index[k] = MICLowerBound(list, 0, *distinct, index[k]);
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
+  PetscCall(PetscCalloc1(most - least + 1, &place));
+  for (PetscInt k = 0; k < count; k++) place[index[k] - least] = 1;
+  *distinct = 0;
+  for (PetscInt j = 0; j <= most - least; j++) {
+    if (!place[j]) continue;
+    place[j]            = *distinct;
+    list[(*distinct)++] = least + j;
+  }
+  for (PetscInt k = 0; k < count; k++) index[k] = place[index[k] - least];
+  PetscCall(PetscFree(place));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode MICRowsCreateSplit(PetscLayout rowLayout, PetscLayout colLayout, MICSparse *local, MICSparse *remote,
                                   MICRows *rows)
 {
   const PetscInt entries = remote->rows ? remote->start[remote->rows] : 0;
-  PetscInt      *col = remote->col, *ghost = MICAllocate((size_t)entries, sizeof *ghost), ghosts = entries;
+  PetscInt      *col = remote->col, *ghost = MICAllocate((size_t)entries, sizeof *ghost), ghosts = 0;
 
   PetscFunctionBegin;
   MICCheckMemory(ghost);
-  PetscCall(PetscArraycpy(ghost, col, entries));
-  PetscCall(PetscSortRemoveDupsInt(&ghosts, ghost));
-  for (PetscInt k = 0; k < entries; k++) col[k] = MICLowerBound(ghost, 0, ghosts, col[k]);
+  PetscCall(NumberDistinct(entries, col, &ghosts, ghost));
   *rows             = (MICRows){rowLayout, colLayout, *local, *remote, ghost, NULL};
   rows->remote.cols = ghosts;
   *local = *remote = (MICSparse){0};

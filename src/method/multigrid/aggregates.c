@@ -25,6 +25,15 @@ static PetscErrorCode CreateLayout(PetscLayout rows, PetscInt share, int width, 
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Of an aggregate that has one here */
+static PetscInt Slot(const MICAggregates *aggregates, PetscInt aggregate)
+{
+  const PetscInt own = aggregates->layout->n;
+
+  if (MICAggregatesOwns(aggregates, aggregate)) return aggregate - aggregates->layout->rstart;
+  return own + MICLowerBound(aggregates->ghost, 0, aggregates->members.rows - own, aggregate);
+}
+
 PetscErrorCode MICAggregatesCreate(PetscLayout rows, PetscInt aggregate[], PetscInt share, int width,
                                    MICAggregates *aggregates)
 {
@@ -43,13 +52,11 @@ PetscErrorCode MICAggregatesCreate(PetscLayout rows, PetscInt aggregate[], Petsc
 
   aggregates->members.rows = aggregates->layout->n + ghosts;
 
-  PetscInt *slot = rows->size > 1 ? MICAllocate((size_t)n, sizeof *slot) : NULL; /* on one rank it is the aggregate */
-  MICCheckMemory(slot || rows->size == 1);
-  for (PetscInt i = 0; slot && i < n; i++)
-    slot[i] = aggregate[i] < 0 ? -1 : MICAggregatesSlot(aggregates, aggregate[i]);
-  MICCheckMemory(
-      MICSparseFromTriplets(aggregates->members.rows, n, n, slot ? slot : aggregate, NULL, NULL, &aggregates->members));
-  MICFree(slot);
+  PetscInt *slot = aggregates->slot = rows->size > 1 ? MICAllocate((size_t)n, sizeof *slot) : aggregate;
+
+  MICCheckMemory(slot);
+  for (PetscInt i = 0; rows->size > 1 && i < n; i++) slot[i] = aggregate[i] < 0 ? -1 : Slot(aggregates, aggregate[i]);
+  MICCheckMemory(MICSparseFromTriplets(aggregates->members.rows, n, n, slot, NULL, NULL, &aggregates->members));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -59,6 +66,7 @@ PetscErrorCode MICAggregatesDestroy(MICAggregates *aggregates)
   PetscCall(PetscLayoutDestroy(&aggregates->layout));
   PetscCall(PetscSFDestroy(&aggregates->halo));
   MICSparseFree(&aggregates->members);
+  if (aggregates->slot != aggregates->aggregate) MICFree(aggregates->slot);
   MICFree(aggregates->aggregate);
   MICFree(aggregates->ghost);
   *aggregates = (MICAggregates){0};
@@ -88,7 +96,7 @@ PetscErrorCode MICAggregatesSumValues(const MICAggregates *aggregates, const Pet
   MICCheckMemory(sum);
   PetscCall(PetscArrayzero(sum, members->rows));
   for (PetscInt i = 0; i < members->cols; i++)
-    if (aggregates->aggregate[i] >= 0) sum[MICAggregatesSlot(aggregates, aggregates->aggregate[i])] += value[i];
+    if (aggregates->slot[i] >= 0) sum[aggregates->slot[i]] += value[i];
   PetscCall(MICAggregatesReduce(aggregates, 1, *result));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -104,10 +112,9 @@ PetscErrorCode MICAggregatesLeastIndex(const MICAggregates *aggregates, PetscLay
   *result = least;
   for (PetscInt s = 0; s < members->rows; s++) least[s] = PETSC_MAX_INT;
   for (PetscInt i = 0; i < members->cols; i++) {
-    if (aggregates->aggregate[i] < 0) continue;
-    const PetscInt s = MICAggregatesSlot(aggregates, aggregates->aggregate[i]);
+    const PetscInt s = aggregates->slot[i];
 
-    least[s] = PetscMin(least[s], MICGlobalIndex(rows, index, i));
+    if (s >= 0) least[s] = PetscMin(least[s], MICGlobalIndex(rows, index, i));
   }
   PetscCall(MICHaloReduce(aggregates->halo, MPIU_INT, MPI_MIN, least + aggregates->layout->n, least));
   PetscFunctionReturn(PETSC_SUCCESS);

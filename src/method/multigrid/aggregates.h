@@ -10,6 +10,7 @@
 typedef struct {
   PetscLayout layout;    /* of the aggregates */
   PetscInt   *aggregate; /* the global index of each local row's aggregate, or -1 */
+  PetscInt   *slot;      /* its slot, or -1; on one rank the same array */
   MICSparse   members;   /* the local rows in each slot */
   PetscInt   *ghost;     /* the global indices of the other aggregates, ascending */
   PetscSF     halo;
@@ -43,13 +44,4 @@ PetscErrorCode MICAggregatesSumRows(const MICAggregates *, const MICRows *A, con
 static inline bool MICAggregatesOwns(const MICAggregates *aggregates, PetscInt aggregate)
 {
   return aggregate >= aggregates->layout->rstart && aggregate < aggregates->layout->rend;
-}
-
-/* Of an aggregate that has one here */
-static inline PetscInt MICAggregatesSlot(const MICAggregates *aggregates, PetscInt aggregate)
-{
-  const PetscInt own = aggregates->layout->n;
-
-  if (MICAggregatesOwns(aggregates, aggregate)) return aggregate - aggregates->layout->rstart;
-  return own + MICLowerBound(aggregates->ghost, 0, aggregates->members.rows - own, aggregate);
 }

@@ -85,7 +85,7 @@ static PetscErrorCode Compose(MICAggregates *pass, const PetscInt next[])
   PetscCall(PetscMalloc1(members->rows - own + 1, &other));
   PetscCall(MICHaloFetch(pass->halo, MPIU_INT, next, other));
   for (PetscInt i = 0; i < members->cols; i++) {
-    const PetscInt slot = pass->aggregate[i] < 0 ? -1 : MICAggregatesSlot(pass, pass->aggregate[i]);
+    const PetscInt slot = pass->slot[i];
 
     if (slot >= 0) pass->aggregate[i] = slot < own ? next[slot] : other[slot - own];
   }
@@ -133,6 +133,7 @@ static PetscErrorCode Aggregate(const MICSystem *system, const MICModes *modes, 
   GraphFree(&graph);
   for (int k = last; k > 0; k--) PetscCall(Compose(&pass[k - 1], pass[k].aggregate));
   PetscCall(MICAggregatesCreate(system->layout, pass->aggregate, pass[last].layout->n, modes->count, aggregates));
+  if (pass->slot == pass->aggregate) pass->slot = NULL;
   pass->aggregate = NULL;
   if (coarse->rowLayout) coarse->rowLayout = coarse->colLayout = aggregates->layout;
   for (int k = 0; k <= last; k++) PetscCall(MICAggregatesDestroy(&pass[k]));

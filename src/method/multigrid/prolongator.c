@@ -43,14 +43,14 @@ static bool FillRows(void *context, PETSC_UNUSED int thread, PetscInt first, Pet
   const bool         adjoint = f->fine->system.survey.hermitian;
 
   for (PetscInt i = first; i < end; i++) {
-    const PetscInt    aggregate = P->aggregates->aggregate[i];
-    const PetscInt    column    = aggregate < 0 ? 0 : MICAggregatesSlot(P->aggregates, aggregate) * width;
-    const PetscScalar inverse   = fine[i] == 0 ? 0 : 1 / fine[i];
+    const PetscInt    slot    = P->aggregates->slot[i];
+    const PetscInt    column  = PetscMax(slot, 0) * width;
+    const PetscScalar inverse = fine[i] == 0 ? 0 : 1 / fine[i];
 
     P->up.column[i] = column;
     for (int c = 0; c < width; c++) {
-      const PetscScalar mode = aggregate < 0 ? 0 : modes ? modes[(size_t)i * width + c] : 1;
-      const PetscScalar down = aggregate < 0 ? 0 : PetscConj(mode) * (f->scale[column + c] * inverse);
+      const PetscScalar mode = slot < 0 ? 0 : modes ? modes[(size_t)i * width + c] : 1;
+      const PetscScalar down = slot < 0 ? 0 : PetscConj(mode) * (f->scale[column + c] * inverse);
 
       MICValueSet(P->down.value, c * P->up.stride + i, P->up.narrow, down);
       MICValueSet(P->up.value, c * P->up.stride + i, P->up.narrow, adjoint ? PetscConj(down) : mode);
