@@ -19,8 +19,7 @@ Fit = Callable[[list[Run]], Callable[[Run], float]]
 STREAMS, REDUCTIONS = {"cg": 14, "miccg": 10}, {"cg": 3, "miccg": 2}
 # Passes over a grid in one visit, each with a halo: smoothing down and up, the residuals, and the two transfers
 FINE_PASSES, COARSE_PASSES = 8, 6.5
-BOXES, PAIRS = 8, 6.3  # the shrinkage from grid to grid
-DOUBLINGS, LEAST_SHARE, LAST_GRID = 4, 4000, 100
+SHRINKAGE, DOUBLINGS, LEAST_SHARE, LAST_GRID = 8, 4, 4000, 100
 WAITS_OF_EXCHANGE = 2  # PetscSF waits for its sends and for its receives
 LAYOUTS = 6  # that a grid's set-up makes, each by gathering 4 bytes from every rank
 OVERSHOOT = 1.3  # products with levels over those of Jacobi, on diffusion problems
@@ -66,12 +65,12 @@ def median_error(runs: list[Run], fit: Fit, candidate: str) -> float:
     return statistics.median(abs(fit([r for r in runs if r is not run])(run) / run.get(candidate) - 1) for run in runs)
 
 
-def grids(rows: float, ranks: int, shrinkage: float) -> Iterator[tuple[float, int, float]]:
+def grids(rows: float, ranks: int) -> Iterator[tuple[float, int, float]]:
     """The rows and ranks of each, and the passes over it in a cycle."""
     yield rows, ranks, FINE_PASSES
     passes = COARSE_PASSES
-    while (rows := rows / shrinkage) > LAST_GRID:
-        passes *= 2 if rows / LEAST_SHARE < 2 * shrinkage**DOUBLINGS else 1
+    while (rows := rows / SHRINKAGE) > LAST_GRID:
+        passes *= 2 if rows / LEAST_SHARE < 2 * SHRINKAGE**DOUBLINGS else 1
         ranks = math.ceil(ranks / (ranks // max(1, min(ranks, int(rows / LEAST_SHARE)))))
         yield rows, ranks, passes
 
@@ -93,9 +92,7 @@ def count(results: Results) -> Counts | None:
         return None
     run = max(runs, key=lambda run: run.get("matrix", "ranks"))
     shared = [
-        passes
-        for _, ranks, passes in grids(run.get("matrix", "rows"), int(run.get("matrix", "ranks")), PAIRS)
-        if ranks > 1
+        passes for _, ranks, passes in grids(run.get("matrix", "rows"), int(run.get("matrix", "ranks"))) if ranks > 1
     ]
     exchanges = run.get("montecarlo", "application waits") / WAITS_OF_EXCHANGE
     set_up = (run.get("montecarlo", f"set-up {name}") / len(shared) for name in ("waits", "collectives"))
@@ -121,7 +118,7 @@ class Machine:
         return count * (rows / ranks * self.level / threads + self.exchange(rows, ranks))
 
     def cycle(self, rows: float, ranks: int, threads: int) -> float:
-        return sum(self.levels(size, owners, threads, passes) for size, owners, passes in grids(rows, ranks, BOXES))
+        return sum(self.levels(size, owners, threads, passes) for size, owners, passes in grids(rows, ranks))
 
     def predict(self, rows: float, ranks: int, threads: int, levels: int | None, cores: int, method: str) -> float:
         """Seconds for an iteration with so many levels, or with the cycle, on nodes with so many cores."""
@@ -186,10 +183,10 @@ def projection(machine: Machine, rows: float, cores: int, nodes: list[int]) -> l
 
 def many_ranks(machine: Machine, counts: Counts, sizes: list[tuple[float, int]]) -> list[list[str]]:
     """For so many rows on each of so many ranks. No message is taken to overlap another, or any arithmetic."""
-    table = [["rows a rank", "ranks", "cycle's waits", "arithmetic ms", "messages ms", "set-up's ms"]]
+    table = [["rows a rank", "ranks", "cycle's waits", "arithmetic ms", "messages ms", "in set-up, ms"]]
     for each, ranks in sizes:
         exchanges = arithmetic = messages = set_up = 0.0
-        for rows, owners, passes in grids(each * ranks, ranks, PAIRS):
+        for rows, owners, passes in grids(each * ranks, ranks):
             arithmetic += passes * rows / owners * machine.level
             if owners == 1:
                 continue
