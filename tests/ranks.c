@@ -293,7 +293,7 @@ PetscErrorCode TestRanks(void)
   PetscCall(CheckBasis("right"));
   MICLeastShare = 30;
   PetscCall(CheckGrids(PLAIN, KSPCG, 11, 3));
-  PetscCall(CheckGrids(ALONG_Y, KSPCG, 24, 3));
+  PetscCall(CheckGrids(ALONG_X, KSPCG, 24, 3));
   PetscCall(CheckGrids(STIRRED, KSPGMRES, 12, 3));
   PetscCall(CheckCommunicators(setUps));
   PetscFunctionReturn(PETSC_SUCCESS);
