@@ -2,6 +2,7 @@
 #include "kernels/aggregates/sums.h"
 #include "kernels/base/rank.h"
 #include "kernels/base/schedule.h"
+#include "kernels/base/team.h"
 #include "kernels/simd/isa.h"
 
 #define AHEAD 16 /* rows that are prefetched */
@@ -227,19 +228,32 @@ static bool AllocateBlocks(Job *job)
   return MICSparseAllocateEntries(&job->blocks);
 }
 
-static void FindBounds(Job *job)
+static bool CountEntries(void *context, PETSC_UNUSED int thread, PetscInt first, PetscInt end)
 {
+  const Job       *job     = context;
   const MICSparse *members = job->members;
 
-  job->bound[0] = 0;
-  for (PetscInt l = 0; l < members->rows; l++) {
+  for (PetscInt l = first; l < end; l++) {
     PetscInt entries = 0;
 
     for (const MICAggregatedBlock *block = job->block; block < job->block + 2 && block->csr.rows; block++)
       for (PetscInt m = members->start[l]; m < members->start[l + 1]; m++)
         entries += block->csr.start[members->col[m] + 1] - block->csr.start[members->col[m]];
-    job->bound[l + 1] = job->bound[l] + entries;
-    job->longest      = PetscMax(job->longest, entries);
+    job->bound[l + 1] = entries;
+  }
+  return true;
+}
+
+static void FindBounds(Job *job)
+{
+  const MICSparse *members = job->members;
+
+  MICDeal(MICThreadsFor(job->options.threads, 6.0 * (double)members->cols), members->rows, MIC_EVEN_SHARES,
+          CountEntries, job);
+  job->bound[0] = 0;
+  for (PetscInt l = 0; l < members->rows; l++) {
+    job->longest = PetscMax(job->longest, job->bound[l + 1]);
+    job->bound[l + 1] += job->bound[l];
   }
 }
 

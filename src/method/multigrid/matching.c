@@ -8,6 +8,7 @@
 */
 #include "method/multigrid/matching.h"
 #include "dist/exchange.h"
+#include "dist/parts.h"
 #include "kernels/base/hash.h"
 #include "kernels/base/team.h"
 #include "kernels/simd/isa.h"
@@ -164,50 +165,100 @@ static PetscErrorCode RunRounds(const Pairing *p, const PetscScalar mass[], int 
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Turns each choice into the vertex whose aggregate this one joins: the lesser of a pair, a paired favourite, or itself
- */
-static PetscErrorCode FindLeaders(const Pairing *p, const PetscScalar mass[], PetscInt paired[], PetscInt *leaders)
+/* The passes that turn choices into aggregates */
+typedef struct {
+  const Pairing     *pairing;
+  const PetscScalar *mass;
+  PetscInt          *paired;                    /* and ghosts */
+  PetscInt          *vertices, *leaders, *next; /* of each part; the last is its first aggregate */
+  const PetscInt    *from;                      /* and ghosts: the aggregates so far */
+  PetscInt          *to;
+} Numbering;
+
+/* Turns each choice into the vertex whose aggregate this one joins: the lesser of a pair, or itself */
+static void LeadPart(const void *context, int part, PetscInt first, PetscInt end)
 {
-  enum { VERTICES, LEADERS };
-  PetscInt own[2] = {0}, all[2];
+  const Numbering *n        = context;
+  const Pairing   *p        = n->pairing;
+  PetscInt         vertices = 0, leaders = 0;
 
-  PetscFunctionBegin;
-  for (PetscInt i = 0; i < p->n; i++) {
-    const PetscInt leader[] = {PetscRealPart(mass[i]) == 0 ? NONE : i, p->choice[i]};
+  for (PetscInt i = first; i < end; i++) {
+    const PetscInt leader[] = {PetscRealPart(n->mass[i]) == 0 ? NONE : i, p->choice[i]};
 
-    paired[i]    = IsPaired(p, i);
-    p->choice[i] = leader[paired[i] & (p->target[i] < p->first + i)];
-    own[VERTICES] += p->choice[i] != NONE;
-    own[LEADERS] += p->choice[i] == i;
+    n->paired[i] = IsPaired(p, i);
+    p->choice[i] = leader[n->paired[i] & (p->target[i] < p->first + i)];
+    vertices += p->choice[i] != NONE;
+    leaders += p->choice[i] == i;
   }
-  *leaders = own[LEADERS];
-  PetscCallMPI(MPI_Allreduce(own, all, 2, MPIU_INT, MPI_SUM, p->graph->rowLayout->comm));
-  if ((double)all[LEADERS] <= MICUnder(CROWDED) * (double)all[VERTICES]) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(MICHaloFetch(p->halo, MPIU_INT, paired, paired + p->n));
-  for (PetscInt i = 0; i < p->n; i++) {
-    if (paired[i] || p->favourite[i] == NONE || !paired[p->favourite[i]]) continue;
-    p->choice[i] = p->favourite[i];
-    --*leaders;
-  }
-  PetscFunctionReturn(PETSC_SUCCESS);
+  n->vertices[part] = vertices;
+  n->leaders[part]  = leaders;
 }
 
-/* In the order of the leaders. A vertex that was left over is two steps from its leader. */
-static PetscErrorCode Number(const Pairing *p, PetscInt leaders, PetscInt aggregate[])
+static void JoinFavourites(const void *context, int part, PetscInt first, PetscInt end)
 {
-  PetscInt next;
+  const Numbering *n = context;
+  const Pairing   *p = n->pairing;
+
+  for (PetscInt i = first; i < end; i++) {
+    if (n->paired[i] || p->favourite[i] == NONE || !n->paired[p->favourite[i]]) continue;
+    p->choice[i] = p->favourite[i];
+    n->leaders[part]--;
+  }
+}
+
+static void NumberLeaders(const void *context, int part, PetscInt first, PetscInt end)
+{
+  const Numbering *n      = context;
+  const PetscInt  *choice = n->pairing->choice;
+
+  for (PetscInt i = first, next = n->next[part]; i < end; i++) {
+    n->to[i] = next;
+    next += choice[i] == i;
+  }
+}
+
+static void FollowChoices(const void *context, PETSC_UNUSED int part, PetscInt first, PetscInt end)
+{
+  const Numbering *n      = context;
+  const PetscInt  *choice = n->pairing->choice;
+
+  for (PetscInt i = first; i < end; i++) n->to[i] = choice[i] == NONE ? NONE : n->from[choice[i]];
+}
+
+static PetscInt Total(const PetscInt ofPart[], int parts)
+{
+  PetscInt sum = 0;
+
+  for (int part = 0; part < parts; part++) sum += ofPart[part];
+  return sum;
+}
+
+/* In the order of the leaders, of which it gives this rank's number. The targets are overwritten. */
+static PetscErrorCode Number(const Pairing *p, const MICSettings *settings, const PetscScalar mass[],
+                             PetscInt aggregate[], PetscInt *share)
+{
+  enum { CYCLES = 4, VERTICES = 0, LEADERS };
+  MPI_Comm  comm = p->graph->rowLayout->comm;
+  PetscInt  vertices[MIC_PARTS], leaders[MIC_PARTS], next[MIC_PARTS], end;
+  Numbering n     = {p, mass, aggregate, vertices, leaders, next, NULL, aggregate};
+  const int parts = MICRunParts(settings, p->n, CYCLES, LeadPart, &n);
+  PetscInt  all[] = {Total(vertices, parts), Total(leaders, parts)};
 
   PetscFunctionBegin;
-  PetscCallMPI(MPI_Scan(&leaders, &next, 1, MPIU_INT, MPI_SUM, p->graph->rowLayout->comm));
-  next -= leaders;
-  for (PetscInt i = 0; i < p->n; i++) {
-    aggregate[i] = p->choice[i] == NONE ? NONE : next;
-    next += p->choice[i] == i;
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, all, 2, MPIU_INT, MPI_SUM, comm));
+  if ((double)all[LEADERS] > MICUnder(CROWDED) * (double)all[VERTICES]) {
+    PetscCall(MICHaloFetch(p->halo, MPIU_INT, n.paired, n.paired + p->n));
+    MICRunParts(settings, p->n, CYCLES, JoinFavourites, &n);
   }
-  for (int step = 0; step < 2; step++) {
-    PetscCall(MICHaloFetch(p->halo, MPIU_INT, aggregate, aggregate + p->n));
-    for (PetscInt i = 0; i < p->n; i++)
-      if (p->choice[i] != NONE) aggregate[i] = aggregate[p->choice[i]];
+  *share = Total(leaders, parts);
+  PetscCallMPI(MPI_Scan(share, &end, 1, MPIU_INT, MPI_SUM, comm));
+  for (int part = 0; part < parts; part++) next[part] = end - *share + Total(leaders, part);
+  MICRunParts(settings, p->n, CYCLES, NumberLeaders, &n);
+  for (int step = 0; step < 2; step++) { /* a vertex that was left over is two steps from its leader */
+    PetscCall(MICHaloFetch(p->halo, MPIU_INT, n.to, n.to + p->n));
+    n.from = n.to;
+    n.to   = step ? aggregate : p->target;
+    MICRunParts(settings, p->n, CYCLES, FollowChoices, &n);
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -236,8 +287,7 @@ PetscErrorCode MICMatchPairs(const MICRows *graph, const PetscScalar mass[], con
   for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(arrays); k++) MICCheckMemory(aggregate && arrays[k]);
   PetscCall(MICHaloCreate(graph->colLayout, graph->remote.cols, graph->ghost, &p.halo));
   PetscCall(RunRounds(&p, mass, MICThreadsFor(settings->threads, (double)graph->local.start[n])));
-  PetscCall(FindLeaders(&p, mass, aggregate, &leaders));
-  PetscCall(Number(&p, leaders, aggregate));
+  PetscCall(Number(&p, settings, mass, aggregate, &leaders));
   PetscCall(PetscSFDestroy(&p.halo));
   for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(arrays); k++) MICFree(arrays[k]);
   PetscCall(MICAggregatesCreate(graph->rowLayout, aggregate, leaders, width, aggregates));
