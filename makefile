@@ -39,9 +39,14 @@ SLEPC_LIBS   := $(call with_rpath,$(call pkg,--libs SLEPc))
 HAVE_ARCHIVE := $(shell echo 'int main(void) { return !archive_version_number() + !zlibVersion(); }' | $(CC) $(PETSC_CFLAGS) $(CPPFLAGS) \
   -include archive.h -include zlib.h -x c - -o /dev/null $(LDFLAGS) $(filter -L%,$(PETSC_LIBS)) -larchive -lz 2>/dev/null && echo yes)
 NO_ARCHIVE    = libarchive or zlib was not found (Debian: libarchive-dev zlib1g-dev; conda: libarchive zlib)
+# Only the back end for accelerators needs this
+HAVE_OPENCL  := $(shell echo 'int main(void) { return clFinish(0); }' | $(CC) $(PETSC_CFLAGS) $(CPPFLAGS) -DCL_TARGET_OPENCL_VERSION=120 \
+  -include CL/cl.h -x c - -o /dev/null $(LDFLAGS) $(filter -L%,$(PETSC_LIBS)) -lOpenCL 2>/dev/null && echo yes)
+NO_OPENCL     = OpenCL was not found (Debian: ocl-icd-opencl-dev; conda: ocl-icd)
 
 FLAGS   = -std=c99 -fopenmp -Wall -Wextra -Iinclude -Isrc $(PETSC_CFLAGS) $(CPPFLAGS) $(CFLAGS)
 LIBRARY = $(BUILD)/libpetscmic.so
+BACKEND = $(if $(HAVE_OPENCL),$(BUILD)/libpetscmic_opencl.so.$(VERSION))
 # Programs find the library beside them in the build, and in ../lib once installed
 LINK    = $(CC) -fopenmp $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.o,$^) -L$(BUILD) -Wl,-rpath,'$$ORIGIN/..:$$ORIGIN/../lib' -lpetscmic $(LDLIBS) $(PETSC_LIBS) -lm
 
@@ -51,7 +56,8 @@ COMPLEX := $(shell grep -s "define PETSC_USE_COMPLEX " $(PETSC_ROOT)/../../inclu
 ISAS    := $(if $(COMPLEX),,$(if $(findstring x86_64,$(shell $(CC) -dumpmachine 2>/dev/null)),avx2 avx512))
 avx2     = -DMIC_AVX2 -mavx2 -mfma
 avx512   = -DMIC_AVX512 -mavx512f -mavx2 -mfma
-SOURCES  = $(wildcard src/*.c src/*/*.c src/*/*/*.c)
+SOURCES  = $(filter-out src/device/%,$(wildcard src/*.c src/*/*.c src/*/*/*.c))
+KERNELS  = $(addprefix src/device/,layout.h vectors.cl product.cl blocks.cl)
 OBJECTS  = $(SOURCES:%.c=$(BUILD)/obj/%.o) $(foreach isa,$(ISAS),$(PER_ISA:%.c=$(BUILD)/obj/%.$(isa).o))
 SUPPORT  = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard examples/support/*.c))
 DRIVERS  = $(if $(HAVE_ARCHIVE),solve $(if $(HAVE_SLEPC),eigen))
@@ -60,11 +66,14 @@ EXAMPLES = $(LINKED) $(addprefix $(BUILD)/examples/,$(DRIVERS) $(if $(HAVE_ARCHI
 CONFS    = petsc-plugin.conf petsc-plugin-all.conf
 MODULE   = $(addprefix $(BUILD)/python/petscmic/,__init__.py __main__.py py.typed libpetscmic.so)
 
-.PHONY: all deps demo run-demo tidy test bench lint fuzz install uninstall dist clean help
+.PHONY: all libraries deps demo run-demo tidy test bench lint fuzz install uninstall dist clean help
 .SECONDARY:
 .DELETE_ON_ERROR:
 
-all: $(LIBRARY) $(addprefix $(BUILD)/,$(CONFS)) $(MODULE) $(EXAMPLES) ## build the library and the examples
+libraries: $(LIBRARY) $(BACKEND)
+	$(if $(HAVE_OPENCL),,@echo "$(NO_OPENCL), so the back end for -mat_miccsr_device is left out")
+
+all: libraries $(addprefix $(BUILD)/,$(CONFS)) $(MODULE) $(EXAMPLES) ## build the library and the examples
 	$(if $(HAVE_ARCHIVE),,@echo "$(NO_ARCHIVE), so the drivers solve, eigen and hpcg are left out")
 	$(if $(HAVE_SLEPC),,@echo "SLEPc was not found, so the eigenvalue driver is left out")
 
@@ -81,9 +90,17 @@ $(BUILD)/obj/%.avx512.o: %.c
 	@mkdir -p $(@D)
 	$(CC) $(FLAGS) $(avx512) -MMD -MP -c -o $@ $<
 
-# nodelete: PetscFinalize() unloads plugins, and OpenMP's runtime does not survive that
+# nodelete: PetscFinalize() unloads plugins, and OpenMP's runtime does not survive that. It finds the back end beside it.
 $(LIBRARY).$(VERSION): $(OBJECTS)
-	$(CC) -shared -fopenmp $(CFLAGS) $(LDFLAGS) -Wl,-soname,libpetscmic.so.$(ABI),-z,nodelete -o $@ $^ $(PETSC_LIBS) -lm
+	$(CC) -shared -fopenmp $(CFLAGS) $(LDFLAGS) -Wl,-soname,libpetscmic.so.$(ABI),-z,nodelete -o $@ $^ $(PETSC_LIBS) -Wl,-rpath,'$$ORIGIN' -lm
+
+$(BUILD)/obj/src/device/source.o: $(KERNELS)
+	@mkdir -p $(@D)
+	{ echo 'const char MICKernelSource[] = {'; sed '/^#pragma once/d' $^ | od -An -v -tu1 | sed 's/[0-9][0-9]*/&,/g'; echo '0};'; } | \
+	  $(CC) $(FLAGS) -x c -c -o $@ -
+
+$(BUILD)/libpetscmic_opencl.so.$(VERSION): $(addprefix $(BUILD)/obj/src/device/,opencl.o program.o source.o)
+	$(CC) -shared $(CFLAGS) $(LDFLAGS) -Wl,--as-needed -o $@ $^ $(call with_rpath,$(filter -L%,$(PETSC_LIBS))) -lOpenCL
 
 $(LIBRARY): $(LIBRARY).$(VERSION)
 	ln -sf $(<F) $@.$(ABI)
@@ -152,7 +169,7 @@ MODULE_DEST = $(DESTDIR)$(PYTHON_DIR)/petscmic
 install: all ## install under PREFIX, staged in DESTDIR
 	install -d '$(DEST)'/bin '$(DEST)'/include '$(DEST)'/lib/pkgconfig '$(DEST)'/share/petscmic
 	install -m 644 include/petscmic.h '$(DEST)'/include
-	install -m 755 $(LIBRARY).$(VERSION) '$(DEST)'/lib
+	install -m 755 $(LIBRARY).$(VERSION) $(BACKEND) '$(DEST)'/lib
 	cp -P $(LIBRARY) $(LIBRARY).$(ABI) '$(DEST)'/lib
 	for driver in $(DRIVERS); do install -m 755 $(BUILD)/examples/$$driver '$(DEST)'/bin/petscmic-$$driver; done
 	for conf in $(CONFS); do $(call write_conf,$(abspath $(PREFIX))/lib/libpetscmic.so,$$conf) > '$(DEST)'/share/petscmic/$$conf; done
@@ -165,7 +182,8 @@ install: all ## install under PREFIX, staged in DESTDIR
 
 uninstall: ## remove what install wrote
 	cd '$(DEST)' && rm -f bin/petscmic-solve bin/petscmic-eigen include/petscmic.h lib/pkgconfig/petscmic.pc \
-	  lib/libpetscmic.so lib/libpetscmic.so.$(ABI) lib/libpetscmic.so.$(VERSION) $(addprefix share/petscmic/,$(CONFS))
+	  lib/libpetscmic.so lib/libpetscmic.so.$(ABI) lib/libpetscmic.so.$(VERSION) lib/libpetscmic_opencl.so.$(VERSION) \
+	  $(addprefix share/petscmic/,$(CONFS))
 	$(if $(PYTHON_DIR),rm -rf '$(MODULE_DEST)')
 	[ ! -d '$(DEST)'/share/petscmic ] || rmdir --ignore-fail-on-non-empty '$(DEST)'/share/petscmic
 
@@ -176,7 +194,7 @@ dist: ## write petscmic-VERSION.tar.gz, in DIST_DIR
 
 C_FILES = $(wildcard include/*.h $(foreach dir,src src/* src/*/* examples examples/* tests bench,$(dir)/*.[ch]))
 lint: ## run the formatters, linters and type checkers
-	clang-format --dry-run --Werror $(C_FILES)
+	clang-format --dry-run --Werror $(C_FILES) $(filter %.cl,$(KERNELS))
 	shellcheck .ci/run scripts/*.sh
 	ruff check . && ruff format --check .
 	mypy

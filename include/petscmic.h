@@ -113,6 +113,20 @@ E*/
 typedef enum { MAT_MICCSR_REORDER_AUTO, MAT_MICCSR_REORDER_ALWAYS, MAT_MICCSR_REORDER_NEVER } MatMICCSRReorder;
 
 /*E
+  MatMICCSRDevice - The kind of OpenCL device on which systems are solved
+
+  Values:
++ `MAT_MICCSR_DEVICE_NONE` - all stays on the host
+. `MAT_MICCSR_DEVICE_GPU`  - a graphics processor
+- `MAT_MICCSR_DEVICE_CPU`  - the host's own processor, which serves to test the kernels
+
+  Level: intermediate
+
+.seealso: `MatMICCSRSetDevice()`
+E*/
+typedef enum { MAT_MICCSR_DEVICE_NONE, MAT_MICCSR_DEVICE_GPU, MAT_MICCSR_DEVICE_CPU } MatMICCSRDevice;
+
+/*E
   MatMICCSROrder - Why a packed copy has another order than the matrix
 
   Values:
@@ -165,6 +179,8 @@ PETSC_EXTERN PetscErrorCode MatMICCSRSetTune(Mat, MatMICCSRTune);
 PETSC_EXTERN PetscErrorCode MatMICCSRGetTune(Mat, MatMICCSRTune *);
 PETSC_EXTERN PetscErrorCode MatMICCSRSetExpectedProducts(Mat, PetscInt);
 PETSC_EXTERN PetscErrorCode MatMICCSRGetExpectedProducts(Mat, PetscInt *);
+PETSC_EXTERN PetscErrorCode MatMICCSRSetDevice(Mat, MatMICCSRDevice);
+PETSC_EXTERN PetscErrorCode MatMICCSRGetDevice(Mat, MatMICCSRDevice *);
 PETSC_EXTERN PetscErrorCode MatMICCSRSetHaloDepth(Mat, PetscInt);
 PETSC_EXTERN PetscErrorCode MatMICCSRGetHaloDepth(Mat, PetscInt *);
 PETSC_EXTERN PetscErrorCode MatMICCSRSetSOR(Mat, MatMICCSRSOR);

@@ -6,6 +6,7 @@ set -eu
 petsc=$1
 shift
 packages="make gcc pkg-config libarchive-dev zlib1g-dev libsuitesparse-dev libgraphblas-dev python3-pytest python3-scipy $*"
+packages="$packages ocl-icd-opencl-dev pocl-opencl-icd"
 case ${petsc:-${PETSC_DIR:-/usr/lib/}} in
   /usr/lib/*)
     packages="$packages petsc-dev libslepc-real-dev slepc-dev libopenblas-dev gfortran python3-petsc4py python3-pip"
@@ -17,6 +18,7 @@ if ! command -v apt-get >/dev/null; then
   echo "There is no apt here, so nothing was installed. Install these by your system's own means:"
   echo "  for the library: PETSc 3.18 or later as a shared library, its MPI, a C compiler with OpenMP, pkg-config"
   echo "  for the drivers: libarchive and zlib with their headers, and SLEPc for eigenvalues"
+  echo "  for accelerators: OpenCL's headers and loader, and a driver; PoCL is one for the CPU, which the tests use"
   echo "  for the Python module: petsc4py; for the tests: pytest and SciPy; for the benchmark: SuiteSparse"
   exit 0
 fi

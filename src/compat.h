@@ -114,3 +114,15 @@ static inline PetscBool MICKSPHasOwnOrthogonalization(PETSC_UNUSED KSP ksp)
          ksp->cgstype != KSP_ORTHOGONALIZATION_CGS_REFINE_NEVER;
 #endif
 }
+
+/* Adds to the log's count of messages, as its wrappers of MPI do */
+static inline void MICLogMessages(PETSC_UNUSED PetscLogDouble count, PETSC_UNUSED PetscLogDouble bytes)
+{
+#if defined(PETSC_USE_LOG) && PETSC_VERSION_LT(3, 19, 0)
+  petsc_send_ct += count;
+  petsc_send_len += bytes;
+#elif defined(PETSC_USE_LOG)
+  (void)PetscAddLogDouble(&petsc_send_ct, &petsc_send_ct_th, count);
+  (void)PetscAddLogDouble(&petsc_send_len, &petsc_send_len_th, bytes);
+#endif
+}

@@ -1,4 +1,5 @@
 /* Loading and registration */
+#include "dist/offload/device.h"
 #include "hooks/all/all.h"
 #include "hooks/constructors.h"
 #include "hooks/names.h"
@@ -29,6 +30,7 @@ static PetscErrorCode PetscMICFinalizePackage(void)
                            PetscGlobalRank, MICArraysInUse()));
   PetscCall(MICFinalizeAll());
   MICForgetConstructors();
+  MICDevicesClose();
   registered = PETSC_FALSE;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -84,6 +86,8 @@ PetscErrorCode PetscMICInitializePackage(void)
   PetscCall(PetscLogEventRegister("MICCoarseSums", PC_CLASSID, &MIC_Sums));
   PetscCall(PetscLogEventRegister("MICCycle", PC_CLASSID, &MIC_Cycle));
   PetscCall(PetscLogEventRegister("MICExact", PC_CLASSID, &MIC_Exact));
+  PetscCall(PetscLogEventRegister("MICToDevice", VEC_CLASSID, &MIC_ToDevice));
+  PetscCall(PetscLogEventRegister("MICToHost", VEC_CLASSID, &MIC_ToHost));
   PetscCall(PetscOptionsHasName(NULL, NULL, "-malloc_dump", &dumps));
   PetscCall(PetscRegisterFinalize(PetscMICFinalizePackage));
   PetscCall(MICHookAll());

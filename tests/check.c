@@ -275,6 +275,8 @@ int main(int argc, char **argv)
                    {"sequences", TestSequences},
                    {"standins", TestStandIns},
                    {"ranks", TestRanks},
+                   {"device_kernels", TestDeviceKernels},
+                   {"device_solves", TestDeviceSolves},
                    {"leak", Leak}};
   char name[64] = "";
 

@@ -4,7 +4,7 @@ TEST_MAINS   = dump relaunch
 TEST_OBJECTS = $(patsubst %.c,$(BUILD)/obj/%.o,$(filter-out $(TEST_MAINS:%=tests/%.c) tests/fuzz.c,$(wildcard tests/*.c)))
 
 .PHONY: run-test test-programs
-test-programs: $(addprefix $(BUILD)/tests/,check $(TEST_MAINS)) $(BUILD)/bench/messages
+test-programs: $(addprefix $(BUILD)/tests/,check $(TEST_MAINS)) $(BUILD)/bench/messages $(BACKEND)
 
 # The library hides its lower layers, which some suites call and extend, so they link its objects
 $(BUILD)/tests/check: $(TEST_OBJECTS) $(OBJECTS)

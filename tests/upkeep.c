@@ -195,6 +195,8 @@ static PetscErrorCode CheckAccessors(Mat A, Mat aij)
   ROUND_TRIP(Tune, MatMICCSRTune, MAT_MICCSR_TUNE_MEASURE);
   ROUND_TRIP(ExpectedProducts, PetscInt, 1000);
   ROUND_TRIP(HaloDepth, PetscInt, 3);
+  ROUND_TRIP(Device, MatMICCSRDevice, MAT_MICCSR_DEVICE_CPU);
+  ROUND_TRIP(Device, MatMICCSRDevice, MAT_MICCSR_DEVICE_NONE);
   ROUND_TRIP(SOR, MatMICCSRSOR, MAT_MICCSR_SOR_MULTICOLOR);
   ROUND_TRIP(Verify, PetscBool, PETSC_TRUE);
   PetscCall(ExpectSameProducts(A, aij));

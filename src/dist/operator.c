@@ -1,9 +1,10 @@
 /* Two packed blocks, and a halo exchange that overlaps the local one's product */
 #include "dist/operator.h"
 #include "dist/deep.h"
-#include "dist/exchange.h"
+#include "dist/offload/split.h"
 #include "dist/transpose.h"
 #include "kernels/packed/apply.h"
+#include "kernels/packed/unpack.h"
 #include "kernels/sweeps/wavefront.h"
 
 PetscLogEvent MIC_Pack;
@@ -19,6 +20,8 @@ struct MICOperator_ {
   MICWavefront  *wavefront;
   PetscBool      planned;
   PetscInt       runs; /* of MICOperatorApplySteps() */
+  MICSplit       split;
+  MICStamp       placed;
 };
 
 static PetscErrorCode SetBlock(MICOperator op, const MICSource *source, MICPacked **block)
@@ -59,6 +62,7 @@ static PetscErrorCode SetBlocks(const MICRows *rows, const MICSource *how, MICOp
   MICOperator op = *result;
   op->settings   = how->settings;
   op->entries    = 0;
+  op->placed     = (MICStamp){0};
   PetscCall(MICGhostsSet(rows, &op->halo, &changed));
   if (changed) op->planned = PETSC_FALSE;
   source.csr      = rows->local;
@@ -125,12 +129,24 @@ PetscErrorCode MICOperatorSet(const MICRows *rows, const MICSource *how, MICOper
   return MICOperatorSetForSteps(rows, how, 0, result);
 }
 
+PetscErrorCode MICOperatorPlace(MICOperator op, MICPlacement *placement)
+{
+  PetscFunctionBegin;
+  if (!op) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscLogEventBegin(MIC_Pack, 0, 0, 0, 0));
+  PetscCall(MICSplitPlace(placement, op->local, op->remote, &op->halo, &op->split));
+  op->placed = MICStampOf(placement);
+  PetscCall(PetscLogEventEnd(MIC_Pack, 0, 0, 0, 0));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode MICOperatorDestroy(MICOperator *result)
 {
   MICOperator op = *result;
 
   PetscFunctionBegin;
   if (!op) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(MICSplitDestroy(&op->split));
   MICWavefrontDestroy(op->wavefront);
   PetscCall(MICDeepHaloDestroy(&op->deep));
   MICPackedDestroy(op->local);
@@ -142,46 +158,34 @@ PetscErrorCode MICOperatorDestroy(MICOperator *result)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Counts an entry while there are no columns, and then stores it. start[i + 1] is row i's cursor. */
-static void Collect(void *context, PetscInt row, PetscInt col, PetscScalar value)
-{
-  const MICSparse *csr = context;
-  const PetscInt   at  = csr->start[row + (csr->col ? 1 : 2)]++;
-
-  if (!csr->col) return;
-  csr->col[at] = col;
-  csr->val[at] = value;
-}
-
-/* The nonzero entries, in any order within a row */
-static PetscErrorCode Unpack(const MICPacked *packed, MICSparse *csr)
-{
-  PetscInt *start = MICAllocateZeros((size_t)packed->rows + 2, sizeof *start);
-
-  PetscFunctionBegin;
-  MICCheckMemory(start);
-  *csr = (MICSparse){packed->rows + 1, packed->source.csr.cols, start, NULL, NULL};
-  MICPackedVisit(packed, Collect, csr);
-  for (PetscInt i = 0; i < packed->rows; i++) start[i + 2] += start[i + 1];
-  MICCheckMemory(MICSparseAllocateEntries(csr));
-  csr->rows--;
-  MICPackedVisit(packed, Collect, csr);
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 /* From the snapshot itself, so it is exact even when the matrix has changed since */
 PetscErrorCode MICOperatorTranspose(MICOperator op, MICOperator *transpose)
 {
   MICRows rows = {.rowLayout = op->rowLayout, .colLayout = op->colLayout, .ghost = op->halo.ghost}, T;
 
   PetscFunctionBegin;
-  PetscCall(Unpack(op->local, &rows.local));
-  if (op->remote) PetscCall(Unpack(op->remote, &rows.remote));
+  MICCheckMemory(MICPackedUnpack(op->local, &rows.local));
+  if (op->remote) MICCheckMemory(MICPackedUnpack(op->remote, &rows.remote));
   PetscCall(MICRowsTranspose(&rows, PETSC_FALSE, &T));
   MICSparseFree(&rows.local);
   MICSparseFree(&rows.remote);
   PetscCall(MICOperatorSetForSteps(&T, &(MICSource){.settings = op->settings}, op->steps, transpose));
   MICRowsDestroy(&T);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode LogFlops(MICOperator op, int count)
+{
+  return PetscLogFlops(count * (2 * op->entries + 4.0 * (PetscLogDouble)op->rowLayout->n));
+}
+
+static PetscErrorCode BringToHost(PetscInt count, const MICUpdate u[])
+{
+  MICSpan span[MIC_UPDATE_OPERANDS];
+
+  PetscFunctionBegin;
+  for (PetscInt c = 0; c < count; c++) PetscCall(MICBringUpdate(&(MICDevice){NULL}, &u[c], span));
+  for (int k = 0; count && k < u->dots; k++) PetscCall(MICBringToHost(u->with[k], MIC_READ));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -193,14 +197,15 @@ static PetscErrorCode Finish(MICOperator op, int count, const MICUpdate u[], con
   for (int c = 0; c < count; c++)
     rest[c] = (MICUpdate){.x = ghostValue[c], .y = u[c].y, .alpha = u[c].alpha, .scale = u[c].scale, .add = u[c].y};
   if (op->remote) MICPackedApply(op->remote, count, rest);
-  return PetscLogFlops(count * (2 * op->entries + 4.0 * (PetscLogDouble)op->rowLayout->n));
+  return LogFlops(op, count);
 }
 
-PetscErrorCode MICOperatorApply(MICOperator op, int count, const MICUpdate u[])
+static PetscErrorCode ApplyOnHost(MICOperator op, int count, const MICUpdate u[])
 {
   const PetscScalar *ghostValue[MIC_COLUMNS];
 
   PetscFunctionBegin;
+  PetscCall(BringToHost(count, u));
   for (int c = 0; c < count; c++) PetscCall(MICGhostsFetchBegin(&op->halo, u[c].x, c));
   MICPackedApply(op->local, count, u);
   for (int c = 0; c < count; c++) {
@@ -211,6 +216,20 @@ PetscErrorCode MICOperatorApply(MICOperator op, int count, const MICUpdate u[])
   if (!u->dots) PetscFunctionReturn(PETSC_SUCCESS);
   MICPackedSumDots(op->local, u);
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, u->dot, u->dots, MPIU_SCALAR, MPIU_SUM, op->rowLayout->comm));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Either place sends the same messages, so each rank may take its own */
+PetscErrorCode MICOperatorApply(MICOperator op, int count, const MICUpdate u[])
+{
+  MICDevice device = count == 1 && !u->dots ? MICStampedDevice(op->placed) : NULL;
+  MICSpan   span[MIC_UPDATE_OPERANDS];
+
+  PetscFunctionBegin;
+  if (device) PetscCall(MICBringUpdate(&device, u, span));
+  if (!device) PetscFunctionReturn(ApplyOnHost(op, count, u));
+  PetscCall(MICSplitApply(&op->split, u, span));
+  PetscCall(LogFlops(op, 1));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -241,7 +260,7 @@ static PetscErrorCode RunSteps(MICOperator op, MICWavefront *wavefront, PetscInt
 }
 
 /* A wavefront gives the same bits as plain passes, so the second run times both and keeps it only if it is faster. */
-PetscErrorCode MICOperatorApplySteps(MICOperator op, PetscInt steps, const MICUpdate u[])
+static PetscErrorCode ApplyStepsOnHost(MICOperator op, PetscInt steps, const MICUpdate u[])
 {
   enum { TRIAL_STEPS = 2 };
   const PetscBool trial = (PetscBool)(op->wavefront && op->runs == 1 && steps >= 2 * TRIAL_STEPS);
@@ -249,6 +268,7 @@ PetscErrorCode MICOperatorApplySteps(MICOperator op, PetscInt steps, const MICUp
   const double    begin = MPI_Wtime();
 
   PetscFunctionBegin;
+  PetscCall(BringToHost(steps, u));
   op->runs = PetscMin(op->runs + 1, 2);
   PetscCall(RunSteps(op, NULL, steps, u, 0, plain));
   const double middle = MPI_Wtime();
@@ -259,6 +279,14 @@ PetscErrorCode MICOperatorApplySteps(MICOperator op, PetscInt steps, const MICUp
     MICWavefrontDestroy(op->wavefront);
     op->wavefront = NULL;
   }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MICOperatorApplySteps(MICOperator op, PetscInt steps, const MICUpdate u[])
+{
+  PetscFunctionBegin;
+  if (!MICStampedDevice(op->placed)) PetscFunctionReturn(ApplyStepsOnHost(op, steps, u));
+  for (PetscInt k = 0; k < steps; k++) PetscCall(MICOperatorApply(op, 1, &u[k]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

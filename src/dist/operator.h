@@ -1,6 +1,7 @@
 /* A packed snapshot of a matrix of any shape, with its own halo. All that returns an error code is collective. */
 #pragma once
 
+#include "dist/offload/placement.h"
 #include "dist/rows.h"
 #include "kernels/base/update.h"
 #include "kernels/packed/pack.h"
@@ -15,6 +16,8 @@ PetscErrorCode MICOperatorSet(const MICRows *, const MICSource *how, MICOperator
 /* The same for a square matrix that will take runs of about so many steps. It may get a wavefront and a deep halo. */
 PetscErrorCode MICOperatorSetForSteps(const MICRows *, const MICSource *how, PetscInt steps, MICOperator *);
 PetscErrorCode MICOperatorTranspose(MICOperator, MICOperator *);
+/* For the placement's round, its updates run on the device whenever their vectors are there. It may be NULL. */
+PetscErrorCode MICOperatorPlace(MICOperator, MICPlacement *);
 PetscErrorCode MICOperatorDestroy(MICOperator *);
 /* Independent updates. One that asks for dot products must come alone; they are summed over the ranks. */
 PetscErrorCode MICOperatorApply(MICOperator, int count, const MICUpdate[]);

@@ -23,18 +23,31 @@ static long SlurmRanks(const char list[])
   }
 }
 
+static const char *FirstSet(const char *const names[], size_t count)
+{
+  const char *value = NULL;
+
+  for (size_t k = 0; k < count && !value; k++) value = getenv(names[k]);
+  return value;
+}
+
 long MICLocalRanks(void)
 {
   static const char *const names[] = {"OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS", "MV2_COMM_WORLD_LOCAL_SIZE",
                                       "PALS_LOCAL_SIZE"};
-  const char              *slurm   = getenv("SLURM_STEP_TASKS_PER_NODE");
+  const char *value = FirstSet(names, PETSC_STATIC_ARRAY_LENGTH(names)), *slurm = getenv("SLURM_STEP_TASKS_PER_NODE");
 
-  for (size_t n = 0; n < PETSC_STATIC_ARRAY_LENGTH(names); n++) {
-    const char *value = getenv(names[n]);
-
-    if (value) return strtol(value, NULL, 10);
-  }
+  if (value) return strtol(value, NULL, 10);
   return slurm ? SlurmRanks(slurm) : 0;
+}
+
+long MICLocalRank(void)
+{
+  static const char *const names[] = {"OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID", "MV2_COMM_WORLD_LOCAL_RANK",
+                                      "PALS_LOCAL_RANKID", "SLURM_LOCALID"};
+  const char              *value   = FirstSet(names, PETSC_STATIC_ARRAY_LENGTH(names));
+
+  return value ? labs(strtol(value, NULL, 10)) : PetscGlobalRank;
 }
 
 /* The cores that the launcher has to share out. A rank's own mask does not tell: several may be bound to a socket. */

@@ -1,4 +1,5 @@
 #include "dist/vectors.h"
+#include "dist/offload/passes.h"
 #include "dist/parts.h"
 #include "kernels/base/hash.h"
 #include "kernels/simd/isa.h"
@@ -18,9 +19,14 @@ static void UpdatePart(const void *context, PETSC_UNUSED int part, PetscInt firs
   job->kernels->updateVector(job->what, first, end);
 }
 
-void MICVectorUpdate(const MICSettings *settings, PetscInt n, const MICUpdate *u)
+PetscErrorCode MICVectorUpdate(const MICSettings *settings, PetscInt n, const MICUpdate *u)
 {
-  MICRunParts(settings, n, 2, UpdatePart, &(Job){MICKernelsGet(settings->isa), u, NULL});
+  MICDevice device = MICDeviceOf(u->y);
+
+  PetscFunctionBegin;
+  PetscCall(MICDeviceUpdate(&device, n, u));
+  if (!device) MICRunParts(settings, n, 2, UpdatePart, &(Job){MICKernelsGet(settings->isa), u, NULL});
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* Gives the first count sums of a job */
@@ -49,22 +55,37 @@ static void DotPart(const void *context, int part, PetscInt first, PetscInt end)
       job->sum[part][k] += job->kernels->dot(PetscMin(MIC_CHUNK, end - first), d->v[k] + first, d->w + first);
 }
 
-void MICVectorLocalDots(const MICSettings *settings, PetscInt n, PetscInt count, const PetscScalar *const v[],
-                        const PetscScalar w[], PetscScalar dot[])
+PetscErrorCode MICVectorLocalDots(const MICSettings *settings, PetscInt n, PetscInt count, const PetscScalar *const v[],
+                                  const PetscScalar w[], PetscScalar dot[])
 {
-  for (PetscInt k = 0; k < count; k += GROUP) {
+  MICDevice device = MICDeviceOf(w);
+
+  PetscFunctionBegin;
+  for (PetscInt k = 0; k < count; k++)
+    if (MICDeviceOf(v[k]) != device) device = NULL;
+  for (PetscInt k = 0; k < count; k++) PetscCall(MICDeviceDot(&device, n, v[k], w, dot + k));
+  for (PetscInt k = 0; k < count && !device; k += GROUP) {
     const Dots group = {(int)PetscMin(GROUP, count - k), v + k, w};
 
     Sum(settings, n, 1 + group.count, DotPart, &group, group.count, dot + k);
   }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MICVectorReduce(PetscLayout layout, PetscInt count, PetscScalar sum[])
+{
+  PetscFunctionBegin;
+  PetscCall(MICCollectSums());
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, sum, (PetscMPIInt)count, MPIU_SCALAR, MPIU_SUM, layout->comm));
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode MICVectorDots(const MICSettings *settings, PetscLayout layout, PetscInt count,
                              const PetscScalar *const v[], const PetscScalar w[], PetscScalar dot[])
 {
   PetscFunctionBegin;
-  MICVectorLocalDots(settings, layout->n, count, v, w, dot);
-  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, dot, (PetscMPIInt)count, MPIU_SCALAR, MPIU_SUM, layout->comm));
+  PetscCall(MICVectorLocalDots(settings, layout->n, count, v, w, dot));
+  PetscCall(MICVectorReduce(layout, count, dot));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -101,9 +122,15 @@ static void StepPart(const void *context, int part, PetscInt first, PetscInt end
   job->kernels->step(job->what, first, end, job->sum[part]);
 }
 
-void MICVectorStep(const MICSettings *settings, PetscInt n, const MICStep *step, PetscScalar sum[MIC_STEP_SUMS])
+PetscErrorCode MICVectorStep(const MICSettings *settings, PetscInt n, const MICStep *step,
+                             PetscScalar sum[MIC_STEP_SUMS])
 {
-  Sum(settings, n, 5, StepPart, step, MIC_STEP_SUMS, sum);
+  MICDevice device = MICDeviceOf(step->r);
+
+  PetscFunctionBegin;
+  PetscCall(MICDeviceStep(&device, n, step, sum));
+  if (!device) Sum(settings, n, 5, StepPart, step, MIC_STEP_SUMS, sum);
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 typedef struct {
@@ -121,10 +148,11 @@ static void HashPart(const void *context, PETSC_UNUSED int part, PetscInt first,
     h.v[i] = MICUniform(h.seed + (uint64_t)MICGlobalIndex(h.layout, h.index, i)) - 0.5;
 }
 
-void MICVectorHash(const MICSettings *settings, PetscLayout layout, const PetscInt index[], PetscInt seed,
-                   PetscScalar v[])
+PetscErrorCode MICVectorHash(const MICSettings *settings, PetscLayout layout, const PetscInt index[], PetscInt seed,
+                             PetscScalar v[])
 {
   MICRunParts(settings, layout->n, 6, HashPart, &(Hashing){layout, index, (uint64_t)seed << 48, v});
+  return MICBringToHost(v, MIC_WRITE);
 }
 
 PetscErrorCode MICWorkReserve(MICWork *work, PetscInt n, size_t vectors)
@@ -136,6 +164,14 @@ PetscErrorCode MICWorkReserve(MICWork *work, PetscInt n, size_t vectors)
   MICFree(work->at);
   *work = (MICWork){MICAllocate(stride * vectors, sizeof *work->at), stride, vectors};
   MICCheckMemory(work->at);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MICWorkPlace(MICWork *work, PetscInt n, size_t vectors, MICPlacement *placement)
+{
+  PetscFunctionBegin;
+  PetscCall(MICWorkReserve(work, n, vectors));
+  PetscCall(MICPlaceVectors(placement, work->at, n, work->stride, vectors));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -19,7 +19,7 @@ static PetscErrorCode FindDiagonal(KSP ksp, MICProblem *p)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode KSPMICSolve(KSP ksp, MICProblem *p, PetscErrorCode (*solve)(KSP))
+PetscErrorCode KSPMICSolve(KSP ksp, MICProblem *p, MICWork *basis, PetscErrorCode (*solve)(KSP))
 {
   Mat P;
 
@@ -33,25 +33,31 @@ PetscErrorCode KSPMICSolve(KSP ksp, MICProblem *p, PetscErrorCode (*solve)(KSP))
       p->A->assembled && !p->A->factortype && p->A->rmap->n == p->layout->n && p->A->cmap->n == p->layout->n;
   p->ours = (PetscBool)(MatMICCSRMultiplies(p->A) && sound && !ksp->transpose_solve);
   PetscCall(FindDiagonal(ksp, p));
+  PetscCall(KSPMICBeginOffload(ksp, p->settings.device, p->ours, p->scales ? p->diagonal : NULL, basis, &p->offload));
   PetscCall(MICBLASSerialize(PETSC_TRUE));
   const PetscErrorCode error = solve(ksp);
 
   PetscCall(MICBLASSerialize(PETSC_FALSE));
+  PetscCall(KSPMICEndOffload(ksp, &p->offload));
   PetscCall(error);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode KSPMICView(const MICProblem *p, PetscViewer viewer)
 {
-  if (!p->settings.threads) return PETSC_SUCCESS;
-  return PetscViewerASCIIPrintf(viewer, "  instruction set: %s, threads: at most %d%s\n",
-                                MatMICCSRISAs[p->settings.isa], p->settings.threads,
-                                p->scales ? ", with the diagonal preconditioner fused in" : "");
+  PetscFunctionBegin;
+  if (!p->settings.threads) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscViewerASCIIPrintf(viewer, "  instruction set: %s, threads: at most %d%s\n",
+                                   MatMICCSRISAs[p->settings.isa], p->settings.threads,
+                                   p->scales ? ", with the diagonal preconditioner fused in" : ""));
+  PetscCall(MICOffloadView(&p->offload, viewer));
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode KSPMICReset(MICProblem *p)
 {
   PetscFunctionBegin;
+  MICOffloadFree(&p->offload);
   PetscCall(VecDestroy(&p->diagonal));
   PetscCall(MICStoppingDestroy(&p->stopping));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -92,10 +98,10 @@ PetscErrorCode KSPMICStop(KSP ksp, KSPConvergedReason reason, const char cause[]
 PetscErrorCode KSPMICUpdate(const MICProblem *p, Vec x, Vec y, MICUpdate u)
 {
   PetscFunctionBegin;
-  if (y) PetscCall(x == y ? VecGetArray(y, &u.y) : VecGetArrayWrite(y, &u.y));
+  if (y) PetscCall(x == y ? MICVecGetArray(y, &u.y) : MICVecGetArrayWrite(y, &u.y));
   if (x && x == y) u.x = u.y;
-  else if (x) PetscCall(VecGetArrayRead(x, &u.x));
-  MICVectorUpdate(&p->settings, p->layout->n, &u);
+  else if (x) PetscCall(MICVecGetArrayRead(x, &u.x));
+  PetscCall(MICVectorUpdate(&p->settings, p->layout->n, &u));
   if (x && x != y) PetscCall(VecRestoreArrayRead(x, &u.x));
   if (y) PetscCall(x == y ? VecRestoreArray(y, &u.y) : VecRestoreArrayWrite(y, &u.y));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <petsc/private/kspimpl.h>
+#include "ksp/offload.h"
 #include "pc/stopping.h"
 
 typedef struct {
@@ -12,6 +13,7 @@ typedef struct {
   PetscBool   scales;   /* KSP_PCApply() would do no more than multiply by the diagonal */
   Vec         diagonal; /* kept between solves */
   MICStopping stopping; /* likewise */
+  MICOffload  offload;  /* likewise */
 } MICProblem;
 
 /* Of miccg or micgmres, whose data start with it */
@@ -20,8 +22,9 @@ static inline MICProblem *KSPMICProblem(KSP ksp)
   return ksp->data;
 }
 
-/* Runs a solve, with OpenBLAS's pool out of the way of our threads. It may overwrite the first work vector. */
-PetscErrorCode KSPMICSolve(KSP, MICProblem *, PetscErrorCode (*solve)(KSP));
+/* Runs a solve, with OpenBLAS's pool out of the way of our threads, and on a device if that is asked for. It may
+   overwrite the first work vector. A basis of vectors that the method has may be NULL. */
+PetscErrorCode KSPMICSolve(KSP, MICProblem *, MICWork *basis, PetscErrorCode (*solve)(KSP));
 PetscErrorCode KSPMICReset(MICProblem *);
 PetscErrorCode KSPMICView(const MICProblem *, PetscViewer);
 /* Fails if the database has one of the options in the list, which ends with NULL */

@@ -366,6 +366,51 @@ PetscErrorCode MatMICCSRGetHaloDepth(Mat A, PetscInt *depth)
 }
 
 /*@
+  MatMICCSRSetDevice - Sets the kind of OpenCL device on which systems with the matrix are solved
+
+  Logically Collective
+
+  Input Parameters:
++ A      - the matrix
+- device - none (the default), a GPU, or a CPU
+
+  Options Database Key:
+. -mat_miccsr_device <none,gpu,cpu> - the kind
+
+  Level: intermediate
+
+  Note:
+  `KSPMICCG`, `KSPMICGMRES` and `KSPMICAUTO` then iterate there, under `PCMONTECARLO` or a diagonal preconditioner.
+  `KSPView()` says why a solve has stayed on the host. Without such a device, the first product or set-up fails.
+
+.seealso: `MATMICCSR`, `MatMICCSRDevice`, `MatMICCSRGetDevice()`
+@*/
+PetscErrorCode MatMICCSRSetDevice(Mat A, MatMICCSRDevice device)
+{
+  return SetField(A, offsetof(MICMatOptions, device), &device, sizeof device, (PetscReal)device);
+}
+
+/*@
+  MatMICCSRGetDevice - Gets the setting of `MatMICCSRSetDevice()`
+
+  Not Collective
+
+  Input Parameter:
+. A - the matrix
+
+  Output Parameter:
+. device - the kind of OpenCL device on which systems with it are solved
+
+  Level: intermediate
+
+.seealso: `MATMICCSR`, `MatMICCSRSetDevice()`
+@*/
+PetscErrorCode MatMICCSRGetDevice(Mat A, MatMICCSRDevice *device)
+{
+  return GetField(A, offsetof(MICMatOptions, device), device, sizeof *device);
+}
+
+/*@
   MatMICCSRSetSOR - Sets the order in which `MatSOR()` relaxes the rows
 
   Logically Collective

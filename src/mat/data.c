@@ -28,6 +28,8 @@ static Parked *Unpark(Mat A)
 static PetscErrorCode Clear(Mat_MICCSR *mic)
 {
   PetscFunctionBegin;
+  MICPlacementGiveUp(&mic->onDevice.placement, MIC_NO_OBSTACLE);
+  PetscCall(MICOperatorDestroy(&mic->onDevice.product));
   PetscCall(MICGhostsDestroy(&mic->ghosts));
   PetscCall(VecDestroy(&mic->between));
   MICColorsDestroy(mic->colors);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "dist/exchange.h"
+#include "dist/operator.h"
 #include "kernels/sweeps/multicolor.h"
 #include "mat/options.h"
 
@@ -14,11 +15,22 @@ typedef struct {
   MICSparse        csr;
 } MICCopy;
 
-/* A parallel matrix keeps only options here; its blocks have the copies. */
+/* The whole matrix on a device, and its blocks' copies as they were when it went there */
+typedef struct {
+  MatMICCSRDevice found; /* the kind that all ranks are known to have */
+  MICOperator     product;
+  MICPlacement    placement;
+  PetscObjectId   block[2];
+  PetscInt64      packings[2];
+  int             solves; /* that are using it */
+} MICDeviceCopy;
+
+/* A parallel matrix has no copies on the host; its blocks do. */
 typedef struct {
   MICMatOptions    options;
   char            *prefix;  /* under which they were last read */
   MICCopy          copy[2]; /* of A, and of its transpose */
+  MICDeviceCopy    onDevice;
   MICColors       *colors;
   MICGhosts        ghosts; /* these two are made at the first fused product */
   Vec              between;

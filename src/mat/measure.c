@@ -1,4 +1,5 @@
 #include "mat/measure.h"
+#include "mat/offload.h"
 #include "mat/subclass.h"
 
 #define TRIALS 5
@@ -29,6 +30,7 @@ PetscErrorCode MatMICCSRMeasure(Mat A)
 
   PetscFunctionBegin;
   PetscCall(MatMICCSRGetData(A, &mic));
+  if (mic->options.device) PetscCall(MatMICCSRFindDevice(A));
   if (mic->options.tune != MAT_MICCSR_TUNE_MEASURE || mic->options.format != MAT_MICCSR_FORMAT_AUTO)
     PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(MatMICCSRSetTune(A, MAT_MICCSR_TUNE_MODEL));

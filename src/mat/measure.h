@@ -3,5 +3,6 @@
 
 #include "compat.h"
 
-/* Replaces the request to measure by its result. Collective, like the product that calls it. */
+/* Replaces the request to measure by its result, and makes sure of the device that is asked for. Collective, like the
+   product that calls it. */
 PetscErrorCode MatMICCSRMeasure(Mat);

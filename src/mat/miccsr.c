@@ -181,6 +181,7 @@ static void Override(struct _MatOps *ops, PetscBool parallel)
 . -mat_miccsr_tune <model,measure>                        - how the format is chosen
 . -mat_miccsr_expected_products <n>                       - products between changes; few skip the packing
 . -mat_miccsr_halo_depth <n>                              - products of a recurrence for one exchange of the halo
+. -mat_miccsr_device <none,gpu,cpu>                       - the kind of OpenCL device that solves run on
 . -mat_miccsr_sor <aij,multicolor>                        - the order of the rows in MatSOR()
 . -mat_miccsr_reorder <auto,always,never>                 - whether packed copies take a better order of the rows
 . -mat_miccsr_single_factors                              - pack ILU and ICC factors in single precision

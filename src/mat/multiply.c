@@ -1,6 +1,7 @@
 #include "mat/multiply.h"
 #include "mat/copy.h"
 #include "mat/measure.h"
+#include "mat/offload.h"
 
 /* y = add + A x, or with the transpose; add may be NULL or y */
 static PetscErrorCode Multiply(Mat A, PetscBool transpose, Vec x, Vec add, Vec y)
@@ -52,7 +53,12 @@ static PetscErrorCode MultiplyEither(Mat A, PetscBool transpose, Vec x, Vec add,
 
 static PetscErrorCode MatMult_MICCSR(Mat A, Vec x, Vec y)
 {
-  return MultiplyEither(A, PETSC_FALSE, x, NULL, y);
+  PetscBool done;
+
+  PetscFunctionBegin;
+  PetscCall(MatMICCSRMultiplyOnDevice(A, x, y, &done));
+  if (!done) PetscCall(MultiplyEither(A, PETSC_FALSE, x, NULL, y));
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode MatMultAdd_MICCSR(Mat A, Vec x, Vec add, Vec y)

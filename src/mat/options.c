@@ -1,5 +1,6 @@
 #include "mat/options.h"
 #include "dist/deep.h"
+#include "dist/offload/device.h"
 #include "dist/threads.h"
 #include "kernels/simd/isa.h"
 
@@ -27,7 +28,8 @@ PetscErrorCode MICMatOptionsCheck(Mat A, const MICMatOptions *o)
   PetscFunctionBegin;
   PetscCheck((unsigned)o->isa <= MAT_MICCSR_ISA_PORTABLE && (unsigned)o->loads <= MAT_MICCSR_LOADS_SCALAR &&
                  (unsigned)o->format <= MAT_MICCSR_FORMAT_BLOCKS && (unsigned)o->tune <= MAT_MICCSR_TUNE_MEASURE &&
-                 (unsigned)o->sor <= MAT_MICCSR_SOR_MULTICOLOR && (unsigned)o->reorder <= MAT_MICCSR_REORDER_NEVER,
+                 (unsigned)o->sor <= MAT_MICCSR_SOR_MULTICOLOR && (unsigned)o->reorder <= MAT_MICCSR_REORDER_NEVER &&
+                 (unsigned)o->device <= MAT_MICCSR_DEVICE_CPU,
              comm, PETSC_ERR_ARG_OUTOFRANGE, "Not a value of the option's enum");
   PetscCheck(
       MICISASupported(o->isa), PETSC_COMM_SELF, PETSC_ERR_SUP,
@@ -66,6 +68,8 @@ PetscErrorCode MICMatOptionsRead(Mat A, MICOptionItems PetscOptionsObject, MICMa
                              (PetscEnum)o->sor, (PetscEnum *)&o->sor, NULL));
   PetscCall(PetscOptionsEnum("-mat_miccsr_reorder", "Whether packed copies take a better order", "MatMICCSRSetReorder",
                              MatMICCSRReorders, (PetscEnum)o->reorder, (PetscEnum *)&o->reorder, NULL));
+  PetscCall(PetscOptionsEnum("-mat_miccsr_device", "Kind of OpenCL device that solves run on", "MatMICCSRSetDevice",
+                             MatMICCSRDevices, (PetscEnum)o->device, (PetscEnum *)&o->device, NULL));
   PetscCall(PetscOptionsBool("-mat_miccsr_verify", "Compare each product with AIJ's arrays", "MatMICCSRSetVerify",
                              o->verify, &o->verify, NULL));
   PetscCall(PetscOptionsBool("-mat_miccsr_single_factors", "Pack ILU and ICC factors in single precision",
@@ -111,7 +115,8 @@ PetscBool MICMatOptionsEqual(const MICMatOptions *a, const MICMatOptions *b)
   return (PetscBool)(a->isa == b->isa && a->loads == b->loads && a->format == b->format && a->tune == b->tune &&
                      a->sor == b->sor && a->threads == b->threads && a->expectedProducts == b->expectedProducts &&
                      a->verify == b->verify && a->singleFactors == b->singleFactors && a->reorder == b->reorder &&
-                     a->haloDepth == b->haloDepth && a->transfer == b->transfer && a->plainName == b->plainName);
+                     a->haloDepth == b->haloDepth && a->device == b->device && a->transfer == b->transfer &&
+                     a->plainName == b->plainName);
 }
 
 MICSettings MICMatOptionsResolve(const MICMatOptions *o)
@@ -125,6 +130,7 @@ MICSettings MICMatOptionsResolve(const MICMatOptions *o)
                        .loads     = o->loads,
                        .format    = o->format == MAT_MICCSR_FORMAT_AUTO && few ? MAT_MICCSR_FORMAT_ROWS : o->format,
                        .reorder   = stays ? MAT_MICCSR_REORDER_NEVER : o->reorder,
+                       .device    = o->device,
                        .threads   = o->threads == PETSC_DECIDE ? MICDefaultThreads() : (int)o->threads,
                        .haloDepth = o->haloDepth == PETSC_DECIDE ? 0 : (int)o->haloDepth};
 }

@@ -13,6 +13,7 @@ typedef struct {
   MatMICCSRTune    tune;
   MatMICCSRSOR     sor;
   MatMICCSRReorder reorder;
+  MatMICCSRDevice  device;
   PetscInt         threads, expectedProducts, haloDepth; /* or PETSC_DECIDE */
   PetscBool        verify, singleFactors;
   PetscBool        transfer;  /* it has been the P of a P^T A P, whose copies would not pay */

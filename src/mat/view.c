@@ -71,7 +71,13 @@ static PetscErrorCode ViewPacking(Mat A, PetscViewer viewer)
   const MICMatOptions *options = &MatMICCSRData(A)->options;
   if (MatMICCSRData(blocks[0])->borrowed)
     PetscCall(PetscViewerASCIIPrintf(viewer, "not packed, since the program owns the arrays and may write to them\n"));
+  if (options->device) {
+    MICDevice device;
 
+    PetscCall(MICDeviceGet(PetscObjectComm((PetscObject)A), options->device, &device));
+    PetscCall(PetscViewerASCIIPrintf(
+        viewer, "device: %s, for solves by " KSPMICCG ", " KSPMICGMRES " or " KSPMICAUTO "\n", MICDeviceName(device)));
+  }
   if (options->sor == MAT_MICCSR_SOR_MULTICOLOR) PetscCall(PetscViewerASCIIPrintf(viewer, "SOR is multicolor\n"));
   if (options->transfer && options->format == MAT_MICCSR_FORMAT_AUTO && options->expectedProducts == PETSC_DECIDE)
     PetscCall(PetscViewerASCIIPrintf(viewer,

@@ -7,3 +7,5 @@
  */
 PetscErrorCode MICPreconditionerApply(MICPreconditioner *, PetscBool transpose, int count, const PetscScalar *const b[],
                                       PetscScalar *const y[], PetscBool add);
+/* Takes it to the device until the next set-up, unless it is there or its placement has met an obstacle. Collective. */
+PetscErrorCode MICPreconditionerPlace(MICPreconditioner *, MICDevice);

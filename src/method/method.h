@@ -1,6 +1,7 @@
 /* The interface of a method: one way to precondition a matrix. types.c lists them. All its functions are collective. */
 #pragma once
 
+#include "dist/offload/placement.h"
 #include "method/choice.h"
 #include "method/ordering.h"
 
@@ -42,6 +43,8 @@ typedef struct {
                                    PetscBool add);
   /* Optional: why a solver with these needs cannot trust it, or NULL */
   PetscErrorCode (*distrust)(void *state, MICNeeds, const char **why);
+  /* Optional: puts on a device what the application to one vector needs */
+  PetscErrorCode (*place)(void *state, MICPlacement *);
   PetscErrorCode (*view)(const void *state, PetscViewer);
   /* Of one application, in products with the matrix */
   PetscReal (*cost)(const void *state);

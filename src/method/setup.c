@@ -206,6 +206,7 @@ PetscErrorCode MICPreconditionerSet(MICPreconditioner *M, const MICHints *hints,
 
   PetscFunctionBegin;
   full.precision = PC_MONTECARLO_PRECISION_FULL;
+  MICPlacementWithdraw(&M->placement);
   PetscCall(PetscLayoutReference(MICLiveLayout(hints->mat, hints->mat->rmap), &M->layout));
   M->settings = *settings;
   M->needs    = given->needs;
@@ -240,6 +241,7 @@ PetscErrorCode MICPreconditionerMeets(MICPreconditioner *M, const MICOptions *gi
 PetscErrorCode MICPreconditionerDestroy(MICPreconditioner *M)
 {
   PetscFunctionBegin;
+  MICPlacementGiveUp(&M->placement, MIC_NO_OBSTACLE);
   PetscCall(DestroyMethod(M));
   PetscCall(PetscLayoutDestroy(&M->layout));
   MICScalingFree(&M->scaling);

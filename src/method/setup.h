@@ -41,6 +41,9 @@ typedef struct {
   PetscBool   delicate; /* single precision would spoil the slow modes */
 
   MICWork scaled, permuted; /* the vectors of an application */
+
+  MICPlacement placement;     /* until the next set-up */
+  MICSpan      orderThere[2]; /* the lists by which vectors enter the order, and leave it */
 } MICPreconditioner;
 
 PetscErrorCode MICPreconditionerSet(MICPreconditioner *, const MICHints *, const MICOptions *, const MICSettings *);

@@ -24,6 +24,13 @@ PetscErrorCode MICPreconditionerView(const MICPreconditioner *M, PetscViewer vie
                                      (double)M->outcome.slowest));
   if (M->outcome.reordered) PetscCall(MICOrderView(M->ordering.reason, viewer));
   PetscCall(M->method->view(M->state, viewer));
+  if (M->placement.device)
+    PetscCall(PetscViewerASCIIPrintf(viewer, "applied on %s\n", MICDeviceName(M->placement.device)));
+  else if (M->settings.device)
+    PetscCall(PetscViewerASCIIPrintf(viewer, "applied on the host, because %s\n",
+                                     M->placement.obstacle ? MICObstacles[M->placement.obstacle]
+                                                           : "no solve by " KSPMICCG ", " KSPMICGMRES " or " KSPMICAUTO
+                                                             " has taken it to the device"));
   PetscCall(PetscViewerASCIIPrintf(viewer, "work of one application: %.1f products with the matrix\n",
                                    (double)M->method->cost(M->state)));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -1,4 +1,5 @@
 #include "pc/montecarlo.h"
+#include "dist/offload/loan.h"
 #include "dist/threads.h"
 #include "pc/data.h"
 #include "pc/options.h"
@@ -51,8 +52,10 @@ static PetscErrorCode Apply(PC pc, PetscBool transpose, int count, const PetscSc
   ((PC_MonteCarlo *)pc->data)->applied = PETSC_TRUE;
   if (MICFailed(&M->failure)) {
     pc->failedreason = PC_SETUP_ERROR;
-    for (int c = 0; c < count; c++)
+    for (int c = 0; c < count; c++) {
+      PetscCall(MICBringToHost(y[c], MIC_WRITE));
       for (PetscInt i = 0; i < pc->pmat->rmap->n; i++) y[c][i] = INFINITY;
+    }
   } else PetscCall(MICPreconditionerApply(M, transpose, count, b, y, PETSC_FALSE));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -64,8 +67,8 @@ static PetscErrorCode ApplyToVec(PC pc, PetscBool transpose, Vec B, Vec Y)
 
   PetscFunctionBegin;
   PetscCall(PCMonteCarloSettle(pc));
-  PetscCall(VecGetArrayRead(B, &b));
-  PetscCall(VecGetArrayWrite(Y, &y));
+  PetscCall(MICVecGetArrayRead(B, &b));
+  PetscCall(MICVecGetArrayWrite(Y, &y));
   PetscCall(Apply(pc, transpose, 1, &b, &y));
   PetscCall(VecRestoreArrayWrite(Y, &y));
   PetscCall(VecRestoreArrayRead(B, &b));

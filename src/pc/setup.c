@@ -21,6 +21,8 @@ static PetscErrorCode Build(PC pc, const MICOptions *options)
   if (!pc->dm) PetscCall(MatGetDM(P, &mc->hints.dm));
   mc->hints.null = P->nullsp ? P->nullsp : pc->mat->nullsp;
   PetscCall(MatMICCSRGetSettings(P, &mc->settings));
+  if (mc->settings.device)
+    PetscCall(MICDeviceGet(PetscObjectComm((PetscObject)pc), mc->settings.device, &(MICDevice){NULL}));
   PetscCall(MICPreconditionerSet(&mc->M, &mc->hints, options, &mc->settings));
   pc->failedreason = PC_NOERROR;
   mc->applied = mc->owed = mc->asSteered = PETSC_FALSE;
@@ -129,4 +131,10 @@ const MICPreconditioner *PCMonteCarloBuilt(PC pc)
   const PC_MonteCarlo *mc = pc->data;
 
   return mc->asSteered ? &mc->M : NULL;
+}
+
+PetscErrorCode PCMonteCarloGetPreconditioner(PC pc, MICPreconditioner **M)
+{
+  *M = PCIsMonteCarlo(pc) ? &((PC_MonteCarlo *)pc->data)->M : NULL;
+  return *M ? PCMonteCarloSettle(pc) : PETSC_SUCCESS;
 }

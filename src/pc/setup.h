@@ -19,3 +19,6 @@ PetscErrorCode PCMonteCarloBuild(PC, const MICOptions *, const char reason[]);
 PetscErrorCode PCMonteCarloDrop(PC); /* frees what was built, until it is next applied */
 /* NULL if something else has since been built, or new options or coordinates call for that */
 const MICPreconditioner *PCMonteCarloBuilt(PC);
+
+/* As it is now built, of a PC of any type; NULL unless that is ours. Collective. */
+PetscErrorCode PCMonteCarloGetPreconditioner(PC, MICPreconditioner **);

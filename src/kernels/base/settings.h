@@ -9,6 +9,7 @@ typedef struct {
   MatMICCSRLoads   loads;
   MatMICCSRFormat  format;
   MatMICCSRReorder reorder;
+  MatMICCSRDevice  device;
   int              threads;
   int              haloDepth; /* or 0 to have it chosen */
   bool             single;    /* snapshots round their values to single precision */

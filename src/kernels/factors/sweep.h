@@ -52,12 +52,6 @@ static inline size_t MICUnitValues(const MICSweep *sweep, MICUnit unit)
                         : unit.rows * ((size_t)unit.steps + unit.rows);
 }
 
-static inline void MICIndexSet(void *index, size_t k, bool far, int32_t value)
-{
-  if (far) ((int32_t *)index)[k] = value;
-  else ((uint16_t *)index)[k] = (uint16_t)value;
-}
-
 /* In cycles, with a price on its bytes that suits the outer caches */
 static inline double MICUnitCost(bool abreast, int rows, PetscInt steps)
 {

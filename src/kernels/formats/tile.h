@@ -108,3 +108,9 @@ static inline int32_t MICIndexGet(const void *index, ptrdiff_t k, bool far)
 {
   return far ? ((const int32_t *)index)[k] : ((const uint16_t *)index)[k];
 }
+
+static inline void MICIndexSet(void *index, size_t k, bool far, int32_t value)
+{
+  if (far) ((int32_t *)index)[k] = value;
+  else ((uint16_t *)index)[k] = (uint16_t)value;
+}

@@ -281,24 +281,3 @@ void MICPackedAddInfo(const MICPacked *packed, MatMICCSRInfo *info)
   }
   info->imbalance = PetscMax(info->imbalance, total > 0 ? busiest * packed->schedule.threads / total : 1);
 }
-
-typedef struct {
-  const PetscInt *rowMap;
-  MICVisitor     *visit;
-  void           *context;
-} Nonzeros;
-
-static void VisitNonzero(void *context, PetscInt row, PetscInt col, PetscScalar value)
-{
-  const Nonzeros *n = context;
-
-  if (value != 0) n->visit(n->context, n->rowMap ? n->rowMap[row] : row, col, value);
-}
-
-void MICPackedVisit(const MICPacked *packed, MICVisitor *visit, void *context)
-{
-  Nonzeros nonzeros = {packed->rowMap, visit, context};
-
-  for (int t = 0; t < packed->tiles; t++)
-    MICFormats[packed->tile[t].format]->visit(&packed->tile[t], VisitNonzero, &nonzeros);
-}

@@ -8,5 +8,3 @@ MICPacked *MICPackedCreate(const MICSource *); /* NULL when memory runs out */
 bool MICPackedRefresh(MICPacked *, const MICSource *);
 void MICPackedDestroy(MICPacked *);
 void MICPackedAddInfo(const MICPacked *, MatMICCSRInfo *);
-/* Visits each nonzero entry once, in no particular order. The copy must have the order that it was given. */
-void MICPackedVisit(const MICPacked *snapshot, MICVisitor *, void *context);

@@ -2,6 +2,7 @@
    one candidate for the preconditioner and one Krylov method. All that takes this struct is collective. */
 #pragma once
 
+#include "dist/offload/loan.h"
 #include "ksp/auto/pace.h"
 #include "ksp/auto/projection.h"
 #include "ksp/auto/story.h"
@@ -138,6 +139,7 @@ typedef struct {
   PetscBool     running;
   PetscInt      nextReport; /* the iteration that the monitors get next */
   Vec           best;
+  MICLoan       loan; /* of that, so that an iterate on a device is kept there */
   MICProjection projection;
 
   double   work, spent;    /* of all solves, and of this one */
@@ -165,4 +167,10 @@ static inline bool MICAutoUsesMonteCarlo(const KSP_MICAuto *a)
 static inline bool MICAutoIsExact(const KSP_MICAuto *a)
 {
   return a->candidate == MIC_EXACT && a->exact.P == a->A && !a->sequence.stale;
+}
+
+/* The inner KSP is miccg or micgmres */
+static inline bool MICAutoRunsOurs(const KSP_MICAuto *a)
+{
+  return a->method == MIC_BY_CG || a->method == MIC_BY_GMRES;
 }

@@ -44,7 +44,7 @@ static PetscErrorCode Probe(KSP_MICAuto *a, PetscBool ofPC, PetscBool3 *hermitia
   PetscCall(GetScale(a->P, ofPC, spare[0]));
   for (int k = U; k <= V; k++) {
     PetscCall(VecGetArrayWrite(v[k], &hashed));
-    MICVectorHash(&(MICSettings){.threads = 1}, a->P->rmap, NULL, k, hashed);
+    PetscCall(MICVectorHash(&(MICSettings){.threads = 1}, a->P->rmap, NULL, k, hashed));
     PetscCall(VecRestoreArrayWrite(v[k], &hashed));
     PetscCall(TakeImage(a, ofPC, spare[0], v[k], spare[1], v[IMAGE + k]));
   }

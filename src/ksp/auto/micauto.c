@@ -5,6 +5,7 @@
 #include "ksp/auto/sequence.h"
 #include "ksp/auto/solve.h"
 #include "ksp/gmres/micgmres.h"
+#include "ksp/problem.h"
 #include "pc/setup.h"
 
 static const char *const KSPMICAutoFactors[] = {
@@ -315,6 +316,7 @@ static PetscErrorCode KSPView_MICAuto(KSP ksp, PetscViewer viewer)
   if (a->sequence.solves && a->candidate != MIC_EXACT && !a->story.ending[0] && MICAutoLacksFactor(a))
     PetscCall(PetscViewerASCIIPrintf(viewer, "there is no exact factorisation: %s\n", obstacle));
   PetscCall(PetscViewerASCIIPopTab(viewer));
+  if (a->inner && MICAutoRunsOurs(a)) PetscCall(MICOffloadView(&KSPMICProblem(a->inner)->offload, viewer));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -63,14 +63,9 @@ static PetscErrorCode Test(KSP_MICAuto *a, PetscInt iteration, PetscReal norm, K
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static bool IsOurs(const KSP_MICAuto *a)
-{
-  return a->method == MIC_BY_CG || a->method == MIC_BY_GMRES;
-}
-
 MICStopping *MICAutoInnerStopping(KSP_MICAuto *a)
 {
-  return IsOurs(a) ? &KSPMICProblem(a->inner)->stopping : &a->innerStopping;
+  return MICAutoRunsOurs(a) ? &KSPMICProblem(a->inner)->stopping : &a->innerStopping;
 }
 
 /* Our methods keep to the rule on stopping by themselves. Under an exact factor, a job of the accurate mode ends with
@@ -86,7 +81,7 @@ static PetscErrorCode Confirm(KSP_MICAuto *a, PetscInt iteration, PetscReal norm
   a->inner->ttol   = a->job->target / a->run.scale;
   s->relayed       = (PetscBool)(a->job->share > 0 || a->ksp->converged == KSPConvergedDefault);
   s->inherited     = a->job->share > 0 ? 0 : a->stopping.reference;
-  if (IsOurs(a)) PetscFunctionReturn(PETSC_SUCCESS);
+  if (MICAutoRunsOurs(a)) PetscFunctionReturn(PETSC_SUCCESS);
   if (!iteration) PetscCall(MICStoppingBegin(a->inner, s, s->relayed));
   if (refines) s->recheck = PETSC_MAX_REAL;
   s->atHand = refines ? a->inner->work[0] : NULL;
@@ -103,13 +98,13 @@ static void NotePace(KSP_MICAuto *a, PetscInt iteration, PetscReal own)
   const MICStopping *s   = MICAutoInnerStopping(a);
   MICAutoRun        *run = &a->run;
 
-  if ((iteration || !IsOurs(a)) && s->active && s->norm > s->goal && s->goal > 0 && s->norm != run->disputed) {
+  if ((iteration || !MICAutoRunsOurs(a)) && s->active && s->norm > s->goal && s->goal > 0 && s->norm != run->disputed) {
     if (run->disputed == 0) {
       a->job->keptNorm = a->job->target * (s->norm / s->goal);
       MICPaceStartOver(&run->pace, a->job->keptNorm);
     }
     run->disputed = s->norm;
-    run->normThen = IsOurs(a) ? run->norm : own;
+    run->normThen = MICAutoRunsOurs(a) ? run->norm : own;
   }
   if (run->disputed == 0) MICPaceNote(&run->pace, iteration, run->scale * own);
   else
@@ -145,7 +140,8 @@ PetscErrorCode MICAutoRelayTest(PETSC_UNUSED KSP inner, PetscInt iteration, Pets
   } else if (a->method != MIC_BY_CG || norm * PETSC_SQRT_MACHINE_EPSILON > 100 * run->pace.now.least)
     *reason = KSP_DIVERGED_DTOL;
   NotePace(a, iteration, own);
-  if (*reason && !(MICMeetsTolerance(*reason) && IsOurs(a) && run->disputed > 0)) PetscFunctionReturn(PETSC_SUCCESS);
+  if (*reason && !(MICMeetsTolerance(*reason) && MICAutoRunsOurs(a) && run->disputed > 0))
+    PetscFunctionReturn(PETSC_SUCCESS);
   MICAutoSpend(a, run->work * (double)(iteration - run->paid));
   run->paid = iteration;
   PetscCall(MICAutoWatch(a));

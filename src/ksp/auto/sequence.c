@@ -19,6 +19,8 @@ PetscErrorCode MICAutoForget(KSP_MICAuto *a)
   PetscCall(MICStoppingDestroy(&a->stopping));
   PetscCall(MICStoppingDestroy(&a->innerStopping));
   PetscCall(MICProjectionDestroy(&a->projection));
+  PetscCall(MICLoanEnd(&a->loan));
+  MICPlacementGiveUp(&a->loan.placement, MIC_NO_OBSTACLE);
   PetscCall(VecDestroy(&a->best));
   PetscCall(PetscMemzero(a->record, sizeof a->record));
   a->form      = MIC_UNKNOWN_FORM;

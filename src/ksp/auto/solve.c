@@ -106,6 +106,7 @@ static PetscErrorCode SolveGuarded(KSP ksp, PetscBool guessed)
   a->job     = NULL;
   a->running = PETSC_FALSE;
   if (error) a->sequence.failed = PETSC_TRUE;
+  PetscCall(MICLoanEnd(&a->loan));
   PetscCall(MICBLASSerialize(PETSC_FALSE));
   PetscCall(error);
   PetscCheck(!ksp->errorifnotconverged || !a->story.ending[0] || ksp->reason == KSP_DIVERGED_ITS,

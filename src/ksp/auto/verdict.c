@@ -1,5 +1,6 @@
 #include "ksp/auto/verdict.h"
 #include "ksp/auto/constants.h"
+#include "ksp/problem.h"
 
 #define EPSILON PETSC_MACHINE_EPSILON
 
@@ -16,10 +17,23 @@ static PetscErrorCode TrueNorm(KSP_MICAuto *a, Vec x, PetscReal *norm)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Each rank does as it can: where there is no room, the copy goes to the host */
+static PetscErrorCode FollowIterate(KSP_MICAuto *a)
+{
+  const MICOffload *offload = a->running && MICAutoRunsOurs(a) ? &KSPMICProblem(a->inner)->offload : NULL;
+
+  PetscFunctionBegin;
+  if (!offload || !offload->running || a->loan.placement.device) PetscFunctionReturn(PETSC_SUCCESS);
+  MICPlacementBegin(&a->loan.placement, offload->device);
+  PetscCall(MICLend(&a->loan, a->best));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode MICAutoKeep(KSP_MICAuto *a, PetscReal norm)
 {
   PetscFunctionBegin;
   if (!a->best) PetscCall(VecDuplicate(a->job->x, &a->best));
+  PetscCall(FollowIterate(a));
   PetscCall(VecCopy(a->job->x, a->best));
   a->job->kept     = PETSC_TRUE;
   a->job->keptNorm = norm;

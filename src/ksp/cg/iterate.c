@@ -12,39 +12,32 @@
 
 enum { R, W, P };
 
-static PetscErrorCode Reduce(const MICProblem *p, int count, PetscScalar sum[])
-{
-  PetscFunctionBegin;
-  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, sum, count, MPIU_SCALAR, MPIU_SUM, p->layout->comm));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 /* This rank's part of v^H w and, if there are two, of w^H w */
 static PetscErrorCode Dots(const MICProblem *p, Vec V, Vec U, int count, PetscScalar dot[])
 {
   const PetscScalar *v[2];
 
   PetscFunctionBegin;
-  PetscCall(VecGetArrayRead(V, &v[0]));
-  PetscCall(VecGetArrayRead(U, &v[1]));
-  MICVectorLocalDots(&p->settings, p->layout->n, count, v, v[1], dot);
+  PetscCall(MICVecGetArrayRead(V, &v[0]));
+  PetscCall(MICVecGetArrayRead(U, &v[1]));
+  PetscCall(MICVectorLocalDots(&p->settings, p->layout->n, count, v, v[1], dot));
   PetscCall(VecRestoreArrayRead(U, &v[1]));
   PetscCall(VecRestoreArrayRead(V, &v[0]));
   PetscCall(PetscLogFlops(2.0 * count * (PetscLogDouble)p->layout->n));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The first pass. On several ranks p must be whole before its halo leaves, so there it takes three. */
+/* The first pass. On several ranks p must be whole before its halo leaves, so there it takes three, as on a device. */
 static PetscErrorCode Multiply(KSP ksp, const MICProblem *p, PetscScalar ratio, PetscScalar *pw)
 {
-  const bool   fused = p->ours && !MatIsParallelAIJ(p->A);
+  const bool   fused = p->ours && !MatIsParallelAIJ(p->A) && !p->offload.running;
   Vec         *work  = ksp->work;
   PetscScalar *direction, *w;
   MICPacked   *packed;
 
   PetscFunctionBegin;
-  PetscCall(VecGetArray(work[P], &direction));
-  PetscCall(VecGetArray(work[W], &w));
+  PetscCall(MICVecGetArray(work[P], &direction));
+  PetscCall(MICVecGetArray(work[W], &w));
   const MICUpdate turn = {.x = w, .y = direction, .alpha = 1, .beta = {ratio}, .term = {ratio != 0 ? direction : NULL}};
 
   if (fused) {
@@ -54,14 +47,14 @@ static PetscErrorCode Multiply(KSP ksp, const MICProblem *p, PetscScalar ratio, 
     PetscCall(MatMICCSRApplyAfter(
         p->A, &turn, &(MICUpdate){.x = direction, .y = w, .alpha = 1, .with = {direction}, .dot = pw, .dots = 1}));
     PetscCall(PetscLogEventEnd(MAT_Mult, p->A, 0, 0, 0));
-  } else MICVectorUpdate(&p->settings, p->layout->n, &turn);
+  } else PetscCall(MICVectorUpdate(&p->settings, p->layout->n, &turn));
   PetscCall(VecRestoreArray(work[W], &w));
   PetscCall(VecRestoreArray(work[P], &direction));
   PetscCall(PetscLogFlops((fused ? 4.0 : 2.0) * (PetscLogDouble)p->layout->n));
   if (fused) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(KSP_MatMult(ksp, p->A, work[P], work[W]));
   PetscCall(Dots(p, work[P], work[W], 1, pw));
-  PetscCall(Reduce(p, 1, pw));
+  PetscCall(MICVectorReduce(p->layout, 1, pw));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -71,12 +64,12 @@ static PetscErrorCode Step(KSP ksp, const MICProblem *p, PetscScalar alpha, Pets
   MICStep step = {.alpha = alpha};
 
   PetscFunctionBegin;
-  if (alpha != 0) PetscCall(VecGetArrayRead(ksp->work[P], &step.p));
-  if (p->scales) PetscCall(VecGetArrayRead(p->diagonal, &step.diagonal));
-  PetscCall(VecGetArray(ksp->vec_sol, &step.x));
-  PetscCall(VecGetArray(ksp->work[R], &step.r));
-  PetscCall(VecGetArray(ksp->work[W], &step.w));
-  MICVectorStep(&p->settings, p->layout->n, &step, sum);
+  if (alpha != 0) PetscCall(MICVecGetArrayRead(ksp->work[P], &step.p));
+  if (p->scales) PetscCall(MICVecGetArrayRead(p->diagonal, &step.diagonal));
+  PetscCall(MICVecGetArray(ksp->vec_sol, &step.x));
+  PetscCall(MICVecGetArray(ksp->work[R], &step.r));
+  PetscCall(MICVecGetArray(ksp->work[W], &step.w));
+  PetscCall(MICVectorStep(&p->settings, p->layout->n, &step, sum));
   PetscCall(VecRestoreArray(ksp->work[W], &step.w));
   PetscCall(VecRestoreArray(ksp->work[R], &step.r));
   PetscCall(VecRestoreArray(ksp->vec_sol, &step.x));
@@ -133,13 +126,14 @@ static PetscErrorCode Test(KSP ksp, const PetscScalar sum[MIC_STEP_SUMS], bool *
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* A norm of r alone could spare the last application of M, but needs a reduction of its own. So on several ranks it
-   comes first only when, at the last rate, it should end the solve. */
+/* A norm of r alone could spare the last application of M, but needs a reduction of its own. So on several ranks, or
+   on a device, it comes first only when, at the last rate, it should end the solve. */
 static PetscErrorCode Advance(KSP ksp, const MICProblem *p, PetscScalar alpha, PetscReal expected, PetscScalar *rz,
                               bool *replaced)
 {
   const bool  none = ksp->normtype == KSP_NORM_NONE, plain = ksp->normtype == KSP_NORM_UNPRECONDITIONED;
-  const bool  testFirst = !p->scales && (none || (plain && (p->layout->size == 1 || expected < ksp->ttol)));
+  const bool  waitless  = p->layout->size == 1 && !p->offload.running;
+  const bool  testFirst = !p->scales && (none || (plain && (waitless || expected < ksp->ttol)));
   PetscScalar sum[MIC_STEP_SUMS];
 
   PetscFunctionBegin;
@@ -147,13 +141,13 @@ static PetscErrorCode Advance(KSP ksp, const MICProblem *p, PetscScalar alpha, P
   if (!p->scales && !testFirst) PetscCall(Precondition(ksp, p, sum));
   for (int k = 0; k < MIC_STEP_SUMS && ksp->reason == KSP_DIVERGED_PC_FAILED; k++)
     sum[k] = INFINITY; /* tells all ranks */
-  if (!(testFirst && none)) PetscCall(Reduce(p, MIC_STEP_SUMS, sum));
+  if (!(testFirst && none)) PetscCall(MICVectorReduce(p->layout, MIC_STEP_SUMS, sum));
   *replaced = false;
   PetscCall(Test(ksp, sum, replaced));
   if (ksp->reason) PetscFunctionReturn(PETSC_SUCCESS);
   if (testFirst || *replaced) {
     PetscCall(Precondition(ksp, p, sum));
-    PetscCall(Reduce(p, 1, sum + MIC_STEP_RZ));
+    PetscCall(MICVectorReduce(p->layout, 1, sum + MIC_STEP_RZ));
   }
   *rz = sum[MIC_STEP_RZ];
   KSPCheckDot(ksp, *rz);
@@ -173,7 +167,7 @@ static PetscErrorCode FindEdge(KSP ksp, const MICProblem *p, PetscReal radius, P
   PetscFunctionBegin;
   PetscCall(Dots(p, ksp->vec_sol, ksp->vec_sol, 2, dot));
   PetscCall(Dots(p, ksp->vec_sol, ksp->work[P], 2, dot + 2));
-  PetscCall(Reduce(p, 4, dot));
+  PetscCall(MICVectorReduce(p->layout, 4, dot));
   const PetscReal room = PetscMax(0, radius * radius - PetscRealPart(dot[0])), along = PetscRealPart(dot[2]),
                   pp = PetscRealPart(dot[3]);
   *edge              = pp > 0 ? (PetscSqrtReal(along * along + pp * room) - along) / pp : 0;
@@ -222,7 +216,7 @@ static PetscErrorCode Start(KSP ksp, KSP_MICCG *cg)
   PetscCall(VecAYPX(ksp->work[R], -1, ksp->vec_rhs));
   PetscCall(Dots(p, ksp->vec_sol, ksp->work[R], 1, &dot[0]));
   PetscCall(Dots(p, ksp->vec_sol, ksp->vec_rhs, 1, &dot[1]));
-  PetscCall(Reduce(p, 2, dot));
+  PetscCall(MICVectorReduce(p->layout, 2, dot));
   cg->objective = -PetscRealPart(dot[0] + dot[1]) / 2;
   PetscFunctionReturn(PETSC_SUCCESS);
 }

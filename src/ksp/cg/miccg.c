@@ -13,7 +13,7 @@ static PetscErrorCode KSPSolve_MICCG(KSP ksp)
   PetscCall(PetscFree2(cg->diagonal, cg->beside));
   if (ksp->calc_sings)
     PetscCall(PetscMalloc2((size_t)ksp->max_it + 1, &cg->diagonal, (size_t)ksp->max_it + 1, &cg->beside));
-  PetscCall(KSPMICSolve(ksp, &cg->problem, KSPMICCGIterate));
+  PetscCall(KSPMICSolve(ksp, &cg->problem, NULL, KSPMICCGIterate));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -41,7 +41,7 @@ PetscErrorCode MICArnoldiStart(MICArnoldi *a, PetscReal *norm)
 
   PetscFunctionBegin;
   PetscCall(MICBasisAdd(&a->basis, 0, 0, 1, NULL, 0, &R));
-  MICBasisDivide(&a->basis, 0, 1, &R);
+  PetscCall(MICBasisDivide(&a->basis, 0, 1, &R));
   a->columns = a->taken = 0;
   a->skew               = PETSC_MACHINE_EPSILON;
   a->rhs[0] = *norm = PetscRealPart(R.at[0][0]);
@@ -147,7 +147,7 @@ PetscErrorCode MICArnoldiExtend(MICArnoldi *a, const MICNewton *newton, int coun
   a->error[a->columns] = 1;
   PetscCall(Project(a, count, &R));
   count = Judge(a, count, &R, &skew);
-  MICBasisDivide(&a->basis, a->columns + 1, count, &R);
+  PetscCall(MICBasisDivide(&a->basis, a->columns + 1, count, &R));
   if (skew > MUCH_SKEW) PetscCall(ProjectAgain(a, count, &R));
   for (int i = 0; i < count; i++) AddColumn(a, newton, i);
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -177,7 +177,7 @@ PetscReal MICArnoldiTake(MICArnoldi *a)
   return PetscAbsScalar(a->rhs[j + 1]);
 }
 
-const PetscScalar *MICArnoldiSolve(MICArnoldi *a)
+PetscErrorCode MICArnoldiSolve(MICArnoldi *a, const PetscScalar **solution)
 {
   PetscScalar *y = memcpy(a->again, a->rhs, (size_t)a->taken * sizeof *y);
 
@@ -187,6 +187,6 @@ const PetscScalar *MICArnoldiSolve(MICArnoldi *a)
     y[j] /= u[j];
     for (int k = 0; k < j; k++) y[k] -= y[j] * u[k];
   }
-  MICBasisCombine(&a->basis, a->taken, y, a->ld);
-  return MICWorkVector(&a->basis.work, (size_t)a->ld);
+  *solution = MICWorkVector(&a->basis.work, (size_t)a->ld);
+  return MICBasisCombine(&a->basis, a->taken, y, a->ld);
 }

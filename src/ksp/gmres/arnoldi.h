@@ -24,4 +24,4 @@ PetscErrorCode MICArnoldiExtend(MICArnoldi *, const MICNewton *, int count);
 /* Takes in the next column, and returns the residual's norm; or a negative number if the problem has become singular */
 PetscReal MICArnoldiTake(MICArnoldi *);
 /* The solution for the columns taken in, in a spare vector of the basis. Not collective. */
-const PetscScalar *MICArnoldiSolve(MICArnoldi *);
+PetscErrorCode MICArnoldiSolve(MICArnoldi *, const PetscScalar **);

@@ -5,6 +5,7 @@
   Reference: the Berkeley BeBOP group's slides on communication-avoiding GMRES.
 */
 #include "ksp/gmres/basis.h"
+#include "dist/offload/blocks.h"
 #include "dist/parts.h"
 #include "kernels/simd/isa.h"
 
@@ -38,13 +39,27 @@ static Job JobOf(const MICBasis *basis, int m, int first, int count)
 {
   const MICBlock all = {basis->work.at, (ptrdiff_t)basis->work.stride, m};
 
-  return (Job){.kernels = MICKernelsGet(basis->settings.isa), .q = all, .w = Columns(all, first, count), .keep = 1};
+  return (Job){.kernels = MICKernelsGet(basis->settings.isa), .q = all, .w = Columns(all, first, count)};
+}
+
+static PetscErrorCode LogFlops(const MICBasis *basis, int count, int others)
+{
+  return PetscLogFlops(2.0 * (double)basis->layout->n * count * others);
 }
 
 static int Run(const MICBasis *basis, MICPartJob *run, const Job *job)
 {
-  (void)PetscLogFlops(2.0 * (double)basis->layout->n * job->w.count * (job->q.count + (job->R ? job->w.count : 0)));
   return MICRunParts(&basis->settings, basis->layout->n, 0.3 * job->w.count * (job->q.count + 6), run, job);
+}
+
+static MICDevice DeviceOf(const MICBasis *basis)
+{
+  return MICDeviceOf(basis->work.at);
+}
+
+static MICVectors Vectors(const MICBasis *basis, int first, int count)
+{
+  return (MICVectors){MICWorkVector(&basis->work, (size_t)first), basis->work.stride, count};
 }
 
 PetscScalar *MICBasisOpen(const MICBasis *basis, int k)
@@ -74,7 +89,11 @@ PetscErrorCode MICBasisDots(const MICBasis *basis, int m, int first, int count, 
   PetscCall(PetscMalloc1((MIC_PARTS + 1) * width, &job.dots));
   PetscScalar *sum = job.dots + MIC_PARTS * width;
 
-  MICSumParts(Run(basis, DotPart, &job), width, job.dots, sum);
+  PetscCall(LogFlops(basis, count, m));
+  if (DeviceOf(basis))
+    PetscCall(MICDeviceBlockDots(DeviceOf(basis), basis->layout->n, Vectors(basis, 0, m), Vectors(basis, first, count),
+                                 sum, m));
+  else MICSumParts(Run(basis, DotPart, &job), width, job.dots, sum);
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, sum, m * count, MPIU_SCALAR, MPIU_SUM, basis->layout->comm));
   for (int i = 0; i < count; i++) PetscCall(PetscArraycpy(c + i * ld, sum + i * m, m));
   PetscCall(PetscFree(job.dots));
@@ -128,24 +147,43 @@ static void MergeRanks(void *in, void *inout, PetscMPIInt *length, PETSC_UNUSED 
            (MICBlock){((MICUpper *)in)[k].at[0], MIC_BLOCK, MIC_BLOCK}, (MICUpper *)inout + k);
 }
 
+/* W = keep W + Q C, and this rank's R unless that is NULL */
+static PetscErrorCode Add(const MICBasis *basis, int m, int first, int count, const PetscScalar c[], int ld,
+                          PetscReal keep, MICUpper *R)
+{
+  const MICDevice  device = DeviceOf(basis);
+  const MICVectors W      = Vectors(basis, first, count);
+  MICUpper         part[MIC_PARTS];
+  Job              job = JobOf(basis, m, first, count);
+
+  PetscFunctionBegin;
+  PetscCall(LogFlops(basis, count, m + (R ? count : 0)));
+  if (R) *R = (MICUpper){{{0}}};
+  if (device) {
+    PetscCall(MICDeviceBlockCombine(device, basis->layout->n, Vectors(basis, 0, m), c, ld, keep, W));
+    if (R) PetscCall(MICDeviceBlockFactor(device, basis->layout->n, W, (PetscScalar *)R->at));
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
+  job.c           = c;
+  job.ld          = ld;
+  job.keep        = keep;
+  job.R           = R ? part : NULL;
+  const int parts = Run(basis, AddPart, &job);
+
+  if (R && parts) *R = part[0];
+  for (int p = 1; R && p < parts; p++) Absorb(job.kernels, MIC_BLOCK, (MICBlock){part[p].at[0], MIC_BLOCK, count}, R);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode MICBasisAdd(const MICBasis *basis, int m, int first, int count, const PetscScalar c[], int ld,
                            MICUpper *R)
 {
-  MICUpper     part[MIC_PARTS];
-  Job          job = JobOf(basis, m, first, count);
   MPI_Datatype type;
   MPI_Op       merge;
 
   PetscFunctionBegin;
-  job.c           = c;
-  job.ld          = ld;
-  job.R           = R ? part : NULL;
-  const int parts = Run(basis, AddPart, &job);
-
-  if (!R) PetscFunctionReturn(PETSC_SUCCESS);
-  *R = parts ? part[0] : (MICUpper){{{0}}};
-  for (int p = 1; p < parts; p++) Absorb(job.kernels, MIC_BLOCK, (MICBlock){part[p].at[0], MIC_BLOCK, count}, R);
-  if (basis->layout->size == 1) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(Add(basis, m, first, count, c, ld, 1, R));
+  if (!R || basis->layout->size == 1) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCallMPI(MPI_Type_contiguous(MIC_BLOCK * MIC_BLOCK, MPIU_SCALAR, &type));
   PetscCallMPI(MPI_Type_commit(&type));
   PetscCallMPI(MPI_Op_create(MergeRanks, 0, &merge)); /* not commutative, so all ranks get the same bits */
@@ -169,24 +207,26 @@ static void DividePart(const void *context, PETSC_UNUSED int part, PetscInt firs
     }
 }
 
-void MICBasisDivide(const MICBasis *basis, int first, int count, const MICUpper *R)
+PetscErrorCode MICBasisDivide(const MICBasis *basis, int first, int count, const MICUpper *R)
 {
-  Job      job = JobOf(basis, 0, first, count);
-  MICUpper scaled;
+  Job      job    = JobOf(basis, 0, first, count);
+  MICUpper scaled = {{{0}}};
 
+  PetscFunctionBegin;
   for (int i = 0; i < count; i++) {
     scaled.at[i][i] = R->at[i][i] == 0 ? 0 : 1 / R->at[i][i];
     for (int k = 0; k < i; k++) scaled.at[i][k] = -R->at[i][k] * scaled.at[i][i];
   }
   job.R = &scaled;
-  Run(basis, DividePart, &job);
+  PetscCall(LogFlops(basis, count, count));
+  if (DeviceOf(basis))
+    PetscCall(MICDeviceBlockDivide(DeviceOf(basis), basis->layout->n, (PetscScalar *)scaled.at,
+                                   Vectors(basis, first, count)));
+  else Run(basis, DividePart, &job);
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-void MICBasisCombine(const MICBasis *basis, int m, const PetscScalar c[], int to)
+PetscErrorCode MICBasisCombine(const MICBasis *basis, int m, const PetscScalar c[], int to)
 {
-  Job job = JobOf(basis, m, to, 1);
-
-  job.c    = c;
-  job.keep = 0;
-  Run(basis, AddPart, &job);
+  return Add(basis, m, to, 1, c, 0, 0, NULL);
 }

@@ -1,9 +1,9 @@
-/* The vectors of a Krylov basis, a block at a time, with the same bits on any number of threads */
+/* The vectors of a Krylov basis, a block at a time, with the same bits on any number of threads, or on a device */
 #pragma once
 
 #include "dist/vectors.h"
 
-#define MIC_BLOCK 8 /* the most vectors of a block */
+#define MIC_BLOCK MIC_MOST_COLUMNS /* the most vectors of a block */
 
 typedef struct {
   PetscLayout layout; /* not referenced */
@@ -22,5 +22,5 @@ PetscScalar *MICBasisOpen(const MICBasis *, int k);
    one reduction each: C = Q^H W; and W += Q C, then R from its QR factorisation unless that is NULL. */
 PetscErrorCode MICBasisDots(const MICBasis *, int m, int first, int count, PetscScalar c[], int ld);
 PetscErrorCode MICBasisAdd(const MICBasis *, int m, int first, int count, const PetscScalar c[], int ld, MICUpper *R);
-void           MICBasisDivide(const MICBasis *, int first, int count, const MICUpper *R); /* W = W R^-1 */
-void           MICBasisCombine(const MICBasis *, int m, const PetscScalar c[], int to);   /* vector to = Q c */
+PetscErrorCode MICBasisDivide(const MICBasis *, int first, int count, const MICUpper *R); /* W = W R^-1 */
+PetscErrorCode MICBasisCombine(const MICBasis *, int m, const PetscScalar c[], int to);   /* vector to = Q c */

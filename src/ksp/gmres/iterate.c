@@ -32,6 +32,32 @@ static Vec RowWeights(const KSP_MICGMRES *g)
   return g->toOwn > 0 ? g->problem.stopping.residual.weight : NULL;
 }
 
+/* v = M v, where the problem has M as a diagonal. The PC's own could not follow v to a device. */
+static PetscErrorCode Scale(const MICProblem *p, Vec v)
+{
+  MICUpdate u = {.alpha = 1};
+
+  PetscFunctionBegin;
+  PetscCall(MICVecGetArrayRead(p->diagonal, &u.scale));
+  PetscCall(KSPMICUpdate(p, v, v, u));
+  PetscCall(VecRestoreArrayRead(p->diagonal, &u.scale));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Into the third work vector */
+static PetscErrorCode ComputeResidual(KSP ksp, const MICProblem *p)
+{
+  Vec *work = ksp->work;
+
+  PetscFunctionBegin;
+  if (!p->scales || ksp->pc_side != PC_LEFT)
+    PetscFunctionReturn(KSPInitialResidual(ksp, ksp->vec_sol, work[0], work[1], work[2], ksp->vec_rhs));
+  PetscCall(ksp->guess_zero ? VecCopy(ksp->vec_rhs, work[2]) : KSP_MatMult(ksp, p->A, ksp->vec_sol, work[2]));
+  if (!ksp->guess_zero) PetscCall(VecAYPX(work[2], -1, ksp->vec_rhs));
+  PetscCall(Scale(p, work[2]));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode KSPMICGMRESCorrect(KSP ksp, Vec x)
 {
   KSP_MICGMRES      *g = ksp->data;
@@ -39,12 +65,14 @@ PetscErrorCode KSPMICGMRESCorrect(KSP ksp, Vec x)
 
   PetscFunctionBegin;
   if (!g->arnoldi.taken) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(KSPMICUpdate(&g->problem, NULL, ksp->work[0], (MICUpdate){.x = MICArnoldiSolve(&g->arnoldi), .alpha = 1}));
+  PetscCall(MICArnoldiSolve(&g->arnoldi, &step));
+  PetscCall(KSPMICUpdate(&g->problem, NULL, ksp->work[0], (MICUpdate){.x = step, .alpha = 1}));
   if (RowWeights(g)) {
     PetscCall(VecPointwiseDivide(ksp->work[1], ksp->work[0], RowWeights(g)));
     PetscCall(KSP_PCApply(ksp, ksp->work[1], ksp->work[0]));
-  } else PetscCall(KSPUnwindPreconditioner(ksp, ksp->work[0], ksp->work[1]));
-  PetscCall(VecGetArrayRead(ksp->work[0], &step));
+  } else if (g->problem.scales && ksp->pc_side == PC_RIGHT) PetscCall(Scale(&g->problem, ksp->work[0]));
+  else PetscCall(KSPUnwindPreconditioner(ksp, ksp->work[0], ksp->work[1]));
+  PetscCall(MICVecGetArrayRead(ksp->work[0], &step));
   PetscCall(KSPMICUpdate(&g->problem, x, x, (MICUpdate){.alpha = 1, .add = step}));
   PetscCall(VecRestoreArrayRead(ksp->work[0], &step));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -68,6 +96,7 @@ static PetscErrorCode StartScaled(KSP ksp, KSP_MICGMRES *g)
 
   PetscFunctionBegin;
   if (!RowWeights(g)) g->shifted = false;
+  if (!RowWeights(g) && g->problem.offload.running) PetscCall(MICLend(&g->problem.offload.loan, residual->weight));
   PetscCall(VecPointwiseMult(ksp->work[0], residual->r, residual->weight));
   PetscCall(StartFrom(g, ksp->work[0], &norm));
   g->toOwn = PetscMax(ksp->rnorm, PETSC_MACHINE_EPSILON * ksp->ttol) / norm;
@@ -107,7 +136,7 @@ static PetscErrorCode Restart(KSP ksp)
   PetscReal                norm;
 
   PetscFunctionBegin;
-  PetscCall(KSPInitialResidual(ksp, ksp->vec_sol, ksp->work[0], ksp->work[1], ksp->work[2], ksp->vec_rhs));
+  PetscCall(ComputeResidual(ksp, &g->problem));
   PetscCall(StartFrom(g, ksp->work[2], &norm));
   KSPCheckNorm(ksp, norm);
   const PetscReal gap = ksp->its && !RowWeights(g) ? PetscAbsReal(norm - ksp->rnorm) : 0;
@@ -152,6 +181,7 @@ static PetscErrorCode Extend(KSP ksp)
     g->shifted = true;
   }
   if (!g->powers && !g->disordered && !RowWeights(g) && g->problem.ours && g->problem.scales &&
+      !g->problem.offload.running &&
       (ksp->its >= ITERATIONS_TO_PAY || (g->problem.settings.haloDepth > 1 && g->problem.layout->size > 1))) {
     PetscCall(KSPMICIsDisordered(&g->problem, &g->disordered));
     g->powers = !g->disordered;

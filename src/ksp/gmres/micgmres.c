@@ -28,7 +28,7 @@ static PetscErrorCode KSPSolve_MICGMRES(KSP ksp)
   g->shifted = g->powers = g->disordered = false;
   g->blocks = ksp->its = g->order = 0;
   g->toOwn                        = 0;
-  const PetscErrorCode error      = KSPMICSolve(ksp, &g->problem, KSPMICGMRESIterate);
+  const PetscErrorCode error      = KSPMICSolve(ksp, &g->problem, &g->arnoldi.basis.work, KSPMICGMRESIterate);
 
   ksp->guess_zero = fromZero;
   PetscCall(error);

@@ -68,7 +68,7 @@ PetscErrorCode KSPMICPowers(KSP ksp, const MICProblem *p, MICOperator snapshot, 
     step[i] = MICNewtonStep(newton, i, i ? step[i - 1].x : NULL, MICWorkVector(&basis->work, (size_t)j + i),
                             MICBasisOpen(basis, j + i + 1));
   if (snapshot) PetscFunctionReturn(MICOperatorApplySteps(snapshot, count, step));
-  if (p->scales) PetscCall(VecGetArrayRead(p->diagonal, &diagonal));
+  if (p->scales) PetscCall(MICVecGetArrayRead(p->diagonal, &diagonal));
   for (int i = 0; i < count; i++)
     PetscCall(weight ? ScaledStep(ksp, p, weight, step[i]) : Step(ksp, p, diagonal, step[i]));
   if (p->scales) PetscCall(VecRestoreArrayRead(p->diagonal, &diagonal));

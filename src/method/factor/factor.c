@@ -65,7 +65,7 @@ static PetscErrorCode Probe(Factor *f, const MICSystem *system, PetscReal *left)
   PetscCall(MICWorkReserve(&work, n + A->remote.cols, 2));
   PetscScalar *h = MICWorkVector(&work, 0), *z = MICWorkVector(&work, 1);
 
-  MICVectorHash(&system->settings, system->layout, system->index, 0, h);
+  PetscCall(MICVectorHash(&system->settings, system->layout, system->index, 0, h));
   if (n) MICFactorsSolve(f->packed, h, z);
   if (remote) PetscCall(MICRowsFetch(A, MPIU_SCALAR, z, z + n));
   for (PetscInt i = 0; i < n; i++) {
@@ -211,20 +211,22 @@ static void MakeWhole(MICBase *base)
   base->applied[MIC_RIGHT] = PETSC_FALSE;
 }
 
-static void Solve(const MICBase *base, MICHalf half, const PetscScalar b[], PetscScalar x[])
+static PetscErrorCode Solve(const MICBase *base, MICHalf half, const PetscScalar b[], PetscScalar x[])
 {
   const Factor  *f = base->data;
   const PetscInt n = base->layout->n;
 
+  PetscFunctionBegin;
   if (base->transposed) MICFactorsSolveTranspose(f->packed, b, x);
   else if (!f->root) MICFactorsSolve(f->packed, b, x);
   else if (half == MIC_LEFT) {
     MICFactorsSolveHalf(f->packed, false, b, x);
     for (PetscInt i = 0; i < n; i++) x[i] /= f->root[i];
   } else { /* the backward sweep starts with P^-1 */
-    MICVectorUpdate(&base->settings, n, &(MICUpdate){.x = b, .y = x, .alpha = 1, .scale = f->root});
+    PetscCall(MICVectorUpdate(&base->settings, n, &(MICUpdate){.x = b, .y = x, .alpha = 1, .scale = f->root}));
     MICFactorsSolveHalf(f->packed, true, x, x);
   }
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode Apply(MICBase *base, MICHalf half, int count, const MICUpdate update[])
@@ -238,9 +240,9 @@ static PetscErrorCode Apply(MICBase *base, MICHalf half, int count, const MICUpd
     MICUpdate  u     = update[c];
     const bool plain = u.alpha == 1 && !u.term[0] && !u.scale && !u.add;
 
-    Solve(base, half, u.x, plain ? u.y : f->work.at);
+    PetscCall(Solve(base, half, u.x, plain ? u.y : f->work.at));
     u.x = f->work.at;
-    if (!plain) MICVectorUpdate(&base->settings, base->layout->n, &u);
+    if (!plain) PetscCall(MICVectorUpdate(&base->settings, base->layout->n, &u));
   }
   PetscCall(PetscLogFlops(count * f->entries * (f->root ? 1 : 2)));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -134,6 +134,13 @@ static PetscErrorCode Apply(MICBase *base, MICHalf half, int count, const MICUpd
   return MICOperatorApply(((Inverse *)base->data)->half[half], count, u);
 }
 
+static PetscErrorCode Place(MICBase *base, MICPlacement *placement)
+{
+  PetscFunctionBegin;
+  for (int half = 0; half < 2; half++) PetscCall(MICOperatorPlace(((Inverse *)base->data)->half[half], placement));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static void AddInfo(const MICBase *base, MatMICCSRInfo *info)
 {
   for (int half = 0; half < 2; half++) MICOperatorAddInfo(((Inverse *)base->data)->half[half], info);
@@ -165,6 +172,7 @@ const MICBaseOps MICInverseBase = {.size         = sizeof(Inverse),
                                    .addHalves    = AddHalves,
                                    .setTranspose = SetTranspose,
                                    .apply        = Apply,
+                                   .place        = Place,
                                    .addInfo      = AddInfo,
                                    .view         = View,
                                    .destroy      = Destroy};

@@ -26,5 +26,6 @@ const MICTransfer MICConstantTransfer = {.suits        = Suits,
                                          .create       = MICProlongatorCreate,
                                          .restriction  = MICProlongatorRestrict,
                                          .prolongation = MICProlongatorProlong,
+                                         .place        = MICProlongatorPlace,
                                          .bytes        = MICProlongatorBytes,
                                          .destroy      = MICProlongatorDestroy};

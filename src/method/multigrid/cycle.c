@@ -48,7 +48,7 @@ static PetscErrorCode Visit(MICHierarchy *H, MICGrid *grid, int count, PetscReal
 static PetscErrorCode Correct(MICHierarchy *H, MICGrid *grid, int count)
 {
   const MICTransfer *transfer = grid->transfer;
-  const void        *state    = grid->transferState;
+  void              *state    = grid->transferState;
   PetscReal          weight   = 1;
 
   PetscFunctionBegin;
@@ -104,8 +104,8 @@ PetscErrorCode MICCycleApply(MICHierarchy *H, int count, const PetscScalar *cons
   PetscCall(PetscLogEventBegin(MIC_Cycle, 0, 0, 0, 0));
   PetscCall(Reserve(H, count));
   for (int k = 0; k < count; k++) {
-    MICVectorUpdate(&H->settings, H->grid->layout->n,
-                    &(MICUpdate){.x = b[k], .y = Vector(H->grid, k, SOURCE), .alpha = 1, .scale = H->in});
+    PetscCall(MICVectorUpdate(&H->settings, H->grid->layout->n,
+                              &(MICUpdate){.x = b[k], .y = Vector(H->grid, k, SOURCE), .alpha = 1, .scale = H->in}));
     sweep[k] = (MICSmoothing){.y = y[k], .factor = H->sign, .scale = H->out, .add = add ? y[k] : NULL};
   }
   PetscCall(Cycle(H, H->grid, count, sweep));
@@ -131,7 +131,7 @@ PetscErrorCode MICCycleProbe(MICHierarchy *H, int cycles, PetscReal enough, MICC
   PetscScalar    *h = Vector(grid, 0, SOURCE), *e = Vector(grid, 0, RESULT);
   const MICUpdate residual = {.x = e, .y = h, .alpha = 1, .term = {e}, .with = {h}, .dot = &now[RESIDUAL], .dots = 1};
 
-  MICVectorHash(&H->settings, grid->layout, grid->smoother.base.index, 0, e);
+  PetscCall(MICVectorHash(&H->settings, grid->layout, grid->smoother.base.index, 0, e));
   for (int cycle = 0; cycle <= cycles; cycle++) {
     if (cycle) PetscCall(Cycle(H, grid, 1, &(MICSmoothing){.y = e, .factor = -1, .add = e}));
     PetscCall(MICBaseMultiplyStored(&grid->smoother.base, 1, &residual));
@@ -156,7 +156,7 @@ static PetscErrorCode FindsNegativeMode(MICHierarchy *H, MICGrid *grid, PetscBoo
   PetscCall(Reserve(H, 1));
   PetscCall(MICWorkReserve(&error, grid->layout->n, 1));
   PetscScalar *e = error.at, *h = Vector(grid, 0, SOURCE);
-  MICVectorHash(&H->settings, grid->layout, grid->smoother.base.index, 0, e);
+  PetscCall(MICVectorHash(&H->settings, grid->layout, grid->smoother.base.index, 0, e));
   for (int cycle = 0; cycle <= PROBES; cycle++) {
     if (cycle) PetscCall(Cycle(H, grid, 1, &(MICSmoothing){.y = e, .factor = -1, .add = e}));
     PetscCall(MICOperatorApply(grid->exact, 1, &(MICUpdate){.x = e, .y = h, .alpha = H->sign}));

@@ -92,6 +92,16 @@ PetscErrorCode MICGridSetTranspose(MICGrid *grid, const MICGrid *of)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode MICGridPlace(MICGrid *grid, MICPlacement *placement)
+{
+  PetscFunctionBegin;
+  PetscCall(grid->inverse ? MICOperatorPlace(grid->inverse, placement)
+                          : MICSmootherPlace(&grid->smoother, PETSC_TRUE, placement));
+  PetscCall(MICOperatorPlace(grid->exact, placement));
+  if (grid->transfer) PetscCall(grid->transfer->place(grid->transferState, placement));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode MICGridDropTransfer(MICGrid *grid)
 {
   PetscFunctionBegin;

@@ -41,6 +41,7 @@ PetscErrorCode MICGridSetSmoother(MICGrid *, const MICSystem *, const MICBaseOps
                                   PetscBool finest, MICFailure *);
 PetscErrorCode MICGridSetExact(MICGrid *, const MICSystem *);
 PetscErrorCode MICGridSetTranspose(MICGrid *, const MICGrid *of); /* which must outlive it */
+PetscErrorCode MICGridPlace(MICGrid *, MICPlacement *);           /* but for its vectors */
 PetscErrorCode MICGridDropTransfer(MICGrid *);
 PetscErrorCode MICGridDestroy(MICGrid *);
 void           MICGridAddInfo(const MICGrid *, MatMICCSRInfo *);

@@ -275,6 +275,28 @@ PetscErrorCode MICHierarchySetTranspose(MICHierarchy *H, const MICHierarchy *of)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static bool IsWorthPlacing(const MICGridFacts *grid)
+{
+  return grid->entries >= MICEntriesPerLaunch * grid->ranks;
+}
+
+/* The first grid that stays on the host has its vectors in both places, and so they cross by themselves */
+PetscErrorCode MICHierarchyPlace(MICHierarchy *H, MICPlacement *placement)
+{
+  const PetscInt n = H->grid->room;
+
+  PetscFunctionBegin;
+  H->placed      = MICStampOf(placement);
+  H->placedGrids = 1;
+  while (H->placedGrids < H->grids && IsWorthPlacing(&H->grid[H->placedGrids].facts)) H->placedGrids++;
+  for (MICGrid *grid = H->grid; grid < H->grid + H->placedGrids && grid->layout; grid++)
+    PetscCall(MICGridPlace(grid, placement));
+  for (MICGrid *grid = H->grid; grid <= H->grid + H->placedGrids && grid < H->grid + H->grids; grid++)
+    PetscCall(MICWorkPlace(&grid->work, grid->room, MIC_CYCLE_VECTORS, placement));
+  PetscCall(MICPlaceVectors(placement, H->scale, n, (size_t)n, 1));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode MICHierarchyDestroy(MICHierarchy *H)
 {
   PetscFunctionBegin;

@@ -21,10 +21,13 @@ typedef struct {
   PetscReal          slowest;        /* the least energy over mass, short of that, which a coarse grid inverts */
   PetscBool          keptAggregates; /* on all grids */
   PetscBool          indefinite;     /* a coarse diagonal had the wrong sign, which ended the grids */
+  int                placedGrids;    /* the finest, which are on a device */
+  MICStamp           placed;
 } MICHierarchy;
 
 /* Takes a hierarchy that is zero or was set before. It overwrites the modes. */
 PetscErrorCode MICHierarchySet(MICHierarchy *, const MICSystem *, MICModes *, const MICBaseOps *, const MICOptions *,
                                MICFailure *);
 PetscErrorCode MICHierarchySetTranspose(MICHierarchy *, const MICHierarchy *of); /* which must outlive it */
+PetscErrorCode MICHierarchyPlace(MICHierarchy *, MICPlacement *);
 PetscErrorCode MICHierarchyDestroy(MICHierarchy *);

@@ -108,5 +108,6 @@ const MICTransfer MICModalTransfer = {.suits        = Suits,
                                       .create       = MICProlongatorCreate,
                                       .restriction  = MICProlongatorRestrict,
                                       .prolongation = MICProlongatorProlong,
+                                      .place        = MICProlongatorPlace,
                                       .bytes        = MICProlongatorBytes,
                                       .destroy      = MICProlongatorDestroy};

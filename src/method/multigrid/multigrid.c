@@ -111,6 +111,11 @@ static PetscErrorCode ApplyTranspose(void *state, int count, const PetscScalar *
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode Place(void *state, MICPlacement *placement)
+{
+  return MICHierarchyPlace(&((Multigrid *)state)->hierarchy, placement);
+}
+
 static PetscErrorCode ViewGrid(const MICGridFacts *grid, int number, PetscViewer viewer)
 {
   char smoother[128] = "solved exactly", halo[32] = "";
@@ -148,6 +153,9 @@ static PetscErrorCode View(const void *state, PetscViewer viewer)
     MICGridAddInfo(&mg->transpose.grid[g], &info);
     entries += (double)H->grid[g].facts.entries;
   }
+  if (MICStampedDevice(H->placed))
+    PetscCall(PetscViewerASCIIPrintf(viewer, "grids on the device: the first %d%s\n", H->placedGrids,
+                                     H->placedGrids < H->grids ? ", as the rest are too small to gain" : ""));
   if (mg->slow > 0)
     PetscCall(PetscViewerASCIIPrintf(
         viewer, "in a trial, a cycle on the diagonal left %.2g of an error, so ILU or ICC was tried, and %s\n",
@@ -193,6 +201,7 @@ const MICMethod MICMultigridMethod = {.size           = sizeof(Multigrid),
                                       .refresh        = SetUp,
                                       .apply          = Apply,
                                       .applyTranspose = ApplyTranspose,
+                                      .place          = Place,
                                       .view           = View,
                                       .cost           = Cost,
                                       .destroy        = Destroy};

@@ -2,6 +2,7 @@
 #include "dist/exchange.h"
 #include "kernels/base/team.h"
 #include "kernels/simd/isa.h"
+#include "method/multigrid/offload.h"
 
 #define CHUNK 1024 /* rows or aggregates that the kernels take at a time */
 
@@ -11,6 +12,7 @@ typedef struct {
   MICWeights           down, up;
   MICRange            *span; /* of the rows in each chunk of aggregates */
   MPI_Datatype         unit; /* an aggregate's entries of a vector */
+  MICDeviceTransfer    onDevice;
 } Prolongator;
 
 static PetscInt Rows(const Prolongator *P)
@@ -114,6 +116,7 @@ PetscErrorCode MICProlongatorDestroy(void *state)
   Prolongator *P = state;
 
   PetscFunctionBegin;
+  PetscCall(MICDeviceTransferDestroy(&P->onDevice));
   PetscCall(MICUnitDestroy(&P->unit));
   if (P->down.value != P->up.value) MICFree(P->down.value);
   MICFree(P->up.value);
@@ -164,33 +167,51 @@ static bool ProlongChunks(void *context, PETSC_UNUSED int thread, PetscInt first
   return true;
 }
 
-static PetscErrorCode Run(MICJob *job, PetscInt items, Pass pass)
+static void Run(MICJob *job, PetscInt items, Pass pass)
 {
   MICDeal(Threads(pass.P), Chunks(items), MIC_EVEN_SHARES, job, &pass);
-  return PetscLogFlops(2.0 * (double)Rows(pass.P) * pass.weights->width);
 }
 
-PetscErrorCode MICProlongatorRestrict(const void *state, PetscBool transposed, const PetscScalar fine[],
-                                      PetscScalar coarse[])
+static PetscErrorCode LogFlops(const Prolongator *P)
 {
-  const Prolongator *P = state;
-  const MICWeights  *W = transposed ? &P->up : &P->down;
+  return PetscLogFlops(2.0 * (double)Rows(P) * P->up.width);
+}
+
+PetscErrorCode MICProlongatorRestrict(void *state, PetscBool transposed, const PetscScalar fine[], PetscScalar coarse[])
+{
+  Prolongator      *P    = state;
+  const MICWeights *W    = transposed ? &P->up : &P->down;
+  bool              done = false;
 
   PetscFunctionBegin;
-  PetscCall(Run(RestrictChunks, P->aggregates->members.rows, (Pass){P, W, 1, fine, coarse}));
+  PetscCall(LogFlops(P));
+  if (!transposed) PetscCall(MICDeviceRestrict(&P->onDevice, fine, coarse, &done));
+  if (done) PetscFunctionReturn(PETSC_SUCCESS);
+  Run(RestrictChunks, P->aggregates->members.rows, (Pass){P, W, 1, fine, coarse});
   PetscCall(
       MICHaloReduce(P->aggregates->halo, P->unit, MPIU_SUM, coarse + P->aggregates->layout->n * W->width, coarse));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MICProlongatorProlong(const void *state, PetscBool transposed, PetscScalar alpha, PetscScalar coarse[],
+PetscErrorCode MICProlongatorProlong(void *state, PetscBool transposed, PetscScalar alpha, PetscScalar coarse[],
                                      PetscScalar fine[])
 {
-  const Prolongator *P = state;
-  const MICWeights  *W = transposed ? &P->down : &P->up;
+  Prolongator      *P    = state;
+  const MICWeights *W    = transposed ? &P->down : &P->up;
+  bool              done = false;
 
   PetscFunctionBegin;
+  PetscCall(LogFlops(P));
+  if (!transposed) PetscCall(MICDeviceProlong(&P->onDevice, alpha, coarse, fine, &done));
+  if (done) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(MICHaloFetch(P->aggregates->halo, P->unit, coarse, coarse + P->aggregates->layout->n * W->width));
-  if (P->aggregates->members.rows) PetscCall(Run(ProlongChunks, Rows(P), (Pass){P, W, alpha, coarse, fine}));
+  if (P->aggregates->members.rows) Run(ProlongChunks, Rows(P), (Pass){P, W, alpha, coarse, fine});
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MICProlongatorPlace(void *state, MICPlacement *placement)
+{
+  Prolongator *P = state;
+
+  return MICDeviceTransferPlace(placement, P->aggregates, P->unit, &P->down, &P->up, P->settings.threads, &P->onDevice);
 }

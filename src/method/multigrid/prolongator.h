@@ -9,9 +9,10 @@
 #include "method/multigrid/transfer.h"
 
 PetscErrorCode MICProlongatorCreate(const MICAggregates *, const MICStage *fine, const MICStage *coarse, void **state);
-PetscErrorCode MICProlongatorRestrict(const void *state, PetscBool transposed, const PetscScalar fine[],
+PetscErrorCode MICProlongatorRestrict(void *state, PetscBool transposed, const PetscScalar fine[],
                                       PetscScalar coarse[]);
-PetscErrorCode MICProlongatorProlong(const void *state, PetscBool transposed, PetscScalar alpha, PetscScalar coarse[],
+PetscErrorCode MICProlongatorProlong(void *state, PetscBool transposed, PetscScalar alpha, PetscScalar coarse[],
                                      PetscScalar fine[]);
+PetscErrorCode MICProlongatorPlace(void *state, MICPlacement *);
 double         MICProlongatorBytes(const void *state);
 PetscErrorCode MICProlongatorDestroy(void *state);

@@ -1,6 +1,7 @@
 /* The interface of a transfer: how aggregates make a coarse grid, and how vectors get there and back */
 #pragma once
 
+#include "dist/offload/placement.h"
 #include "method/modes.h"
 #include "method/multigrid/aggregates.h"
 
@@ -20,10 +21,10 @@ typedef struct {
   /* Once the coarse system is known. The aggregates outlive the state. */
   PetscErrorCode (*create)(const MICAggregates *, const MICStage *fine, const MICStage *coarse, void **state);
   /* Both act on vectors that are scaled as K's are. A coarse vector has room for all the slots. The second adds. */
-  PetscErrorCode (*restriction)(const void *state, PetscBool transposed, const PetscScalar fine[],
-                                PetscScalar coarse[]);
-  PetscErrorCode (*prolongation)(const void *state, PetscBool transposed, PetscScalar alpha, PetscScalar coarse[],
+  PetscErrorCode (*restriction)(void *state, PetscBool transposed, const PetscScalar fine[], PetscScalar coarse[]);
+  PetscErrorCode (*prolongation)(void *state, PetscBool transposed, PetscScalar alpha, PetscScalar coarse[],
                                  PetscScalar fine[]);
+  PetscErrorCode (*place)(void *state, MICPlacement *); /* both of those, unless they are transposed */
   double (*bytes)(const void *state);
   PetscErrorCode (*destroy)(void *state);
 } MICTransfer;

@@ -119,6 +119,21 @@ PetscErrorCode MICBaseSetTranspose(MICBase *base, const MICBase *of)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode MICBasePlace(MICBase *base, MICPlacement *placement)
+{
+  const PetscInt n       = base->layout->n;
+  const bool     applied = MICBaseIsApplied(base);
+
+  PetscFunctionBegin;
+  if (base->live) MICPlacementRefuse(placement, MIC_NO_KERNEL_FOR_METHOD);
+  if (applied && !base->ops->place) MICPlacementRefuse(placement, MIC_NO_KERNEL_FOR_FACTOR);
+  else if (applied) PetscCall(base->ops->place(base, placement));
+  if (applied) PetscCall(MICWorkPlace(&base->between, n, 2, placement));
+  PetscCall(MICOperatorPlace(base->matrix, placement));
+  PetscCall(MICPlaceVectors(placement, base->ownScale, n, (size_t)n, 1));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 void MICBaseAddInfo(const MICBase *base, MatMICCSRInfo *info)
 {
   MICOperatorAddInfo(base->matrix, info);
@@ -132,14 +147,14 @@ static PetscErrorCode MultiplyLive(const MICBase *base, MICUpdate u)
 
   PetscFunctionBegin;
   PetscCall(VecGetArrayWrite(base->liveIn, &scale.y));
-  MICVectorUpdate(&base->settings, n, &scale);
+  PetscCall(MICVectorUpdate(&base->settings, n, &scale));
   PetscCall(VecRestoreArrayWrite(base->liveIn, &scale.y));
   PetscCall((base->transposed ? MatMultTranspose : MatMult)(base->live, base->liveIn, base->liveOut));
   PetscCall(VecGetArray(base->liveOut, &scale.y));
   u.x = scale.x = scale.y;
   scale.scale   = base->scale[MIC_LEFT];
-  if (scale.scale) MICVectorUpdate(&base->settings, n, &scale);
-  MICVectorUpdate(&base->settings, n, &u);
+  if (scale.scale) PetscCall(MICVectorUpdate(&base->settings, n, &scale));
+  PetscCall(MICVectorUpdate(&base->settings, n, &u));
   PetscCall(VecRestoreArray(base->liveOut, &scale.y));
 
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -189,7 +204,8 @@ PetscErrorCode MICBaseMultiply(MICBase *base, int count, const MICUpdate update[
   for (int c = 0; c < count && base->folded; c++) product[c].term[0] = product[c].x;
   PetscCall(MICBaseMultiplyStored(base, count, product));
   if (base->applied[MIC_LEFT]) PetscCall(base->ops->apply(base, MIC_LEFT, count, u));
-  for (int c = 0; c < count && !base->applied[MIC_LEFT]; c++) MICVectorUpdate(&base->settings, base->layout->n, &u[c]);
+  for (int c = 0; c < count && !base->applied[MIC_LEFT]; c++)
+    PetscCall(MICVectorUpdate(&base->settings, base->layout->n, &u[c]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -28,6 +28,8 @@ typedef struct MICBaseOps {
   PetscErrorCode (*apply)(MICBase *, MICHalf, int count, const MICUpdate[]);
   /* Optional: the estimate is done, so the left half may take in the right one, which leaves M as it is */
   void (*makeWhole)(MICBase *);
+  /* Optional: puts the halves that are applied on a device. Only a factor has none. */
+  PetscErrorCode (*place)(MICBase *, MICPlacement *);
   void (*addInfo)(const MICBase *, MatMICCSRInfo *);    /* optional */
   PetscErrorCode (*view)(const MICBase *, PetscViewer); /* optional */
   PetscErrorCode (*destroy)(MICBase *);                 /* optional: what its data hold */
@@ -68,6 +70,7 @@ PetscErrorCode MICBaseFold(MICBase *, const MICSystem *, PetscInt steps); /* tha
 PetscErrorCode MICBaseSetLive(MICBase *, Mat);
 PetscErrorCode MICBaseDropMatrix(MICBase *);                      /* for a constant polynomial */
 PetscErrorCode MICBaseSetTranspose(MICBase *, const MICBase *of); /* which must outlive it */
+PetscErrorCode MICBasePlace(MICBase *, MICPlacement *);
 PetscErrorCode MICBaseDestroy(MICBase *);
 void           MICBaseAddInfo(const MICBase *, MatMICCSRInfo *);
 

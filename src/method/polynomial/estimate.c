@@ -83,7 +83,7 @@ static PetscErrorCode Arnoldi(MICBase *base, MICQuestion asked, MICMemo *memo, P
 
   PetscFunctionBegin;
   PetscCall(MICWorkReserve(&basis, base->layout->n, (size_t)window + 1));
-  MICVectorHash(&base->settings, base->layout, base->index, 0, basis.at);
+  PetscCall(MICVectorHash(&base->settings, base->layout, base->index, 0, basis.at));
   v[0] = basis.at;
   PetscCall(MICVectorDots(&base->settings, base->layout, 1, v, v[0], dot));
   norm[0] = PetscSqrtReal(PetscRealPart(dot[0]));
@@ -104,7 +104,7 @@ static PetscErrorCode Arnoldi(MICBase *base, MICQuestion asked, MICMemo *memo, P
         u.term[k - i] = v[k];
         u.beta[k - i] = -h[k] / norm[k];
       }
-      MICVectorUpdate(&base->settings, base->layout->n, &u);
+      PetscCall(MICVectorUpdate(&base->settings, base->layout->n, &u));
     }
     v[j + 1] = w;
     PetscCall(MICVectorDots(&base->settings, base->layout, 1, &v[j + 1], w, dot));

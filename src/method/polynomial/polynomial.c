@@ -142,6 +142,11 @@ static PetscErrorCode Distrust(void *state, MICNeeds needs, const char **why)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode Place(void *state, MICPlacement *placement)
+{
+  return MICSmootherPlace(&((Polynomial *)state)->smoother, PETSC_FALSE, placement);
+}
+
 static PetscErrorCode View(const void *state, PetscViewer viewer)
 {
   const Polynomial   *p        = state;
@@ -192,6 +197,7 @@ const MICMethod MICPolynomialMethod = {.size           = sizeof(Polynomial),
                                        .apply          = Apply,
                                        .applyTranspose = ApplyTranspose,
                                        .distrust       = Distrust,
+                                       .place          = Place,
                                        .view           = View,
                                        .cost           = Cost,
                                        .destroy        = Destroy};

@@ -61,7 +61,7 @@ static PetscErrorCode Sweep(MICSmoother *smoother, int count, const MICSmoothing
   PetscFunctionBegin;
   for (int c = 0; c < count && first == p->count; c++) {
     u[c] = Deliver(&sweep[c], (MICUpdate){.x = sweep[c].h, .y = sweep[c].z, .alpha = p->step[0].gain});
-    MICVectorUpdate(&base->settings, base->layout->n, &u[c]);
+    PetscCall(MICVectorUpdate(&base->settings, base->layout->n, &u[c]));
   }
   for (PetscInt k = first; k < end && count > 1; k++) {
     for (int c = 0; c < count; c++) u[c] = Step(p, k, &sweep[c]);
@@ -104,14 +104,14 @@ static PetscErrorCode Precondition(MICSmoother *smoother, PetscReal factor, int 
     if (left && (pre || post || !flat)) {
       PetscScalar *scaled = pre ? sweep[c].spare : source;
 
-      MICVectorUpdate(&base->settings, base->layout->n,
-                      &(MICUpdate){.x = b[c], .y = scaled, .alpha = 1, .scale = left});
+      PetscCall(MICVectorUpdate(&base->settings, base->layout->n,
+                                &(MICUpdate){.x = b[c], .y = scaled, .alpha = 1, .scale = left}));
       before[c].x = scaled;
     }
     if (!flat || post) continue;
     after[c].x = before[c].x;
     if (left && !pre) after[c].scale = left;
-    if (!pre) MICVectorUpdate(&base->settings, base->layout->n, &after[c]);
+    if (!pre) PetscCall(MICVectorUpdate(&base->settings, base->layout->n, &after[c]));
   }
   if (pre) PetscCall(base->ops->apply(base, MIC_LEFT, count, flat && !post ? after : before));
   if (!flat) PetscCall(Sweep(smoother, count, sweep));
@@ -146,7 +146,7 @@ PetscErrorCode MICSmootherSmooth(MICSmoother *smoother, int count, const MICSmoo
   for (int c = 0; c < count && s->y; c++) {
     const MICUpdate result = Deliver(&s[c], (MICUpdate){.x = z[c], .alpha = 1});
 
-    MICVectorUpdate(&base->settings, base->layout->n, &result);
+    PetscCall(MICVectorUpdate(&base->settings, base->layout->n, &result));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -170,8 +170,8 @@ PetscErrorCode MICSmootherProbe(MICSmoother *smoother, PetscInt seed, PetscReal 
   PetscFunctionBegin;
   PetscCall(MICWorkReserve(&smoother->work, base->layout->n, VECTORS));
   PetscScalar *h = MICWorkVector(&smoother->work, SOURCE), *z = MICWorkVector(&smoother->work, RESULT);
-  MICVectorHash(&base->settings, base->layout, base->index, seed, h);
-  MICVectorUpdate(&base->settings, base->layout->n, &(MICUpdate){.x = h, .y = h, .alpha = size});
+  PetscCall(MICVectorHash(&base->settings, base->layout, base->index, seed, h));
+  PetscCall(MICVectorUpdate(&base->settings, base->layout->n, &(MICUpdate){.x = h, .y = h, .alpha = size}));
   PetscCall(MICVectorDots(&base->settings, base->layout, 1, (const PetscScalar *[]){h}, h, &before));
   PetscCall(Sweep(smoother, 1, &(MICSmoothing){.h = h, .z = z, .spare = MICWorkVector(&smoother->work, SPARE)}));
   PetscCall(MICBaseMultiply(base, 1, &(MICUpdate){.x = z, .y = h, .alpha = -1, .term = {z}, .add = h}));
@@ -190,6 +190,16 @@ PetscErrorCode MICSmootherSetTranspose(MICSmoother *smoother, const MICSmoother 
   smoother->polynomial.count = of->polynomial.count;
   PetscCall(PetscMalloc1(of->polynomial.count, &smoother->polynomial.step));
   PetscCall(PetscArraycpy(smoother->polynomial.step, of->polynomial.step, of->polynomial.count));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MICSmootherPlace(MICSmoother *smoother, PetscBool onGrid, MICPlacement *placement)
+{
+  MICBase *base = &smoother->base;
+
+  PetscFunctionBegin;
+  PetscCall(MICBasePlace(base, placement));
+  if (!onGrid || MICBaseIsApplied(base)) PetscCall(MICWorkPlace(&smoother->work, base->layout->n, VECTORS, placement));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

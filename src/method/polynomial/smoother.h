@@ -32,4 +32,5 @@ PetscErrorCode MICSmootherApply(MICSmoother *, int count, const PetscScalar *con
 PetscErrorCode MICSmootherProbe(MICSmoother *, PetscInt seed, PetscReal size, PetscReal *residual, PetscReal *gain);
 int            MICSmootherColumns(const MICSmoother *); /* that are best applied at once */
 PetscErrorCode MICSmootherSetTranspose(MICSmoother *, const MICSmoother *general);
+PetscErrorCode MICSmootherPlace(MICSmoother *, PetscBool onGrid, MICPlacement *);
 PetscErrorCode MICSmootherDestroy(MICSmoother *);

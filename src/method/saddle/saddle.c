@@ -110,8 +110,9 @@ static PetscErrorCode Substitute(MICSaddle *s, PetscBool transpose, const Parts 
   if (block[MIC_PRIMARY]) PetscCall(Couple(block[MIC_PRIMARY], MIC_PRIMARY, v));
   if (block[MIC_PRIMARY]) PetscCall(SolveField(s, MIC_PRIMARY, transpose, v));
   for (int c = 0; c < v->count; c++)
-    MICVectorUpdate(&s->settings, s->rows[MIC_FIXED],
-                    &(MICUpdate){.x = v->in[MIC_FIXED][c], .y = v->out[MIC_FIXED][c], .alpha = 1, .scale = s->fixed});
+    PetscCall(MICVectorUpdate(
+        &s->settings, s->rows[MIC_FIXED],
+        &(MICUpdate){.x = v->in[MIC_FIXED][c], .y = v->out[MIC_FIXED][c], .alpha = 1, .scale = s->fixed}));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -134,7 +135,8 @@ static PetscErrorCode ApplyEither(MICSaddle *s, PetscBool transpose, int count, 
   for (int c = 0; c < count; c++) {
     MICOrderLeave(s->order, s->settings.threads, v.out[0][c], add ? v.in[0][c] : y[c]);
     if (add)
-      MICVectorUpdate(&s->settings, s->order->n, &(MICUpdate){.x = v.in[0][c], .y = y[c], .alpha = 1, .add = y[c]});
+      PetscCall(MICVectorUpdate(&s->settings, s->order->n,
+                                &(MICUpdate){.x = v.in[0][c], .y = y[c], .alpha = 1, .add = y[c]}));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -96,13 +96,13 @@ static PetscErrorCode FindLeast(MICSaddle *s, PetscLayout layout, const PetscSca
   PetscCall(MICWorkReserve(&work, layout->n, 3));
   PetscScalar *root = MICWorkVector(&work, 0), *v = MICWorkVector(&work, 1), *h = MICWorkVector(&work, 2);
 
-  MICVectorHash(&s->primary.settings, layout, NULL, 0, v);
+  PetscCall(MICVectorHash(&s->primary.settings, layout, NULL, 0, v));
   for (PetscInt i = 0; i < layout->n; i++) {
     root[i] = PetscSqrtReal(PetscAbsScalar(diagonal[i]));
     v[i]    = (1 + v[i]) / root[i];
   }
   for (int step = 0; step < INVERSE_STEPS; step++) {
-    MICVectorUpdate(&s->settings, layout->n, &(MICUpdate){.x = v, .y = h, .alpha = 1, .scale = diagonal});
+    PetscCall(MICVectorUpdate(&s->settings, layout->n, &(MICUpdate){.x = v, .y = h, .alpha = 1, .scale = diagonal}));
     PetscCall(MICPreconditionerApply(&s->primary, PETSC_FALSE, 1, (const PetscScalar *[]){h}, &v, PETSC_FALSE));
     before = norm;
     PetscCall(MICVectorScaledNorm(&s->settings, layout, root, v, &norm));

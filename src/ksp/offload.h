@@ -1,0 +1,23 @@
+/* A solve on a device: whether it can go there, and its way there and back. All is collective. */
+#pragma once
+
+#include <petsc/private/kspimpl.h>
+#include "dist/offload/loan.h"
+#include "dist/vectors.h"
+
+/* It starts as zeros, and is kept from one solve to the next */
+typedef struct {
+  MICDevice   device;   /* that the last solve was to run on, or NULL */
+  MICObstacle obstacle; /* which kept it from that */
+  bool        running;
+  Mat         A;
+  MICLoan     loan;
+  double      up, down; /* bytes of this rank, without those of the matrix and the preconditioner */
+} MICOffload;
+
+/* The diagonal stands for the PC, unless it is NULL. The basis may be NULL too. */
+PetscErrorCode KSPMICBeginOffload(KSP, MatMICCSRDevice, PetscBool ourProduct, Vec diagonal, MICWork *basis,
+                                  MICOffload *);
+PetscErrorCode KSPMICEndOffload(KSP, MICOffload *); /* also after an error */
+PetscErrorCode MICOffloadView(const MICOffload *, PetscViewer);
+void           MICOffloadFree(MICOffload *);
