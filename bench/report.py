@@ -211,6 +211,16 @@ def oski(results: Results) -> Iterator[str]:
     yield from table("Reordering, over none", {"": select(results, "order")}, order)
 
 
+def device(results: Results) -> Iterator[str]:
+    columns: dict[str, Column] = {"copy, GB/s": lambda run: run.get("copy", "bandwidth") / 1e9}
+    for name in ("product", "solve"):
+        columns[name] = over(name, f"host {name}")
+        columns[f"{name}: share of the copy's bandwidth"] = value(name, "share")
+    columns["first solve, with set-up"] = ratio(("host solve", "first"), ("solve", "first"))
+    columns |= {"iterations": value("solve", "iterations"), "the host's": value("host solve", "iterations")}
+    yield from table("The device, over the host's cores", {"": select(results, "device", "all cores")}, columns)
+
+
 def as_written(results: Results) -> Iterator[str]:
     rows = [["program", "its solver s", "ours", "gain", "its whole program s", "ours", "gain", "answers differ by"]]
     gains: dict[str, list[float]] = {}
@@ -318,7 +328,8 @@ def chart_rows(groups: dict[str, list[Run]], columns: list[Column]) -> list[tupl
 
 
 def write(results: Results, peers: str, folder: Path) -> str:
-    sections = (products, solves, factors, krylov, meshes, hard, as_written, programs, oski, the_rest, messages, models)
+    sections = [products, solves, factors, krylov, meshes, hard, as_written, programs, oski, the_rest, messages]
+    sections += [device, models]
     text = "\n".join([peers + "\n", *(text for section in sections for text in section(results))])
     (folder / "report.md").write_text(text, encoding="utf-8", errors="replace")
     rows = chart_rows(by_kind(select(results, "product")), [over("miccsr", *PRODUCT_PEERS), over("miccsr", "aij")])

@@ -22,6 +22,7 @@ PARTS = "product avx2 cores solve jacobi factor krylov mesh hard smoother parall
 PARTS += (
     "walks spgemm galerkin gamg fused order hpcg balance growth model messages reader applications programs".split()
 )
+PARTS += ["device"]  # which runs only if a kind of device is given
 SUFFIX = re.compile(r"\.(petsc|mtx(\.gz|\.bz2|\.xz)?)$", re.I)
 JACOBI = "our-jacobi,fused-jacobi"  # PETSc's method and ours, on miccsr
 NOT_SYSTEMS = ("powerlaw", "dense")  # of the large suite, which has no index to say so
@@ -36,6 +37,7 @@ SETTINGS: dict[str, tuple[int, dict[str, str]]] = {
     "whole solve": (1, {"OMP_NUM_THREADS": "1"}),
     "2 threads": (1, {"OMP_NUM_THREADS": "2", "OPENBLAS_NUM_THREADS": "1"}),
     "2 threads alone": (1, {"OMP_NUM_THREADS": "2"}),
+    "all cores": (1, {}),
     "2 ranks": (2, {"OMP_NUM_THREADS": "1"}),
     **{f"{ranks} ranks": (ranks, OVERSUBSCRIBED) for ranks in (8, 16, 27, 64)},
     "avx2": (1, {"OMP_NUM_THREADS": "1", "MKL_ENABLE_INSTRUCTIONS": "AVX2"}),
@@ -213,6 +215,7 @@ def main() -> int:
     parser.add_argument("--build", type=Path, default=Path("build"))
     parser.add_argument("--mpiexec", default="mpiexec")
     parser.add_argument("--append", action="store_true", help="keep the earlier results that are not measured again")
+    parser.add_argument("--device", choices=("gpu", "cpu"), help="the kind that the part of that name runs on")
     args = parser.parse_args()
     given = args.paths + args.hard
     for path in given:
@@ -224,6 +227,8 @@ def main() -> int:
     jobs = [job for matrix in matrices for job in jobs_of(matrix)]
     jobs += [job for path in args.hard for matrix in find_matrices(path) for job in hard_jobs(matrix)]
     jobs += [] if given else [Job("lobpcg", "1 core", generated("diffusion7", 40), "lobpcg")]
+    accelerated = [m for m in matrices if m.solve and m.large] + ([] if given else [generated("diffusion7", 200)])
+    jobs += [Job("device", "all cores", m, "device", f"-device {args.device}") for m in accelerated if args.device]
     jobs += own_jobs() if args.part or not given else []
     jobs = [j for j in jobs if j.part in (args.part or PARTS) and j.matrix.name in (args.only or [j.matrix.name])]
     jobs = [job for job in jobs if job.setting in (args.setting or SETTINGS)]

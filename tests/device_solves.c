@@ -4,7 +4,7 @@
 #include "meshes.h"
 #include "systems.h"
 
-#define RAN_THERE  "the last solve ran there"
+#define RAN_THERE  "ran there"
 #define PLAIN_NORM " -ksp_norm_type unpreconditioned"
 #define GRIDS      " -pc_montecarlo_type multilevel -pc_montecarlo_base diagonal"
 #define ITERATING  "-ksp_type micauto -ksp_micauto_factor none"

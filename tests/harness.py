@@ -37,12 +37,14 @@ ENVIRONMENT = {
     "OMPI_MCA_btl": "self,vader",
     "OMPI_MCA_ess_singleton_isolated": "1",  # one rank then starts no daemon
     "OMPI_MCA_odls_base_sigkill_timeout": "0",
+    "XDG_CACHE_HOME": str(BUILD / "cache"),  # for compiled kernels
 }
 
 # Each rank writes to a file in the folder $0, since mpiexec would cut one rank's lines with another's
 TO_OWN_FILE = 'exec "$@" >"$0/$OMPI_COMM_WORLD_RANK$PMI_RANK.$$" 2>&1'
 
 needs_data = pytest.mark.skipif(DATA is None, reason="PETSCMIC_TEST_DATA is not set")
+needs_opencl = pytest.mark.skipif(not any(BUILD.glob("libpetscmic_opencl.*")), reason="OpenCL was not found")
 needs_slepc = pytest.mark.skipif(not EIGEN.exists(), reason="SLEPc was not found")
 
 

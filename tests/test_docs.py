@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness import BUILD, PLUGIN, ROOT, needs_slepc, run, tutorial
+from harness import BUILD, PLUGIN, ROOT, needs_opencl, needs_slepc, run, tutorial
 from test_python import ENV
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -19,7 +19,9 @@ def commands_of(page):
 
 
 @needs_slepc
-@pytest.mark.parametrize("page", ["README.md", "docs/line.md", "docs/using.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/line.md", "docs/using.md", pytest.param("docs/device.md", marks=needs_opencl)]
+)
 def test_commands_run(page, tmp_path):
     for entry in ROOT.iterdir():
         Path(entry.name).symlink_to(BUILD if entry.name == "build" else entry)
@@ -42,7 +44,7 @@ def test_reference_has_the_options_of_help():
     reference = (ROOT / "docs/reference.md").read_text()
     helped = dict(re.findall(r"^ *(-(?:mat_miccsr|pc_montecarlo)_\w+)(.*)", shown, re.M))
     listed = dict(re.findall(r"^\| `(-(?:mat_miccsr|pc_montecarlo)_\w+)` (.*)", reference, re.M))
-    assert len(helped) == 24
+    assert len(helped) == 25
     assert helped.keys() == listed.keys()
     for option, text in helped.items():
         setter = re.findall(r"\((\w+)\)", text)[-1]

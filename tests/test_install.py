@@ -32,10 +32,15 @@ def test_install(origin, tmp_path):
         pytest.skip("these sources are not a git repository")
     prefix, stage = tmp_path / "prefix", tmp_path / "stage"
     Path("archive.h").write_text("#error there is no libarchive")
+    Path("CL").mkdir()
+    Path("CL/cl.h").write_text("#error there is no OpenCL")
     said = run("make", *QUICK, "install", f"PREFIX={tmp_path}/bare", f"CPPFLAGS=-I{tmp_path}", cwd=sources)
     assert "libarchive or zlib was not found" in said
+    assert "the back end for -mat_miccsr_device is left out" in said
     run("make", *QUICK, "install", f"PREFIX={prefix}", cwd=sources)
-    assert files_under(tmp_path / "bare") == {name for name in files_under(prefix) if not name.startswith("bin/")}
+    assert files_under(tmp_path / "bare") == {
+        name for name in files_under(prefix) if not re.match("bin/|.*opencl", name)
+    }
     run("make", *QUICK, "install", "PREFIX=/opt/x", f"DESTDIR={stage}", cwd=sources)
     assert files_under(stage / "opt/x") == files_under(prefix)
     assert str(stage) not in (stage / "opt/x/share/petscmic/petsc-plugin.conf").read_text()
@@ -46,6 +51,11 @@ def test_install(origin, tmp_path):
 
     options = ["-options_file", prefix / "share/petscmic/petsc-plugin.conf", "-mat_type", "miccsr", "-ksp_view"]
     assert "seqaijmiccsr" in run(tutorial("ksp/ksp/tutorials/ex2.c"), *options, "-pc_type", "montecarlo")
+    bare = ["-options_file", tmp_path / "bare/share/petscmic/petsc-plugin.conf", "-mat_type", "miccsr"]
+    on_device = [tutorial("ksp/ksp/tutorials/ex2.c"), "-mat_miccsr_device", "cpu"]
+    assert "the back end did not load" in run(*on_device, *bare, ok=False)
+    if any(BUILD.glob("libpetscmic_opencl.*")):
+        assert "device: " in run(*on_device, *options)
     (module,) = prefix.glob("lib/*/*/petscmic")
     library = run(
         sys.executable, "-c", "import petscmic; print(petscmic.LIBRARY)", env={"PYTHONPATH": str(module.parent)}

@@ -7,7 +7,7 @@ import pytest
 from harness import ROOT
 
 # A layer may include those before it
-LAYERS = ["compat", "host", "kernels", "dist", "method", "mat", "pc", "ksp", "hooks", "petscmic"]
+LAYERS = ["compat", "host", "device", "kernels", "dist", "method", "mat", "pc", "ksp", "hooks", "petscmic"]
 SOURCES = {str(path.relative_to(ROOT / "src")): path.read_text() for path in (ROOT / "src").rglob("*.[ch]")}
 
 
@@ -33,7 +33,7 @@ def test_modules_form_no_circle():
 def test_a_module_has_its_own_header():
     """Unless all that it gives is public, or it implements an interface, or it is a kernel of an instruction set."""
     only_public = {"petscmic.c", "mat/balance.c", "pc/accessors.c"}
-    implements = re.compile(r"^const MIC(Method|Coarsening|Transfer) |^#include .kernels/simd/variants.h", re.M)
+    implements = re.compile(r"const MIC(Method|Coarsening|Transfer|Backend) \w+ =|#include .kernels/simd/variants.h")
     bare = {n for n, text in SOURCES.items() if n[-1] == "c" and f"{n[:-1]}h" not in includes(text)}
     assert {n for n in bare if not implements.search(SOURCES[n])} == only_public
 
@@ -42,9 +42,15 @@ def test_a_module_has_its_own_header():
     ("folder", "forbidden"),
     [
         ("kernels/", r"\b(MPI_\w+|PetscCall|PetscErrorCode|Mat|Vec)\b"),
+        ("device/", r"\b(MPI_|Petsc(?!MICBackend))"),
+        ("(?!device/)", r"\bcl[A-Z_]"),
+        ("method/multigrid/cycle", r"MIC(Device|Bring)"),
         ("dist/", r"\b(PC|KSP)\b"),
         ("method/", r"\b(PC|KSP)\b"),
-        ("(?!kernels/base/memory.c)", r"\b(malloc|calloc|realloc|free)\("),  # which the leak check would not see
+        (
+            "(?!kernels/base/memory.c|device/)",
+            r"\b(malloc|calloc|realloc|free)\(",
+        ),  # which the leak check would not see
         ("(?!kernels/base/team.c)", r"omp parallel"),
         ("", r"MPI_(Alltoall|Allgather)"),  # whose cost grows with the ranks
         ("(?!dist/exchange.c)", r"PetscSF(Create|Bcast|Reduce)"),

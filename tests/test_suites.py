@@ -16,9 +16,9 @@ SUITES += ["extension", "saddle", "incomplete", "automatic", "exact", "sequences
 ON_EIGHT = ["dropin", "method", "multilevel", "krylov", "sparse_products", "saddle", "incomplete", "ranks"]
 
 
-def check(ranks, *options):
+def check(ranks, *options, env=None):
     trap = [] if "consumers" in options else ["-fp_trap"]  # which runs other people's solvers
-    output = run(BUILD / "tests/check", *options, *trap, "-malloc_dump", ranks=ranks, timeout=3000)
+    output = run(BUILD / "tests/check", *options, *trap, "-malloc_dump", ranks=ranks, timeout=3000, env=env)
     assert re.search(r"^[1-9]\d* cases, 0 failures$", output, re.M), output
     leaks = re.findall(r"^\[ *\d+\] *\d+ bytes (\w+)\(\) at (.*)", output, re.M)
     # The errors that a suite provokes on purpose leave PETSc's own work arrays behind

@@ -26,6 +26,8 @@ requirements:
     - ${{ mpi }}
     - libarchive
     - libgomp
+    - ocl-icd
+    - opencl-headers
     - petsc * ${{ scalar }}_*
     - petsc4py # so that the module goes to a Python that has it
     - python

@@ -51,19 +51,21 @@ def compiler_variables(petsc: Path) -> dict[str, str]:
     return {} if shown and shutil.which(shown[0]) else {"OMPI_CC": "cc", "MPICH_CC": "cc"}
 
 
-def build_library(folder: Path) -> bytes:
-    petsc, library = find_petsc(), folder / "libpetscmic.so"
+def build_libraries(folder: Path) -> dict[str, bytes]:
+    """The library, and its back end if make has found OpenCL."""
+    petsc = find_petsc()
     variables = {**petsc, "BUILD": folder, "CFLAGS": f"{os.environ.get('CFLAGS', '')} -O3"}
     command = [
         "make",
         "-s",
         f"-j{os.cpu_count()}",
         *(f"{name}={value}" for name, value in variables.items()),
-        str(library),
+        "libraries",
     ]
     if subprocess.run(command, env={**compiler_variables(Path(petsc["PETSC_DIR"])), **os.environ}).returncode:
         sys.exit(f"petscmic could not be built for the PETSc in {petsc['PETSC_DIR']}; the cause is above.")
-    return library.read_bytes()
+    built = [folder / "libpetscmic.so", *folder.glob(f"libpetscmic_opencl.so.{VERSION}")]
+    return {f"petscmic/{path.name}": path.read_bytes() for path in built}
 
 
 def record(name: str, content: bytes) -> str:
@@ -78,7 +80,7 @@ def build_wheel(
     info, name = f"petscmic-{VERSION}.dist-info", f"petscmic-{VERSION}-{TAG}.whl"
     files = {f"petscmic/{path.name}": path.read_bytes() for path in sorted(Path("python/petscmic").glob("*.*"))}
     with tempfile.TemporaryDirectory() as folder:
-        files["petscmic/libpetscmic.so"] = build_library(Path((config_settings or {}).get("build-dir", folder)))
+        files |= build_libraries(Path((config_settings or {}).get("build-dir", folder)))
     files[f"{info}/LICENSE"] = Path("LICENSE").read_bytes()
     files[f"{info}/METADATA"] = METADATA.encode()
     files[f"{info}/WHEEL"] = f"Wheel-Version: 1.0\nGenerator: petscmic\nRoot-Is-Purelib: false\nTag: {TAG}\n".encode()

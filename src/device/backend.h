@@ -46,6 +46,7 @@ typedef struct {
   int (*allocate)(MICQueue, size_t bytes, void **buffer); /* so that no later command runs out of memory */
   void (*release)(void *buffer);
   int (*zero)(MICQueue, MICSpan, size_t bytes);
+  int (*copy)(MICQueue, MICSpan from, MICSpan to, size_t bytes);
   int (*write)(MICQueue, MICSpan, size_t bytes, const void *from); /* which may change once this returns */
   int (*readBegin)(MICQueue, MICSpan, size_t bytes, void *to);     /* one at a time */
   int (*readEnd)(MICQueue);                                        /* does not wait for later commands */

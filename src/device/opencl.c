@@ -128,6 +128,11 @@ static int Allocate(MICQueue queue, size_t bytes, void **buffer)
   return error;
 }
 
+static int Copy(MICQueue queue, MICSpan from, MICSpan to, size_t bytes)
+{
+  return clEnqueueCopyBuffer(queue->commands, from.buffer, to.buffer, Offset(from), Offset(to), bytes, 0, NULL, NULL);
+}
+
 static int Write(MICQueue queue, MICSpan span, size_t bytes, const void *from)
 {
   return clEnqueueWriteBuffer(queue->commands, span.buffer, CL_TRUE, Offset(span), bytes, from, 0, NULL, NULL);
@@ -149,6 +154,8 @@ static int ReadEnd(MICQueue queue)
   return error;
 }
 
+/* An absent span has a negative start, in the last buffer that is there. With a null pointer, the masked loads that
+   compilers for a CPU make of a condition take a hundred times as long. */
 static int Launch(MICQueue queue, MICKernelName name, size_t groups, const MICLaunch *scalars, int spans,
                   const MICSpan span[])
 {
@@ -156,9 +163,14 @@ static int Launch(MICQueue queue, MICKernelName name, size_t groups, const MICLa
   cl_kernel    kernel = queue->kernel[name];
   cl_int       error  = clSetKernelArg(kernel, 0, sizeof *scalars, scalars);
 
+  cl_mem last = NULL;
+
+  for (int k = 0; k < spans; k++) last = span[k].buffer ? span[k].buffer : last;
   for (int k = 0; k < spans && !error; k++) {
-    error = clSetKernelArg(kernel, 1 + 2 * k, sizeof(cl_mem), &span[k].buffer);
-    if (!error) error = clSetKernelArg(kernel, 2 + 2 * k, sizeof span[k].at, &span[k].at);
+    const cl_long at = span[k].buffer ? span[k].at : -1;
+
+    error = clSetKernelArg(kernel, 1 + 2 * k, sizeof(cl_mem), span[k].buffer ? &span[k].buffer : (void *)&last);
+    if (!error) error = clSetKernelArg(kernel, 2 + 2 * k, sizeof at, &at);
   }
   return error ? error : clEnqueueNDRangeKernel(queue->commands, kernel, 1, NULL, &items, &group, 0, NULL, NULL);
 }
@@ -169,6 +181,7 @@ __attribute__((visibility("default"))) const MICBackend PetscMICBackend = {.list
                                                                            .allocate  = Allocate,
                                                                            .release   = Release,
                                                                            .zero      = Zero,
+                                                                           .copy      = Copy,
                                                                            .write     = Write,
                                                                            .readBegin = ReadBegin,
                                                                            .readEnd   = ReadEnd,

@@ -7,6 +7,7 @@
 /* A span is two arguments */
 #define ARRAY(type, name) global type *name, long name##At
 #define VECTOR(name)      ARRAY(double, name)
+#define GIVEN(name)       (name##At >= 0)
 #define ENTRY(name, i)    name[name##At + (i)]
 
 #define UPDATE_OPERANDS VECTOR(term0), VECTOR(term1), VECTOR(term2), VECTOR(scale), VECTOR(add), VECTOR(y)
@@ -18,11 +19,11 @@ INLINE void UpdateRow(const MICLaunch *a, long i, double product, UPDATE_OPERAND
 {
   double sum = a->alpha * product;
 
-  if (term0) sum += a->beta[0] * ENTRY(term0, i);
-  if (term1) sum += a->beta[1] * ENTRY(term1, i);
-  if (term2) sum += a->beta[2] * ENTRY(term2, i);
-  if (scale) sum *= ENTRY(scale, i);
-  ENTRY(y, i) = add ? ENTRY(add, i) + sum : sum;
+  if (GIVEN(term0)) sum += a->beta[0] * ENTRY(term0, i);
+  if (GIVEN(term1)) sum += a->beta[1] * ENTRY(term1, i);
+  if (GIVEN(term2)) sum += a->beta[2] * ENTRY(term2, i);
+  if (GIVEN(scale)) sum *= ENTRY(scale, i);
+  ENTRY(y, i) = GIVEN(add) ? ENTRY(add, i) + sum : sum;
 }
 
 /* Reads rows, alpha and beta */
@@ -100,14 +101,14 @@ KERNEL Step(MICLaunch a, VECTOR(p), VECTOR(diagonal), VECTOR(x), VECTOR(r), VECT
   double       sum[3] = {0, 0, 0};
 
   for (long i = get_global_id(0); i < a.rows; i += get_global_size(0)) {
-    const double residual = p ? ENTRY(r, i) - a.alpha * ENTRY(w, i) : ENTRY(r, i);
-    const double z        = diagonal ? ENTRY(diagonal, i) * residual : 0;
+    const double residual = GIVEN(p) ? ENTRY(r, i) - a.alpha * ENTRY(w, i) : ENTRY(r, i);
+    const double z        = GIVEN(diagonal) ? ENTRY(diagonal, i) * residual : 0;
 
-    if (p) {
+    if (GIVEN(p)) {
       ENTRY(x, i) += a.alpha * ENTRY(p, i);
       ENTRY(r, i) = residual;
     }
-    if (diagonal) ENTRY(w, i) = z;
+    if (GIVEN(diagonal)) ENTRY(w, i) = z;
     sum[0] += residual * residual;
     sum[1] += residual * z;
     sum[2] += z * z;

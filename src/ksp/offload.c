@@ -98,17 +98,19 @@ PetscErrorCode KSPMICEndOffload(KSP ksp, MICOffload *o)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MICOffloadView(const MICOffload *o, PetscViewer viewer)
+PetscErrorCode MICOffloadView(const MICOffload *o, const char what[], PetscViewer viewer)
 {
-  if (!o->device) return PETSC_SUCCESS;
+  char story[160] = "is running there";
+
+  PetscFunctionBegin;
+  if (!o->device) PetscFunctionReturn(PETSC_SUCCESS);
   if (o->obstacle)
-    return PetscViewerASCIIPrintf(viewer, "  device: %s; the last solve stayed on the host, because %s\n",
-                                  MICDeviceName(o->device), MICObstacles[o->obstacle]);
-  if (o->running)
-    return PetscViewerASCIIPrintf(viewer, "  device: %s; a solve is running there\n", MICDeviceName(o->device));
-  return PetscViewerASCIIPrintf(
-      viewer, "  device: %s; the last solve ran there, and the first rank sent it %.0f bytes and got %.0f\n",
-      MICDeviceName(o->device), o->up, o->down);
+    PetscCall(PetscSNPrintf(story, sizeof story, "stayed on the host, because %s", MICObstacles[o->obstacle]));
+  else if (!o->running)
+    PetscCall(PetscSNPrintf(story, sizeof story, "ran there, and the first rank sent it %.0f bytes and got %.0f", o->up,
+                            o->down));
+  PetscCall(PetscViewerASCIIPrintf(viewer, "  device: %s; the last %s %s\n", MICDeviceName(o->device), what, story));
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 void MICOffloadFree(MICOffload *o)

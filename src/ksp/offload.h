@@ -18,6 +18,6 @@ typedef struct {
 /* The diagonal stands for the PC, unless it is NULL. The basis may be NULL too. */
 PetscErrorCode KSPMICBeginOffload(KSP, MatMICCSRDevice, PetscBool ourProduct, Vec diagonal, MICWork *basis,
                                   MICOffload *);
-PetscErrorCode KSPMICEndOffload(KSP, MICOffload *); /* also after an error */
-PetscErrorCode MICOffloadView(const MICOffload *, PetscViewer);
+PetscErrorCode KSPMICEndOffload(KSP, MICOffload *);                                /* also after an error */
+PetscErrorCode MICOffloadView(const MICOffload *, const char what[], PetscViewer); /* a solve, or a part of one */
 void           MICOffloadFree(MICOffload *);

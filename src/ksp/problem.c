@@ -50,7 +50,7 @@ PetscErrorCode KSPMICView(const MICProblem *p, PetscViewer viewer)
   PetscCall(PetscViewerASCIIPrintf(viewer, "  instruction set: %s, threads: at most %d%s\n",
                                    MatMICCSRISAs[p->settings.isa], p->settings.threads,
                                    p->scales ? ", with the diagonal preconditioner fused in" : ""));
-  PetscCall(MICOffloadView(&p->offload, viewer));
+  PetscCall(MICOffloadView(&p->offload, "solve", viewer));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -23,14 +23,14 @@ typedef struct {
   PetscObjectId   block[2];
   PetscInt64      packings[2];
   int             solves; /* that are using it */
-} MICDeviceCopy;
+} MICCopyOnDevice;
 
 /* A parallel matrix has no copies on the host; its blocks do. */
 typedef struct {
   MICMatOptions    options;
   char            *prefix;  /* under which they were last read */
   MICCopy          copy[2]; /* of A, and of its transpose */
-  MICDeviceCopy    onDevice;
+  MICCopyOnDevice  onDevice;
   MICColors       *colors;
   MICGhosts        ghosts; /* these two are made at the first fused product */
   Vec              between;

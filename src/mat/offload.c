@@ -15,7 +15,7 @@ PetscErrorCode MatMICCSRFindDevice(Mat A)
 }
 
 /* The host's copies know best when the matrix has changed, and the check of the result needs them anyway */
-static PetscErrorCode HasChanged(Mat A, MICDeviceCopy *copy, int *changed)
+static PetscErrorCode HasChanged(Mat A, MICCopyOnDevice *copy, int *changed)
 {
   Mat blocks[2] = {A, A};
 
@@ -35,7 +35,7 @@ static PetscErrorCode HasChanged(Mat A, MICDeviceCopy *copy, int *changed)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Place(Mat A, MICDevice device, MICDeviceCopy *copy)
+static PetscErrorCode Place(Mat A, MICDevice device, MICCopyOnDevice *copy)
 {
   MICSource how = {0};
   MICRows   rows;
@@ -53,8 +53,8 @@ static PetscErrorCode Place(Mat A, MICDevice device, MICDeviceCopy *copy)
 
 PetscErrorCode MatMICCSRBeginOnDevice(Mat A, MICDevice device, MICObstacle *obstacle)
 {
-  MICDeviceCopy *copy = &MatMICCSRData(A)->onDevice;
-  int            changed;
+  MICCopyOnDevice *copy = &MatMICCSRData(A)->onDevice;
+  int              changed;
 
   PetscFunctionBegin;
   PetscCall(HasChanged(A, copy, &changed));
@@ -66,7 +66,7 @@ PetscErrorCode MatMICCSRBeginOnDevice(Mat A, MICDevice device, MICObstacle *obst
 
 PetscErrorCode MatMICCSREndOnDevice(Mat A, MICObstacle obstacle)
 {
-  MICDeviceCopy *copy = &MatMICCSRData(A)->onDevice;
+  MICCopyOnDevice *copy = &MatMICCSRData(A)->onDevice;
 
   PetscFunctionBegin;
   copy->solves--;

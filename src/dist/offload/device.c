@@ -189,6 +189,15 @@ PetscErrorCode MICDeviceZero(MICDevice device, MICSpan span, size_t bytes)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode MICDeviceCopy(MICDevice device, MICSpan from, MICSpan to, size_t bytes)
+{
+  PetscFunctionBegin;
+  CallBackend(device, copy(device->queue, from, to, bytes));
+  device->counts.traffic += 2 * (double)bytes;
+  device->counts.launches++;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode MICDeviceWrite(MICDevice device, MICSpan span, size_t bytes, const void *from)
 {
   PetscFunctionBegin;

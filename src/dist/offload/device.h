@@ -32,6 +32,7 @@ void *MICDeviceAllocate(MICDevice, size_t bytes); /* NULL if it does not fit */
 void  MICDeviceFree(MICDevice, void *buffer, size_t bytes);
 
 PetscErrorCode MICDeviceZero(MICDevice, MICSpan, size_t bytes);
+PetscErrorCode MICDeviceCopy(MICDevice, MICSpan from, MICSpan to, size_t bytes);
 PetscErrorCode MICDeviceWrite(MICDevice, MICSpan, size_t bytes, const void *from);
 PetscErrorCode MICDeviceRead(MICDevice, MICSpan, size_t bytes, void *to);
 /* Commands between these two do not delay the data, and run while the host works on them */

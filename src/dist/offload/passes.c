@@ -95,7 +95,9 @@ PetscErrorCode MICDeviceUpdate(MICDevice *device, PetscInt n, const MICUpdate *u
 
   PetscFunctionBegin;
   PetscCall(MICBringUpdate(device, u, span));
-  if (!*device) PetscFunctionReturn(PETSC_SUCCESS);
+  if (!*device || !n) PetscFunctionReturn(PETSC_SUCCESS);
+  if (u->alpha == 1 && !u->term[0] && !u->scale && !u->add && u->x != u->y)
+    PetscFunctionReturn(MICDeviceCopy(*device, span[MIC_X], span[MIC_Y], (size_t)n * sizeof *u->x));
   PetscCall(MICDeviceLaunch(*device, MIC_KERNEL_UPDATE, MICGroupsFor(n), MICLaunchOfUpdate(n, u), MIC_UPDATE_OPERANDS,
                             span, Bytes(n, 1 + MICVectorsOfUpdate(u))));
   PetscFunctionReturn(PETSC_SUCCESS);

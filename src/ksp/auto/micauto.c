@@ -316,7 +316,7 @@ static PetscErrorCode KSPView_MICAuto(KSP ksp, PetscViewer viewer)
   if (a->sequence.solves && a->candidate != MIC_EXACT && !a->story.ending[0] && MICAutoLacksFactor(a))
     PetscCall(PetscViewerASCIIPrintf(viewer, "there is no exact factorisation: %s\n", obstacle));
   PetscCall(PetscViewerASCIIPopTab(viewer));
-  if (a->inner && MICAutoRunsOurs(a)) PetscCall(MICOffloadView(&KSPMICProblem(a->inner)->offload, viewer));
+  if (a->inner && MICAutoRunsOurs(a)) PetscCall(MICOffloadView(&KSPMICProblem(a->inner)->offload, "candidate", viewer));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

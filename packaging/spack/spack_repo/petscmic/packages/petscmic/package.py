@@ -17,6 +17,7 @@ class Petscmic(MakefilePackage):  # type: ignore[misc]
 
     variant("drivers", default=True, description="Build petscmic-solve")
     variant("slepc", default=False, when="+drivers", description="Build petscmic-eigen")
+    variant("opencl", default=False, description="Build the back end for accelerators")
     variant("python", default=False, description="Install the module for petsc4py")
 
     depends_on("c", type="build")
@@ -26,6 +27,7 @@ class Petscmic(MakefilePackage):  # type: ignore[misc]
     depends_on("libarchive", when="+drivers")
     depends_on("zlib-api", when="+drivers")
     depends_on("slepc", when="+slepc")
+    depends_on("opencl@1.2:", when="+opencl")
     depends_on("py-petsc4py", when="+python", type=("build", "run"))
     extends("python", when="+python")
 
@@ -36,6 +38,7 @@ class Petscmic(MakefilePackage):  # type: ignore[misc]
         settings = {"CC": spec["mpi"].mpicc, "PREFIX": self.prefix, "PETSC_DIR": spec["petsc"].prefix, "PETSC_ARCH": ""}
         settings |= {"SLEPC_DIR": spec["slepc"].prefix} if spec.satisfies("+slepc") else {"HAVE_SLEPC": ""}
         settings |= {} if spec.satisfies("+drivers") else {"HAVE_ARCHIVE": ""}
+        settings |= {} if spec.satisfies("+opencl") else {"HAVE_OPENCL": ""}
         settings["PYTHON_DIR"] = self.prefix.join(spec["python"].package.purelib) if spec.satisfies("+python") else ""
         return [f"{name}={value}" for name, value in settings.items()]
 
