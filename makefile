@@ -195,6 +195,8 @@ dist: ## write petscmic-VERSION.tar.gz, in DIST_DIR
 C_FILES = $(wildcard include/*.h $(foreach dir,src src/* src/*/* examples examples/* tests bench,$(dir)/*.[ch]))
 lint: ## run the formatters, linters and type checkers
 	clang-format --dry-run --Werror $(C_FILES) $(filter %.cl,$(KERNELS))
+	@mkdir -p $(BUILD) && sed '/^#pragma once/d' $(KERNELS) > $(BUILD)/kernels.cl
+	clang-tidy --quiet --config-file=.clang-tidy --checks='clang-diagnostic-*,-bugprone-macro-parentheses,-misc-unused-parameters' $(BUILD)/kernels.cl -- -cl-std=CL1.2 -target nvptx64 -Wall
 	shellcheck .ci/run scripts/*.sh
 	ruff check . && ruff format --check .
 	mypy

@@ -57,7 +57,7 @@ static PetscErrorCode RaceProducts(Mat A, double *bandwidth)
   PetscCall(Record("copy", "bandwidth", *bandwidth));
   PetscCall(Record("product", "bytes", bytes[THERE] / PASSES));
   PetscCall(Record("product", "share", bytes[THERE] / runner[THERE].seconds / *bandwidth));
-  PetscCall(MatMICCSREndOnDevice(A, MIC_NO_OBSTACLE));
+  MatMICCSREndOnDevice(A);
   PetscCall(MICLoanEnd(&loan));
   MICPlacementGiveUp(&loan.placement, MIC_NO_OBSTACLE);
   for (int k = 0; k < RUNNERS; k++) {

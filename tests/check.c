@@ -1,6 +1,7 @@
 /* Runs the suite that -suite names, and is silent but for its last line when all holds */
 #define _POSIX_C_SOURCE 200809L
 #include "check.h"
+#include "dist/offload/placement.h"
 #include "kernels/base/team.h"
 #include "method/multigrid/aggregates.h"
 
@@ -245,45 +246,48 @@ int main(int argc, char **argv)
   static const struct {
     const char *name;
     PetscErrorCode (*run)(void);
-  } suites[]    = {{"product", TestProduct},
-                   {"twins", TestTwins},
-                   {"creation", TestCreation},
-                   {"consumers", TestConsumers},
-                   {"sparse_products", TestSparseProducts},
-                   {"relaxation", TestRelaxation},
-                   {"upkeep", TestUpkeep},
-                   {"method", TestMethod},
-                   {"promises", TestPromises},
-                   {"handed", TestHanded},
-                   {"interface", TestInterface},
-                   {"choice", TestChoice},
-                   {"parts", TestParts},
-                   {"multilevel", TestMultilevel},
-                   {"answers", TestAnswers},
-                   {"factors", TestFactors},
-                   {"krylov", TestKrylov},
-                   {"fused", TestFused},
-                   {"order", TestOrder},
-                   {"dropin", TestDropIn},
-                   {"causes", TestCauses},
-                   {"contracts", TestContracts},
-                   {"extension", TestExtension},
-                   {"saddle", TestSaddle},
-                   {"incomplete", TestIncomplete},
-                   {"automatic", TestAutomatic},
-                   {"exact", TestExact},
-                   {"sequences", TestSequences},
-                   {"standins", TestStandIns},
-                   {"ranks", TestRanks},
-                   {"device_kernels", TestDeviceKernels},
-                   {"device_solves", TestDeviceSolves},
-                   {"leak", Leak}};
-  char name[64] = "";
+  } suites[]         = {{"product", TestProduct},
+                        {"twins", TestTwins},
+                        {"creation", TestCreation},
+                        {"consumers", TestConsumers},
+                        {"sparse_products", TestSparseProducts},
+                        {"relaxation", TestRelaxation},
+                        {"upkeep", TestUpkeep},
+                        {"method", TestMethod},
+                        {"promises", TestPromises},
+                        {"handed", TestHanded},
+                        {"interface", TestInterface},
+                        {"choice", TestChoice},
+                        {"parts", TestParts},
+                        {"multilevel", TestMultilevel},
+                        {"answers", TestAnswers},
+                        {"factors", TestFactors},
+                        {"krylov", TestKrylov},
+                        {"fused", TestFused},
+                        {"order", TestOrder},
+                        {"dropin", TestDropIn},
+                        {"causes", TestCauses},
+                        {"contracts", TestContracts},
+                        {"extension", TestExtension},
+                        {"saddle", TestSaddle},
+                        {"incomplete", TestIncomplete},
+                        {"automatic", TestAutomatic},
+                        {"exact", TestExact},
+                        {"sequences", TestSequences},
+                        {"standins", TestStandIns},
+                        {"ranks", TestRanks},
+                        {"device_kernels", TestDeviceKernels},
+                        {"device_solves", TestDeviceSolves},
+                        {"leak", Leak}};
+  char      name[64] = "";
+  PetscBool offloads;
 
   PetscFunctionBeginUser;
   PetscCall(PetscInitialize(&argc, &argv, NULL, NULL));
   PetscCall(PetscMICInitializePackage());
   PetscCall(PetscOptionsGetString(NULL, NULL, "-suite", name, sizeof name, NULL));
+  PetscCall(PetscOptionsHasName(NULL, NULL, "-mat_miccsr_device", &offloads));
+  if (offloads) MICEntriesPerLaunch = 10;
   MICLeastShare = 500;
   for (int s = 0; s < COUNT(suites); s++)
     if (!strcmp(name, suites[s].name) && suites[s].run()) {

@@ -230,7 +230,7 @@ static PetscErrorCode CheckOperationsOfVec(void)
     PetscCall(VecAXPY(w[0], 2, w[1]));
     PetscCall(VecAYPX(w[1], 3, w[2]));
     PetscCall(VecPointwiseMult(w[2], w[2], w[0]));
-    PetscCall(VecPointwiseDivide(w[0], w[2], w[1]));
+    PetscCall(MICVecPointwiseDivide(w[0], w[2], w[1]));
     Expect(Since(device, before).launches == 4 * there && Since(device, before).down == 0, "the host has had a part");
     PetscCall(VecShift(w[0], 1)); /* which has no kernel */
     PetscCall(VecCopy(w[0], w[1]));
@@ -396,7 +396,7 @@ PetscErrorCode TestDeviceKernels(void)
       {"a rough mesh", ROUGH, 100 * 100, "", "type multilevel base diagonal", "by pairs"},
       {"transport", UPWIND, 100 * 100, "", "type multilevel base diagonal precision full", "form: general"},
       {"fixed rows", FIXED_BOTH, 70 * 70, "", "type multilevel base diagonal levels 0", "degree 0"},
-      {"a truss", TRUSS, 75 * 120, "", "type multilevel base diagonal", "modes: 6"},
+      {"a truss", TRUSS, 75 * 40, "", "type multilevel base diagonal", "modes: 6"},
       {"a negated mesh", PLAIN, 70 * 70, "", "type multilevel base inverse", "base: inverse"},
       {"a rescaled mesh", PLAIN, 70 * 70, "", "type multilevel", "scaling of its diagonal"},
       {"a new order", ROUGH, 70 * 70, "-mat_miccsr_reorder always", "type multilevel base diagonal", "order"},

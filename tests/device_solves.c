@@ -76,11 +76,14 @@ static PetscErrorCode Solve(const Solver *s, const char inView[])
 static PetscErrorCode CheckAnswer(int mesh, PetscInt rows, const char options[])
 {
   Solver s[3];
+  Mat    aij;
 
   PetscFunctionBeginUser;
   Case("mesh %d with '%s'", mesh, options);
+  PetscCall(CreateMesh(mesh, rows, &aij)); /* once, since the bits of PETSc's modes depend on their addresses */
   for (int k = 0; k < 3; k++) {
-    PetscCall(SolverOnMesh(mesh, rows, options, k, &s[k]));
+    if (k < 2) PetscCall(PetscObjectReference((PetscObject)aij));
+    PetscCall(SolverCreate(aij, options, k, &s[k]));
     PetscCall(Solve(&s[k], k ? RAN_THERE : "KSP Object"));
   }
   const PetscInt host = s[0].ksp->its, there = s[1].ksp->its;
@@ -238,6 +241,73 @@ static PetscErrorCode CheckMonitors(const char options[])
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Solves for each half of the iterate, as a monitor of one field might */
+static PetscErrorCode SolveForHalves(KSP ksp, PetscInt iteration, PETSC_UNUSED PetscReal norm, void *context)
+{
+  const Solver *inner = context;
+  PetscInt      first, rows;
+  PetscReal     residual;
+  IS            half;
+  Vec           part;
+
+  PetscFunctionBeginUser;
+  PetscCall(VecGetOwnershipRange(ksp->vec_sol, &first, NULL));
+  PetscCall(VecGetLocalSize(inner->x, &rows));
+  for (int k = 0; k < 2 && iteration == 2; k++) {
+    PetscCall(ISCreateStride(WORLD, rows, first + k * rows, 1, &half));
+    PetscCall(VecGetSubVector(ksp->vec_sol, half, &part));
+    PetscCall(KSPSolve(inner->ksp, part, inner->x));
+    PetscCall(RelativeResidual(inner->A, false, part, inner->x, &residual));
+    Expect(residual < 1e-6, "half %d has a residual of %g", k, (double)residual);
+    PetscCall(VecRestoreSubVector(ksp->vec_sol, half, &part));
+    PetscCall(ISDestroy(&half));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode CheckPartsOfVectors(void)
+{
+  Solver outer, inner;
+
+  PetscFunctionBeginUser;
+  Case("a solve for a part of a vector that is on the device");
+  PetscCall(SolverOnMesh(PLAIN, 60 * 60,
+                         "-ksp_type miccg -ksp_norm_type none -ksp_convergence_test skip -ksp_max_it 20" GRIDS, true,
+                         &inner));
+  PetscCall(SolverOnMesh(PLAIN, 120 * 120, "-ksp_type miccg", true, &outer));
+  PetscCall(KSPMonitorSet(outer.ksp, SolveForHalves, &inner, NULL));
+  PetscCall(Solve(&outer, RAN_THERE));
+  PetscCall(ExpectInView((PetscObject)inner.ksp, "part of another"));
+  PetscCall(Solve(&inner, RAN_THERE));
+  PetscCall(SolverDestroy(&outer));
+  PetscCall(SolverDestroy(&inner));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The obstacle of one operator must not stick to the preconditioner, and no device means no memory there */
+static PetscErrorCode CheckComingAndGoing(void)
+{
+  const MICDeviceCounts before = MICDeviceCountsOf(device);
+  Solver                s, other;
+
+  PetscFunctionBeginUser;
+  Case("a solver that leaves the device, and comes back");
+  PetscCall(SolverOnMesh(BORDERED, 90 * 90, "", true, &other));
+  PetscCall(SolverOnMesh(PLAIN, 90 * 90, "-ksp_type miccg -ksp_max_it 50", true, &s));
+  PetscCall(Solve(&s, RAN_THERE));
+  PetscCall(KSPSetOperators(s.ksp, other.A, s.A));
+  PetscCall(KSPSolve(s.ksp, s.b, s.x));
+  PetscCall(ExpectInView((PetscObject)s.ksp, "a row is so long"));
+  PetscCall(KSPSetOperators(s.ksp, s.A, s.A));
+  PetscCall(Solve(&s, RAN_THERE));
+  PetscCall(MatMICCSRSetDevice(s.A, MAT_MICCSR_DEVICE_NONE));
+  PetscCall(Solve(&s, "applied on the host"));
+  Expect(Since(device, before).memory == 0, "the device still holds %.0f bytes", Since(device, before).memory);
+  PetscCall(SolverDestroy(&s));
+  PetscCall(SolverDestroy(&other));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode CheckStays(int mesh, PetscInt rows, const char options[], const char why[])
 {
   Solver       s;
@@ -253,7 +323,11 @@ static PetscErrorCode CheckStays(int mesh, PetscInt rows, const char options[], 
   }
   const MICDeviceCounts before = MICDeviceCountsOf(device);
 
-  for (int again = 0; again < 2; again++) PetscCall(Solve(&s, why));
+  PetscCall(Solve(&s, why));
+  const MICDeviceCounts first = MICDeviceCountsOf(device);
+
+  PetscCall(Solve(&s, why));
+  Expect(!Since(device, first).allocations, "the second solve has tried again");
   Expect(!Since(device, before).launches && Since(device, before).memory == 0, "the device was used, or holds memory");
   PetscCall(SolverDestroy(&s));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -307,7 +381,7 @@ static PetscErrorCode CheckAutomatic(System system)
   Case("micauto on %s", systemNames[system]);
   PetscCall(CreateSystem(system, 60, &aij));
   PetscCall(SolverCreate(aij, "-ksp_type micauto -ksp_norm_type unpreconditioned", true, &s));
-  for (int again = 0; again < 2; again++) PetscCall(Solve(&s, KSPMICAUTO));
+  for (int again = 0; again < 2; again++) PetscCall(Solve(&s, "the last candidate"));
   PetscCall(SolverDestroy(&s));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -357,6 +431,8 @@ PetscErrorCode TestDeviceSolves(void)
   PetscCall(CheckStays(FLOATING, 60 * 60, "-ksp_type miccg", "null space has no kernel"));
   PetscCall(CheckStays(BORDERED, 90 * 90, "-ksp_type miccg -pc_type jacobi", "a row is so long"));
   PetscCall(CheckShortMemory());
+  PetscCall(CheckPartsOfVectors());
+  PetscCall(CheckComingAndGoing());
   PetscCall(CheckTransposed());
   for (System system = EASY; system < SYSTEMS; system++) PetscCall(CheckAutomatic(system));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -21,12 +21,21 @@ def ex2(*options, **how):
     return run(tutorial("ksp/ksp/tutorials/ex2.c"), *options, **how)
 
 
+def check_there(ranks, suite, *options):
+    # A sanitizer opens libraries in the program's stead, and so without its paths
+    path = os.pathsep.join(filter(None, [str(BUILD), os.environ.get("LD_LIBRARY_PATH")]))
+    check(ranks, "-suite", suite, *options, env={"LD_LIBRARY_PATH": path})
+
+
 @pytest.mark.parametrize("ranks", [1, pytest.param(2, marks=pytest.mark.core), 3])
 @pytest.mark.parametrize("suite", ["device_kernels", "device_solves"])
 def test_suite(suite, ranks):
-    # A sanitizer opens libraries in the program's stead, and so without its paths
-    path = os.pathsep.join(filter(None, [str(BUILD), os.environ.get("LD_LIBRARY_PATH")]))
-    check(ranks, "-suite", suite, "-device", KIND, env={"LD_LIBRARY_PATH": path})
+    check_there(ranks, suite, "-device", KIND)
+
+
+@pytest.mark.parametrize(("suite", "ranks"), [("contracts", 1), ("sequences", 1), ("exact", 1), ("automatic", 2)])
+def test_the_hosts_suites_pass_there(suite, ranks):
+    check_there(ranks, suite, *THERE, "-mat_seqaij_type", "seqaijmiccsr")
 
 
 @needs_kernels

@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness import EIGEN, ROOT, run, tutorial
+from harness import BUILD, EIGEN, ROOT, run, tutorial
 
 QUICK = ["-s", f"-j{os.cpu_count()}", "CFLAGS=-O0", "BUILD=build"]
 

@@ -25,6 +25,8 @@ typedef enum {
 typedef struct {
   char        name[128];
   bool        gpu, cpu;
+  bool        discrete; /* it has memory of its own */
+  const void *driver;
   const char *lack;            /* what rules it out, or NULL */
   double      memory, largest; /* bytes in all, and of one buffer */
 } MICDeviceFacts;

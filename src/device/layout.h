@@ -1,10 +1,11 @@
 /* What the host writes and the kernels read. It is compiled as C, and as the start of the OpenCL program. */
 #pragma once
 
-#if defined(__OPENCL_VERSION__)
-typedef int  int32_t;
-typedef uint uint32_t;
-typedef long int64_t;
+#if defined(__OPENCL_C_VERSION__)
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+typedef int              int32_t;
+typedef uint             uint32_t;
+typedef long             int64_t;
 #else
 #include <stdint.h>
 #endif

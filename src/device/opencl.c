@@ -40,7 +40,9 @@ static MICDeviceFacts Describe(cl_device_id device)
   cl_device_type      type    = 0;
   cl_device_fp_config doubles = 0;
   cl_ulong            memory = 0, largest = 0;
-  size_t              group = 0;
+  size_t              group    = 0;
+  cl_bool             unified  = CL_FALSE;
+  cl_platform_id      platform = NULL;
 
   clGetDeviceInfo(device, CL_DEVICE_NAME, sizeof facts.name - 1, facts.name, NULL);
   clGetDeviceInfo(device, CL_DEVICE_TYPE, sizeof type, &type, NULL);
@@ -48,10 +50,14 @@ static MICDeviceFacts Describe(cl_device_id device)
   clGetDeviceInfo(device, CL_DEVICE_GLOBAL_MEM_SIZE, sizeof memory, &memory, NULL);
   clGetDeviceInfo(device, CL_DEVICE_MAX_MEM_ALLOC_SIZE, sizeof largest, &largest, NULL);
   clGetDeviceInfo(device, CL_DEVICE_MAX_WORK_GROUP_SIZE, sizeof group, &group, NULL);
-  facts.gpu     = type & CL_DEVICE_TYPE_GPU;
-  facts.cpu     = type & CL_DEVICE_TYPE_CPU;
-  facts.memory  = (double)memory;
-  facts.largest = (double)largest;
+  clGetDeviceInfo(device, CL_DEVICE_HOST_UNIFIED_MEMORY, sizeof unified, &unified, NULL);
+  clGetDeviceInfo(device, CL_DEVICE_PLATFORM, sizeof platform, &platform, NULL);
+  facts.driver   = platform;
+  facts.discrete = !unified;
+  facts.gpu      = type & CL_DEVICE_TYPE_GPU;
+  facts.cpu      = type & CL_DEVICE_TYPE_CPU;
+  facts.memory   = (double)memory;
+  facts.largest  = (double)largest;
   if (!doubles) facts.lack = "no double precision";
   else if (group < MIC_GROUP) facts.lack = "too small work groups";
   return facts;
@@ -143,12 +149,10 @@ static int ReadBegin(MICQueue queue, MICSpan span, size_t bytes, void *to)
   return clEnqueueReadBuffer(queue->commands, span.buffer, CL_FALSE, Offset(span), bytes, to, 0, NULL, &queue->read);
 }
 
-/* The later commands are set going, so that they run while the host works on what it has read */
 static int ReadEnd(MICQueue queue)
 {
-  cl_int error = clFlush(queue->commands);
+  const cl_int error = clWaitForEvents(1, &queue->read);
 
-  if (!error) error = clWaitForEvents(1, &queue->read);
   clReleaseEvent(queue->read);
   queue->read = NULL;
   return error;
@@ -172,7 +176,8 @@ static int Launch(MICQueue queue, MICKernelName name, size_t groups, const MICLa
     error = clSetKernelArg(kernel, 1 + 2 * k, sizeof(cl_mem), span[k].buffer ? &span[k].buffer : (void *)&last);
     if (!error) error = clSetKernelArg(kernel, 2 + 2 * k, sizeof at, &at);
   }
-  return error ? error : clEnqueueNDRangeKernel(queue->commands, kernel, 1, NULL, &items, &group, 0, NULL, NULL);
+  if (!error) error = clEnqueueNDRangeKernel(queue->commands, kernel, 1, NULL, &items, &group, 0, NULL, NULL);
+  return error ? error : clFlush(queue->commands); /* so that it runs while the host goes on */
 }
 
 __attribute__((visibility("default"))) const MICBackend PetscMICBackend = {.list      = List,

@@ -1,5 +1,4 @@
 /* Passes over vectors. Neighbouring items take neighbouring rows, and every sum is a fixed tree. */
-#pragma OPENCL EXTENSION cl_khr_fp64 : enable
 
 #define KERNEL kernel __attribute__((reqd_work_group_size(MIC_GROUP, 1, 1))) void
 #define INLINE __attribute__((always_inline))
@@ -34,12 +33,12 @@ KERNEL Update(MICLaunch a, VECTOR(x), UPDATE_OPERANDS)
   if (i < a.rows) UpdateRow(&a, i, ENTRY(x, i), PASSED_OPERANDS);
 }
 
-/* y = x ./ divisor, or zero where that is. Reads rows. */
+/* y = x ./ divisor, for so many rows */
 KERNEL Quotient(MICLaunch a, VECTOR(x), VECTOR(divisor), VECTOR(y))
 {
   const long i = get_global_id(0);
 
-  if (i < a.rows) ENTRY(y, i) = ENTRY(divisor, i) == 0 ? 0 : ENTRY(x, i) / ENTRY(divisor, i);
+  if (i < a.rows) ENTRY(y, i) = ENTRY(x, i) / ENTRY(divisor, i);
 }
 
 /* y = x(list), for so many rows */
@@ -98,7 +97,7 @@ KERNEL Total(MICLaunch a, VECTOR(parts), VECTOR(sums))
 KERNEL Step(MICLaunch a, VECTOR(p), VECTOR(diagonal), VECTOR(x), VECTOR(r), VECTOR(w), VECTOR(parts))
 {
   local double scratch[SCRATCH];
-  double       sum[3] = {0, 0, 0};
+  double       rr = 0, rz = 0, zz = 0;
 
   for (long i = get_global_id(0); i < a.rows; i += get_global_size(0)) {
     const double residual = GIVEN(p) ? ENTRY(r, i) - a.alpha * ENTRY(w, i) : ENTRY(r, i);
@@ -109,9 +108,11 @@ KERNEL Step(MICLaunch a, VECTOR(p), VECTOR(diagonal), VECTOR(x), VECTOR(r), VECT
       ENTRY(r, i) = residual;
     }
     if (GIVEN(diagonal)) ENTRY(w, i) = z;
-    sum[0] += residual * residual;
-    sum[1] += residual * z;
-    sum[2] += z * z;
+    rr += residual * residual;
+    rz += residual * z;
+    zz += z * z;
   }
-  for (int k = 0; k < 3; k++) SumGroup(sum[k], scratch, &ENTRY(parts, k * a.groups + get_group_id(0)));
+  SumGroup(rr, scratch, &ENTRY(parts, get_group_id(0)));
+  SumGroup(rz, scratch, &ENTRY(parts, get_group_id(0) + a.groups));
+  SumGroup(zz, scratch, &ENTRY(parts, get_group_id(0) + 2 * a.groups));
 }

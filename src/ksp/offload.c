@@ -11,10 +11,12 @@
 static PetscErrorCode FindObstacle(KSP ksp, Mat A, PetscBool ourProduct, bool ourPC, MICObstacle *obstacle)
 {
   PetscMPIInt ranks;
-  MatInfo     info = {0};
+  MatInfo     info     = {0};
+  int         lendable = MICIsLendable(ksp->vec_rhs) && MICIsLendable(ksp->vec_sol);
 
   PetscFunctionBegin;
   PetscCallMPI(MPI_Comm_size(PetscObjectComm((PetscObject)ksp), &ranks));
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &lendable, 1, MPI_INT, MPI_LAND, PetscObjectComm((PetscObject)ksp)));
   if (ourProduct) PetscCall(MatGetInfo(A, MAT_GLOBAL_SUM, &info));
   if (PetscDefined(USE_COMPLEX) || !PetscDefined(USE_REAL_DOUBLE)) *obstacle = MIC_NO_KERNEL_FOR_SCALARS;
   else if (ksp->transpose_solve) *obstacle = MIC_NO_KERNEL_FOR_TRANSPOSE;
@@ -22,7 +24,7 @@ static PetscErrorCode FindObstacle(KSP ksp, Mat A, PetscBool ourProduct, bool ou
   else if (info.nz_used < LAUNCHES_TO_PAY * MICEntriesPerLaunch * ranks) *obstacle = MIC_TOO_SMALL;
   else if (A->nullsp && ksp->pc_side == PC_LEFT) *obstacle = MIC_NO_KERNEL_FOR_NULL_SPACE;
   else if (!ourPC || MICPCRescales(ksp->pc)) *obstacle = MIC_NO_KERNEL_FOR_PC;
-  else *obstacle = MIC_NO_OBSTACLE;
+  else *obstacle = lendable ? MIC_NO_OBSTACLE : MIC_FOREIGN_VECTORS;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -44,13 +46,38 @@ static PetscErrorCode LendVectors(KSP ksp, Vec diagonal, MICWork *basis, MICOffl
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The preconditioner goes first, as the likeliest to have no kernel. It keeps the reason until its next set-up. */
-static PetscErrorCode PlaceOperators(MICPreconditioner *M, MICOffload *o)
+static PetscErrorCode Leave(MICPreconditioner *M, MICOffload *o)
 {
+  if (M && M->placement.device) MICPlacementGiveUp(&M->placement, MIC_NO_OBSTACLE);
+  MICPlacementGiveUp(&o->loan.placement, MIC_NO_OBSTACLE);
+  return MatMICCSRLeaveDevice(o->A);
+}
+
+static MICAttempt AttemptOf(const MICPreconditioner *M, const MICOffload *o)
+{
+  return (MICAttempt){((PetscObject)o->A)->id, ((PetscObject)o->A)->state, M ? M->placement.round : -1, o->obstacle};
+}
+
+/* The preconditioner goes first, as the likeliest to have no kernel */
+static PetscErrorCode Place(KSP ksp, MICPreconditioner *M, Vec diagonal, MICWork *basis, MICOffload *o)
+{
+  const MICAttempt now = AttemptOf(M, o), last = o->failed;
+  int again = last.obstacle && now.matrix == last.matrix && now.state == last.state && now.round == last.round;
+
   PetscFunctionBegin;
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &again, 1, MPI_INT, MPI_LAND, PetscObjectComm((PetscObject)ksp)));
+  if (again) o->obstacle = last.obstacle;
+  if (again) PetscFunctionReturn(PETSC_SUCCESS);
   if (M) PetscCall(MICPreconditionerPlace(M, o->device));
   if (M) o->obstacle = M->placement.obstacle;
   if (!o->obstacle) PetscCall(MatMICCSRBeginOnDevice(o->A, o->device, &o->obstacle));
+  if (!o->obstacle) {
+    PetscCall(LendVectors(ksp, diagonal, basis, o));
+    if (o->obstacle) MatMICCSREndOnDevice(o->A);
+  }
+  if (o->obstacle == MIC_NO_ROOM) PetscCall(Leave(M, o));
+  else if (o->obstacle && M && M->placement.device) MICPlacementGiveUp(&M->placement, MIC_NO_OBSTACLE);
+  o->failed = AttemptOf(M, o);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -60,20 +87,14 @@ PetscErrorCode KSPMICBeginOffload(KSP ksp, MatMICCSRDevice kind, PetscBool ourPr
   MICPreconditioner *M = NULL;
 
   PetscFunctionBegin;
-  o->device = NULL;
-  if (!kind) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(MICDeviceGet(PetscObjectComm((PetscObject)ksp), kind, &o->device));
+  if (!kind && !o->device) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PCGetOperators(ksp->pc, &o->A, NULL));
   if (!diagonal) PetscCall(PCMonteCarloGetPreconditioner(ksp->pc, &M));
+  o->device = NULL;
+  if (!kind) PetscFunctionReturn(Leave(M, o));
+  PetscCall(MICDeviceGet(PetscObjectComm((PetscObject)ksp), kind, &o->device));
   PetscCall(FindObstacle(ksp, o->A, ourProduct, diagonal || M, &o->obstacle));
-  if (!o->obstacle) {
-    PetscCall(PlaceOperators(M, o));
-    if (!o->obstacle) {
-      PetscCall(LendVectors(ksp, diagonal, basis, o));
-      if (o->obstacle) PetscCall(MatMICCSREndOnDevice(o->A, o->obstacle));
-    }
-    if (o->obstacle && M) MICPlacementGiveUp(&M->placement, o->obstacle);
-  }
+  if (!o->obstacle) PetscCall(Place(ksp, M, diagonal, basis, o));
   if (o->obstacle) PetscCall(PetscInfo(ksp, "The solve stays on the host, because %s\n", MICObstacles[o->obstacle]));
   o->running = !o->obstacle;
   o->up      = -MICDeviceCountsOf(o->device).up;
@@ -92,7 +113,7 @@ PetscErrorCode KSPMICEndOffload(KSP ksp, MICOffload *o)
   PetscCall(VecGetArrayRead(ksp->vec_sol, &x)); /* which brings it down */
   PetscCall(VecRestoreArrayRead(ksp->vec_sol, &x));
   PetscCall(MICLoanEnd(&o->loan));
-  PetscCall(MatMICCSREndOnDevice(o->A, MIC_NO_OBSTACLE));
+  MatMICCSREndOnDevice(o->A);
   o->up += MICDeviceCountsOf(o->device).up;
   o->down += MICDeviceCountsOf(o->device).down;
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -116,5 +137,5 @@ PetscErrorCode MICOffloadView(const MICOffload *o, const char what[], PetscViewe
 void MICOffloadFree(MICOffload *o)
 {
   MICPlacementGiveUp(&o->loan.placement, MIC_NO_OBSTACLE);
-  o->device = NULL;
+  *o = (MICOffload){0};
 }

@@ -5,12 +5,21 @@
 #include "dist/offload/loan.h"
 #include "dist/vectors.h"
 
+/* What a solve has tried to place */
+typedef struct {
+  PetscObjectId    matrix;
+  PetscObjectState state;
+  long             round; /* of the preconditioner's placement */
+  MICObstacle      obstacle;
+} MICAttempt;
+
 /* It starts as zeros, and is kept from one solve to the next */
 typedef struct {
   MICDevice   device;   /* that the last solve was to run on, or NULL */
   MICObstacle obstacle; /* which kept it from that */
   bool        running;
   Mat         A;
+  MICAttempt  failed; /* the last that was given up halfway, which is not made again */
   MICLoan     loan;
   double      up, down; /* bytes of this rank, without those of the matrix and the preconditioner */
 } MICOffload;

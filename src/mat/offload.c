@@ -64,15 +64,19 @@ PetscErrorCode MatMICCSRBeginOnDevice(Mat A, MICDevice device, MICObstacle *obst
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MatMICCSREndOnDevice(Mat A, MICObstacle obstacle)
+void MatMICCSREndOnDevice(Mat A)
 {
-  MICCopyOnDevice *copy = &MatMICCSRData(A)->onDevice;
+  MatMICCSRData(A)->onDevice.solves--;
+}
+
+PetscErrorCode MatMICCSRLeaveDevice(Mat A)
+{
+  Mat_MICCSR *mic = MatMICCSRData(A);
 
   PetscFunctionBegin;
-  copy->solves--;
-  if (copy->solves || !obstacle) PetscFunctionReturn(PETSC_SUCCESS);
-  MICPlacementGiveUp(&copy->placement, MIC_NO_OBSTACLE);
-  PetscCall(MICOperatorDestroy(&copy->product));
+  if (!mic || mic->onDevice.solves || !mic->onDevice.placement.device) PetscFunctionReturn(PETSC_SUCCESS);
+  MICPlacementGiveUp(&mic->onDevice.placement, MIC_NO_OBSTACLE);
+  PetscCall(MICOperatorDestroy(&mic->onDevice.product));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

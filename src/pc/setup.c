@@ -135,6 +135,10 @@ const MICPreconditioner *PCMonteCarloBuilt(PC pc)
 
 PetscErrorCode PCMonteCarloGetPreconditioner(PC pc, MICPreconditioner **M)
 {
+  PetscFunctionBegin;
   *M = PCIsMonteCarlo(pc) ? &((PC_MonteCarlo *)pc->data)->M : NULL;
-  return *M ? PCMonteCarloSettle(pc) : PETSC_SUCCESS;
+  if (!*M) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PCSetUp(pc));
+  PetscCall(PCMonteCarloSettle(pc));
+  PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -20,5 +20,5 @@ PetscErrorCode PCMonteCarloDrop(PC); /* frees what was built, until it is next a
 /* NULL if something else has since been built, or new options or coordinates call for that */
 const MICPreconditioner *PCMonteCarloBuilt(PC);
 
-/* As it is now built, of a PC of any type; NULL unless that is ours. Collective. */
+/* As its next application would have it, of a PC of any type; NULL unless that is ours. Collective. */
 PetscErrorCode PCMonteCarloGetPreconditioner(PC, MICPreconditioner **);

@@ -82,25 +82,24 @@ static void SayWhatWasFound(int count, const MICDeviceFacts facts[], char failur
                        f->lack ? ", with " : "", f->lack ? f->lack : "");
 }
 
-/* The ranks of a node take its devices of that kind in turn. Returns the number of this rank's, or -1. */
-static int Choose(MatMICCSRDevice kind, MICDevice device, char failure[TEXT])
+static bool IsOfKind(const MICDeviceFacts *facts, MatMICCSRDevice kind)
 {
-  MICDeviceFacts facts[MOST_DEVICES];
-  int            fit[MOST_DEVICES], fits = 0;
-  const int      count = backend->list(MOST_DEVICES, facts);
+  return !facts->lack && (kind == MAT_MICCSR_DEVICE_GPU ? facts->gpu : facts->cpu);
+}
 
-  for (int k = 0; k < count; k++)
-    if (!facts[k].lack && (kind == MAT_MICCSR_DEVICE_GPU ? facts[k].gpu : facts[k].cpu)) fit[fits++] = k;
-  if (!fits) {
-    SayWhatWasFound(count, facts, failure);
-    return -1;
-  }
-  const int  number  = fit[MICLocalRank() % fits];
-  const long sharers = PetscMax(1, (MICLocalRanks() + fits - 1) / fits);
+/* The ranks of a node take its devices in turn: discrete ones if there are any, and those of one driver, since two may
+   list the same card. Returns the number of this rank's, or -1. */
+static int Choose(MatMICCSRDevice kind, int count, const MICDeviceFacts facts[])
+{
+  const MICDeviceFacts *best = NULL;
+  int                   fit[MOST_DEVICES], fits = 0;
 
-  device->facts = facts[number];
-  device->room  = device->facts.memory / (double)sharers;
-  return number;
+  for (const MICDeviceFacts *f = facts; f < facts + count; f++)
+    if (IsOfKind(f, kind) && (!best || f->discrete > best->discrete)) best = f;
+  for (int k = 0; best && k < count; k++)
+    if (IsOfKind(&facts[k], kind) && facts[k].discrete == best->discrete && facts[k].driver == best->driver)
+      fit[fits++] = k;
+  return fits ? fit[MICLocalRank() % fits] : -1;
 }
 
 /* Leaves the text empty, or says why the device is not open */
@@ -116,8 +115,18 @@ static void Open(MatMICCSRDevice kind, MICDevice device, bool *cached, char fail
                    dlerror());
     return;
   }
-  const int number = Choose(kind, device, failure);
-  const int code   = number < 0 ? 0 : backend->open(number, &device->queue, cached, log, sizeof log);
+  MICDeviceFacts facts[MOST_DEVICES];
+  const int      count = backend->list(MOST_DEVICES, facts), number = Choose(kind, count, facts);
+
+  if (number < 0) {
+    SayWhatWasFound(count, facts, failure);
+    return;
+  }
+  /* A launcher may show each rank a card of its own, so only its driver knows who shares one, and refuses when it is
+   * full */
+  device->facts  = facts[number];
+  device->room   = device->facts.memory / (device->facts.discrete ? 1 : (double)PetscMax(1, MICLocalRanks()));
+  const int code = backend->open(number, &device->queue, cached, log, sizeof log);
 
   if (code) (void)snprintf(failure, TEXT, "OpenCL failed with code %d on %s. %s", code, device->facts.name, log);
   for (int k = 0; k < MIC_SCRATCHES && !failure[0]; k++) {

@@ -73,31 +73,29 @@ static PetscErrorCode Combine(Vec Y, PetscScalar alpha, Vec X, PetscScalar beta)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* w = x .* y, or x ./ y with PETSc's zeros */
-static PetscErrorCode Pointwise(Vec W, Vec X, Vec Y, bool divide)
+static PetscErrorCode VecPointwiseMult_Lent(Vec W, Vec X, Vec Y)
 {
-  MICUpdate u      = {.y = Array(W), .alpha = 1};
-  MICDevice device = MICDeviceOf(u.y);
+  MICUpdate u = {.y = Array(W), .alpha = 1};
 
   PetscFunctionBegin;
   PetscCall(MICVecGetArrayRead(X, &u.x));
   PetscCall(MICVecGetArrayRead(Y, &u.scale));
-  PetscCall(divide ? MICDeviceQuotient(&device, W->map->n, u.x, u.scale, u.y) : Update(W, &u));
-  for (PetscInt i = 0; divide && !device && i < W->map->n; i++) u.y[i] = u.scale[i] == 0 ? 0 : u.x[i] / u.scale[i];
+  PetscCall(Update(W, &u));
   PetscCall(VecRestoreArrayRead(Y, &u.scale));
   PetscCall(VecRestoreArrayRead(X, &u.x));
   PetscCall(PetscLogFlops((PetscLogDouble)W->map->n));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode VecPointwiseMult_Lent(Vec w, Vec x, Vec y)
+/* It is no operation of the vector's, since PETSc's versions differ on a divisor of zero */
+PetscErrorCode MICVecPointwiseDivide(Vec w, Vec x, Vec divisor)
 {
-  return Pointwise(w, x, y, false);
-}
+  MICDevice device = MICIsLent(w) && MICIsLent(x) && MICIsLent(divisor) ? MICDeviceOf(Array(w)) : NULL;
 
-static PetscErrorCode VecPointwiseDivide_Lent(Vec w, Vec x, Vec y)
-{
-  return Pointwise(w, x, y, true);
+  PetscFunctionBegin;
+  if (device) PetscCall(MICDeviceQuotient(&device, w->map->n, Array(x), Array(divisor), Array(w)));
+  PetscCall(device ? PetscObjectStateIncrease((PetscObject)w) : VecPointwiseDivide(w, x, divisor));
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode VecCopy_Lent(Vec x, Vec y)
@@ -117,31 +115,35 @@ static PetscErrorCode VecAYPX_Lent(Vec y, PetscScalar beta, Vec x)
 
 static void SetOperations(Vec v, const struct _VecOps *ops)
 {
-  v->ops->getarray        = ops->getarray;
-  v->ops->getarrayread    = ops->getarrayread;
-  v->ops->getarraywrite   = ops->getarraywrite;
-  v->ops->copy            = ops->copy;
-  v->ops->axpy            = ops->axpy;
-  v->ops->aypx            = ops->aypx;
-  v->ops->pointwisemult   = ops->pointwisemult;
-  v->ops->pointwisedivide = ops->pointwisedivide;
+  v->ops->getarray      = ops->getarray;
+  v->ops->getarrayread  = ops->getarrayread;
+  v->ops->getarraywrite = ops->getarraywrite;
+  v->ops->copy          = ops->copy;
+  v->ops->axpy          = ops->axpy;
+  v->ops->aypx          = ops->aypx;
+  v->ops->pointwisemult = ops->pointwisemult;
+}
+
+bool MICIsLendable(Vec v)
+{
+  const char *type = ((PetscObject)v)->type_name;
+
+  if ((strcmp(type, VECSEQ) != 0 && strcmp(type, VECMPI) != 0) || (v->ops->getarray && !MICIsLent(v))) return false;
+  return !MICOverlapsPlaced(Array(v), v->map->n);
 }
 
 PetscErrorCode MICLend(MICLoan *loan, Vec v)
 {
-  static const struct _VecOps lent = {.getarray        = VecGetArray_Lent,
-                                      .getarrayread    = VecGetArrayRead_Lent,
-                                      .getarraywrite   = VecGetArrayWrite_Lent,
-                                      .copy            = VecCopy_Lent,
-                                      .axpy            = VecAXPY_Lent,
-                                      .aypx            = VecAYPX_Lent,
-                                      .pointwisemult   = VecPointwiseMult_Lent,
-                                      .pointwisedivide = VecPointwiseDivide_Lent};
-  PetscBool                   standard;
+  static const struct _VecOps lent = {.getarray      = VecGetArray_Lent,
+                                      .getarrayread  = VecGetArrayRead_Lent,
+                                      .getarraywrite = VecGetArrayWrite_Lent,
+                                      .copy          = VecCopy_Lent,
+                                      .axpy          = VecAXPY_Lent,
+                                      .aypx          = VecAYPX_Lent,
+                                      .pointwisemult = VecPointwiseMult_Lent};
 
   PetscFunctionBegin;
-  PetscCall(PetscObjectTypeCompareAny((PetscObject)v, &standard, VECSEQ, VECMPI, ""));
-  if (!standard || (v->ops->getarray && !MICIsLent(v))) MICPlacementRefuse(&loan->placement, MIC_FOREIGN_VECTORS);
+  if (!MICIsLendable(v)) MICPlacementRefuse(&loan->placement, MIC_FOREIGN_VECTORS);
   if (loan->placement.obstacle) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCheck(loan->count < MIC_MOST_LENT, PETSC_COMM_SELF, PETSC_ERR_PLIB, "Too many vectors in one loan");
   if (!MICDeviceOf(Array(v))) PetscCall(MICPlaceVectors(&loan->placement, Array(v), v->map->n, (size_t)v->map->n, 1));

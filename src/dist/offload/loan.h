@@ -14,10 +14,12 @@ typedef struct {
   struct _VecOps before[MIC_MOST_LENT];
 } MICLoan;
 
+bool           MICIsLendable(Vec);
 PetscErrorCode MICLend(MICLoan *, Vec); /* during a round of its placement; one that is lent already stays as it is */
 PetscErrorCode MICLoanEnd(MICLoan *);   /* and the round. It loses what only the device has. */
 bool           MICIsLent(Vec);          /* or was duplicated from one that is. All ranks find the same. */
 PetscErrorCode MICVecZeroOnDevice(Vec); /* one that is zero on the host, so that it need not go over */
+PetscErrorCode MICVecPointwiseDivide(Vec w, Vec x, Vec divisor); /* which has no zero */
 
 /* As PETSc's, which restore them, but for passes that bring their own vectors */
 PetscErrorCode MICVecGetArray(Vec, PetscScalar **);

@@ -5,7 +5,7 @@
 const char *const MICObstacles[] = {
     [MIC_NO_ROOM]                  = "it does not fit in the device's memory",
     [MIC_LONG_ROWS]                = "a row is so long that the device would wait for it",
-    [MIC_FOREIGN_VECTORS]          = "its vectors are not of PETSc's standard type",
+    [MIC_FOREIGN_VECTORS]          = "a vector is not of PETSc's standard type, or is part of another",
     [MIC_NO_KERNEL_FOR_FACTOR]     = "an incomplete factor has no kernel",
     [MIC_NO_KERNEL_FOR_METHOD]     = "this method of " PCMONTECARLO " has no kernel",
     [MIC_NO_KERNEL_FOR_PC]         = "only " PCMONTECARLO " and diagonal preconditioners have kernels",
@@ -169,7 +169,7 @@ static const struct MICSlot *Find(const PetscScalar vector[], size_t *number)
       const struct MICSlot *slot     = &p->slot[k];
       const size_t          distance = ((uintptr_t)vector - (uintptr_t)slot->first) / sizeof *vector;
 
-      if (distance >= slot->stride * slot->vectors) continue;
+      if (distance >= slot->stride * slot->vectors || distance % slot->stride) continue;
       *number = distance / slot->stride;
       return slot;
     }
@@ -182,6 +182,20 @@ MICDevice MICDeviceOf(const PetscScalar vector[])
   const struct MICSlot *slot = Find(vector, &number);
 
   return slot ? slot->device : NULL;
+}
+
+bool MICOverlapsPlaced(const PetscScalar vector[], PetscInt n)
+{
+  for (const MICPlacement *p = n ? placements : NULL; p; p = p->next)
+    for (int k = 0; k < p->used; k++) {
+      const struct MICSlot *slot = &p->slot[k];
+
+      if (!slot->first || (slot->first == vector && slot->n == (size_t)n)) continue;
+      if ((uintptr_t)vector < (uintptr_t)(slot->first + slot->stride * slot->vectors) &&
+          (uintptr_t)slot->first < (uintptr_t)(vector + n))
+        return true;
+    }
+  return false;
 }
 
 bool MICIsCurrentOnHost(const PetscScalar vector[])

@@ -79,7 +79,8 @@ typedef struct {
   MICAccess          access;
 } MICUse;
 
-MICDevice MICDeviceOf(const PetscScalar vector[]); /* that it is placed on, or NULL */
+MICDevice MICDeviceOf(const PetscScalar vector[]);                   /* that it is placed on, or NULL */
+bool      MICOverlapsPlaced(const PetscScalar vector[], PetscInt n); /* without being that very vector */
 bool      MICIsCurrentOnHost(const PetscScalar vector[]);
 /* Comes before each pass. If all operands are on the device that it is given, they are brought there and get their
    spans. Else that becomes NULL, and they are brought to the host. */

@@ -72,7 +72,7 @@ typedef struct {
   const MICUpdate *u;
 } Pass;
 
-static bool FillPanel(void *context, int thread, PETSC_UNUSED int firstTile, PETSC_UNUSED int endTile)
+static bool FillPanel(void *context, int thread, PETSC_UNUSED PetscInt firstTile, PETSC_UNUSED PetscInt endTile)
 {
   const Pass      *pass = context;
   const PetscInt64 cols = pass->packed->source.csr.cols, threads = pass->packed->schedule.threads;
@@ -82,7 +82,7 @@ static bool FillPanel(void *context, int thread, PETSC_UNUSED int firstTile, PET
   return true;
 }
 
-static bool ApplyTiles(void *context, int thread, int firstTile, int endTile)
+static bool ApplyTiles(void *context, int thread, PetscInt firstTile, PetscInt endTile)
 {
   const Pass      *pass   = context;
   const MICPacked *packed = pass->packed;

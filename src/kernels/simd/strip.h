@@ -4,7 +4,7 @@
 #include "kernels/simd/lanes.h"
 
 #define VECTORS        (MIC_STRIP / MIC_LANES)
-#define PREFETCH_BYTES 4096 /* far enough ahead to cover memory's latency */
+#define PREFETCH_BYTES MIC_AHEAD
 
 /* Into L2, which leaves L1 and its few outstanding misses to the loads of x */
 MIC_INLINE void Prefetch(const void *p, size_t ahead)

@@ -6,6 +6,7 @@
 #include "ksp/auto/solve.h"
 #include "ksp/gmres/micgmres.h"
 #include "ksp/problem.h"
+#include "mat/subclass.h"
 #include "pc/setup.h"
 
 static const char *const KSPMICAutoFactors[] = {
@@ -297,6 +298,21 @@ static PetscErrorCode KSPSetFromOptions_MICAuto(KSP ksp, MICOptionItems PetscOpt
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode ViewDevice(const KSP_MICAuto *a, PetscViewer viewer)
+{
+  MICOffload  foreign = {.obstacle = MIC_NO_KERNEL_FOR_PC};
+  MICSettings settings;
+  Mat         A;
+
+  PetscFunctionBegin;
+  if (MICAutoRunsOurs(a)) PetscFunctionReturn(MICOffloadView(&KSPMICProblem(a->inner)->offload, "candidate", viewer));
+  PetscCall(KSPGetOperators(a->ksp, &A, NULL));
+  PetscCall(MatMICCSRGetSettings(A, &settings));
+  if (settings.device) PetscCall(MICDeviceGet(PetscObjectComm((PetscObject)A), settings.device, &foreign.device));
+  PetscCall(MICOffloadView(&foreign, "candidate", viewer));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode KSPView_MICAuto(KSP ksp, PetscViewer viewer)
 {
   const KSP_MICAuto *a = ksp->data;
@@ -316,7 +332,7 @@ static PetscErrorCode KSPView_MICAuto(KSP ksp, PetscViewer viewer)
   if (a->sequence.solves && a->candidate != MIC_EXACT && !a->story.ending[0] && MICAutoLacksFactor(a))
     PetscCall(PetscViewerASCIIPrintf(viewer, "there is no exact factorisation: %s\n", obstacle));
   PetscCall(PetscViewerASCIIPopTab(viewer));
-  if (a->inner && MICAutoRunsOurs(a)) PetscCall(MICOffloadView(&KSPMICProblem(a->inner)->offload, "candidate", viewer));
+  if (a->inner) PetscCall(ViewDevice(a, viewer));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

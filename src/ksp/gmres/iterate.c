@@ -68,7 +68,7 @@ PetscErrorCode KSPMICGMRESCorrect(KSP ksp, Vec x)
   PetscCall(MICArnoldiSolve(&g->arnoldi, &step));
   PetscCall(KSPMICUpdate(&g->problem, NULL, ksp->work[0], (MICUpdate){.x = step, .alpha = 1}));
   if (RowWeights(g)) {
-    PetscCall(VecPointwiseDivide(ksp->work[1], ksp->work[0], RowWeights(g)));
+    PetscCall(MICVecPointwiseDivide(ksp->work[1], ksp->work[0], RowWeights(g)));
     PetscCall(KSP_PCApply(ksp, ksp->work[1], ksp->work[0]));
   } else if (g->problem.scales && ksp->pc_side == PC_RIGHT) PetscCall(Scale(&g->problem, ksp->work[0]));
   else PetscCall(KSPUnwindPreconditioner(ksp, ksp->work[0], ksp->work[1]));

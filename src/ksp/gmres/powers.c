@@ -49,7 +49,7 @@ static PetscErrorCode ScaledStep(KSP ksp, const MICProblem *p, Vec weight, MICUp
 
   PetscFunctionBegin;
   PetscCall(KSPMICUpdate(p, NULL, work[0], (MICUpdate){.x = step.x, .alpha = 1}));
-  PetscCall(VecPointwiseDivide(work[0], work[0], weight));
+  PetscCall(MICVecPointwiseDivide(work[0], work[0], weight));
   PetscCall(KSP_PCApply(ksp, work[0], work[1]));
   PetscCall(KSP_MatMult(ksp, p->A, work[1], work[0]));
   PetscCall(VecPointwiseMult(work[0], work[0], weight));
