@@ -371,6 +371,36 @@ static PetscErrorCode CheckTransposed(void)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode CheckColumns(const char options[])
+{
+  enum { COLUMNS = 3 };
+  Solver    s;
+  Mat       B, X;
+  Vec       b, x;
+  PetscReal residual;
+
+  PetscFunctionBeginUser;
+  Case("several right-hand sides with '%s'", options);
+  PetscCall(SolverOnMesh(PLAIN, 60 * 60, options, true, &s));
+  PetscCall(MatCreateDense(WORLD, s.x->map->n, PETSC_DECIDE, PETSC_DETERMINE, COLUMNS, NULL, &B));
+  PetscCall(MatSetRandom(B, NULL));
+  PetscCall(MatDuplicate(B, MAT_DO_NOT_COPY_VALUES, &X));
+  PetscCall(KSPMatSolve(s.ksp, B, X));
+  PetscCall(ExpectInView((PetscObject)s.ksp, RAN_THERE));
+  for (PetscInt j = 0; j < COLUMNS; j++) {
+    PetscCall(MatDenseGetColumnVecRead(B, j, &b));
+    PetscCall(MatDenseGetColumnVecRead(X, j, &x));
+    PetscCall(RelativeResidual(s.A, false, b, x, &residual));
+    Expect(residual < 1e-6, "column %d has a residual of %g", (int)j, (double)residual);
+    PetscCall(MatDenseRestoreColumnVecRead(X, j, &x));
+    PetscCall(MatDenseRestoreColumnVecRead(B, j, &b));
+  }
+  PetscCall(MatDestroy(&B));
+  PetscCall(MatDestroy(&X));
+  PetscCall(SolverDestroy(&s));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* Whatever it turns to, the best iterate must come back from the device */
 static PetscErrorCode CheckAutomatic(System system)
 {
@@ -434,6 +464,8 @@ PetscErrorCode TestDeviceSolves(void)
   PetscCall(CheckPartsOfVectors());
   PetscCall(CheckComingAndGoing());
   PetscCall(CheckTransposed());
+  PetscCall(CheckColumns("-ksp_type miccg"));
+  PetscCall(CheckColumns(ITERATING GRIDS));
   for (System system = EASY; system < SYSTEMS; system++) PetscCall(CheckAutomatic(system));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -37,7 +37,7 @@ ENVIRONMENT = {
     "OMPI_MCA_btl": "self,vader",
     "OMPI_MCA_ess_singleton_isolated": "1",  # one rank then starts no daemon
     "OMPI_MCA_odls_base_sigkill_timeout": "0",
-    "XDG_CACHE_HOME": str(BUILD / "cache"),  # for compiled kernels
+    "XDG_CACHE_HOME": os.environ.get("XDG_CACHE_HOME", str(BUILD / "cache")),  # for compiled kernels
 }
 
 # Each rank writes to a file in the folder $0, since mpiexec would cut one rank's lines with another's

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 import pytest
-from harness import BUILD, COMPLEX, PLUGIN, SOLVE, THE_LINE, needs_opencl, run, tutorial
+from harness import BUILD, COMPLEX, ENVIRONMENT, PLUGIN, ROOT, SOLVE, THE_LINE, needs_opencl, run, tutorial
 from test_bench import GENERATORS
 from test_python import python
 from test_suites import check
@@ -27,8 +27,17 @@ def check_there(ranks, suite, *options):
     check(ranks, "-suite", suite, *options, env={"LD_LIBRARY_PATH": path})
 
 
-@pytest.mark.parametrize("ranks", [1, pytest.param(2, marks=pytest.mark.core), 3])
-@pytest.mark.parametrize("suite", ["device_kernels", "device_solves"])
+@pytest.mark.parametrize(
+    ("suite", "ranks"),
+    [
+        ("device_kernels", 1),
+        pytest.param("device_kernels", 2, marks=pytest.mark.core),
+        ("device_kernels", 3),
+        ("device_solves", 1),
+        pytest.param("device_solves", 2, marks=pytest.mark.core),
+        pytest.param("device_solves", 3, marks=pytest.mark.long),
+    ],
+)
 def test_suite(suite, ranks):
     check_there(ranks, suite, "-device", KIND)
 
@@ -70,6 +79,13 @@ def test_the_line_takes_a_program_there():
 
 
 @needs_kernels
+def test_the_option_reaches_a_matrix_whose_prefix_is_made_up(monkeypatch):
+    monkeypatch.setenv("PETSC_OPTIONS", " ".join(map(str, [*THE_LINE, *THERE, "-petscmic_summary"])))
+    output = python("-B", ROOT / "bench/programs.py", "conduction", needs="dolfinx")
+    assert "by miccg on the device" in output
+
+
+@needs_kernels
 def test_the_log_counts_the_bytes_apart_from_those_of_mpi():
     ours = "-mat_type miccsr -ksp_type miccg -pc_type montecarlo".split()
     output = ex2(*PLUGIN, *ours, *THERE, "-m", 300, "-n", 300, "-ksp_view", "-log_view")
@@ -84,7 +100,7 @@ def test_the_log_counts_the_bytes_apart_from_those_of_mpi():
 @needs_kernels
 def test_a_second_run_takes_the_kernels_from_a_sound_cache(tmp_path):
     """PoCL keeps its own cache where it was, which makes compiling quick."""
-    env = {"XDG_CACHE_HOME": str(tmp_path / "new/cache"), "POCL_CACHE_DIR": str(BUILD / "cache/pocl/kcache")}
+    env = {"XDG_CACHE_HOME": str(tmp_path / "new/cache"), "POCL_CACHE_DIR": ENVIRONMENT["XDG_CACHE_HOME"] + "/pocl/kcache"}
 
     def source():
         output = ex2(*PLUGIN, "-mat_type", "miccsr", *THERE, "-info", env=env)

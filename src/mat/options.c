@@ -49,6 +49,9 @@ PetscErrorCode MICMatOptionsCheck(Mat A, const MICMatOptions *o)
 PetscErrorCode MICMatOptionsRead(Mat A, MICOptionItems PetscOptionsObject, MICMatOptions *o)
 {
   PetscFunctionBegin;
+  if (!o->device) /* with no prefix it holds for all matrices, since programs make up prefixes that no user can know */
+    PetscCall(PetscOptionsGetEnum(((PetscObject)A)->options, NULL, "-mat_miccsr_device", MatMICCSRDevices,
+                                  (PetscEnum *)&o->device, NULL));
   PetscOptionsHeadBegin(PetscOptionsObject, "MICCSR options");
   PetscCall(PetscOptionsEnum("-mat_miccsr_isa", "Instruction set", "MatMICCSRSetISA", MatMICCSRISAs, (PetscEnum)o->isa,
                              (PetscEnum *)&o->isa, NULL));

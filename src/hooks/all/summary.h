@@ -13,7 +13,7 @@ void   MICSummarySpend(double seconds); /* in a solver that lies in no other */
 
 typedef struct {
   const char *objection; /* to a stand-in, or NULL */
-  char        ran[96];   /* if there is none */
+  char        ran[192];  /* if there is none */
   bool        inner;
   PetscInt    iterations;
   double      seconds;

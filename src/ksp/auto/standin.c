@@ -1,6 +1,7 @@
 #include "ksp/auto/standin.h"
 #include <petsc/private/pcimpl.h>
 #include "ksp/auto/data.h"
+#include "ksp/problem.h"
 
 /* Only those of the types. Monitors, views and tolerances are the owner's. */
 static PetscErrorCode ReadOptions(KSP ksp, PC pc)
@@ -82,8 +83,13 @@ const char *MICStandInFailure(KSP ksp)
 
 void MICStandInDescribe(KSP ksp, char text[], size_t size)
 {
-  const MICStory   *s    = &((KSP_MICAuto *)ksp->data)->story;
-  const MICEpisode *last = &s->episode[(s->episodes + MIC_MOST_EPISODES - 1) % MIC_MOST_EPISODES];
+  const KSP_MICAuto *a    = ksp->data;
+  const MICOffload  *o    = a->inner && MICAutoRunsOurs(a) ? &KSPMICProblem(a->inner)->offload : &(MICOffload){0};
+  const MICStory    *s    = &a->story;
+  const MICEpisode  *last = &s->episode[(s->episodes + MIC_MOST_EPISODES - 1) % MIC_MOST_EPISODES];
 
-  (void)snprintf(text, size, "%s, by %s", last->name, last->method);
+  if (o->device && o->obstacle)
+    (void)snprintf(text, size, "%s, by %s on the host, because %s", last->name, last->method,
+                   MICObstacles[o->obstacle]);
+  else (void)snprintf(text, size, "%s, by %s%s", last->name, last->method, o->device ? " on the device" : "");
 }
