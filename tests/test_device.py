@@ -100,7 +100,10 @@ def test_the_log_counts_the_bytes_apart_from_those_of_mpi():
 @needs_kernels
 def test_a_second_run_takes_the_kernels_from_a_sound_cache(tmp_path):
     """PoCL keeps its own cache where it was, which makes compiling quick."""
-    env = {"XDG_CACHE_HOME": str(tmp_path / "new/cache"), "POCL_CACHE_DIR": ENVIRONMENT["XDG_CACHE_HOME"] + "/pocl/kcache"}
+    env = {
+        "XDG_CACHE_HOME": str(tmp_path / "new/cache"),
+        "POCL_CACHE_DIR": ENVIRONMENT["XDG_CACHE_HOME"] + "/pocl/kcache",
+    }
 
     def source():
         output = ex2(*PLUGIN, "-mat_type", "miccsr", *THERE, "-info", env=env)
