@@ -31,7 +31,7 @@ def check_there(ranks, suite, *options):
     ("suite", "ranks"),
     [
         ("device_kernels", 1),
-        pytest.param("device_kernels", 2, marks=pytest.mark.core),
+        ("device_kernels", 2),
         ("device_kernels", 3),
         ("device_solves", 1),
         pytest.param("device_solves", 2, marks=pytest.mark.core),
