@@ -47,8 +47,9 @@ static PetscErrorCode FindSlowest(const MICSystem *system, const MICRows *factor
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The factor has the scale in it. Unless undo is NULL, that takes it out again. */
-static PetscErrorCode Pack(MICBase *base, const MICSystem *system, const MICRows *factor, const PetscScalar undo[])
+/* Destroys the factor as soon as it can, since the peak of memory is here. The factor has the scale in it. Unless undo
+   is NULL, that takes it out again. */
+static PetscErrorCode Pack(MICBase *base, const MICSystem *system, MICRows *factor, const PetscScalar undo[])
 {
   Inverse *inverse = base->data;
   double   entries = (double)MICRowsCount(factor, 0, system->layout->n);
@@ -59,8 +60,9 @@ static PetscErrorCode Pack(MICBase *base, const MICSystem *system, const MICRows
   base->applied[MIC_RIGHT] = base->hermitian;
   PetscCall(
       MICOperatorSet(factor, &(MICSource){.settings = system->settings, .right = undo}, &inverse->half[MIC_LEFT]));
+  if (base->hermitian) PetscCall(MICRowsTranspose(factor, PETSC_TRUE, &adjoint));
+  MICRowsDestroy(factor);
   if (base->hermitian) {
-    PetscCall(MICRowsTranspose(factor, PETSC_TRUE, &adjoint));
     PetscCall(
         MICOperatorSet(&adjoint, &(MICSource){.settings = system->settings, .left = undo}, &inverse->half[MIC_RIGHT]));
     MICRowsDestroy(&adjoint);
@@ -85,7 +87,6 @@ static PetscErrorCode AddHalves(MICBase *base, const MICSystem *system, const MI
   for (PetscInt i = 0; i < system->layout->n; i++) undo[i] = 1 / system->scale[i];
   PetscCall(Pack(base, system, &factor, undo));
   PetscCall(PetscFree(undo));
-  MICRowsDestroy(&factor);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -120,7 +121,6 @@ static PetscErrorCode SetUp(MICBase *base, const MICTask *task, MICOutcome *outc
   else PetscCall(MICOperatorDestroy(&base->matrix));
   ((Inverse *)base->data)->options = *o;
   PetscCall(MICSystemDestroy(&ordered));
-  MICRowsDestroy(&factor);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
