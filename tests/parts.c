@@ -1,5 +1,6 @@
 /* The parts that the methods are composed of, each alone, with AIJ as the oracle */
 #include "check.h"
+#include "dist/transpose.h"
 #include "mat/residual.h"
 #include "method/polynomial/diagonal.h"
 #include "method/polynomial/smoother.h"
@@ -39,6 +40,35 @@ static PetscErrorCode CheckUpdate(MICOperator op, Mat aij)
   PetscCall(VecDestroy(&b));
   PetscCall(VecDestroy(&y));
   PetscCall(VecDestroy(&wanted));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Threads share the columns of a banded matrix, and leave a scattered one to the first */
+static PetscErrorCode CheckTranspose(const Shape *shape)
+{
+  MICRows   rows, ours, theirs;
+  MICSparse got, wanted;
+  Mat       A, T;
+
+  PetscFunctionBeginUser;
+  Case("the transpose of %s, by a team", shape->name);
+  PetscCall(CreateShape(WORLD, shape, &A));
+  PetscCall(MatHermitianTranspose(A, MAT_INITIAL_MATRIX, &T));
+  PetscCall(MICMatGetRows(A, &rows));
+  PetscCall(MICMatGetRows(T, &theirs));
+  BeginTeams();
+  PetscCall(MICRowsTranspose(&rows, PETSC_TRUE, 3, &ours));
+  EndTeams(true, "the transposition");
+  PetscCall(MICRowsJoin(&ours, &got));
+  PetscCall(MICRowsJoin(&theirs, &wanted));
+  Expect(MICSparseHash(&got, false, 0) == MICSparseHash(&wanted, false, 0), "the pattern differs");
+  for (PetscInt k = 0; k < PetscMin(got.start[got.rows], wanted.start[wanted.rows]); k++)
+    if (!Expect(got.val[k] == wanted.val[k], "entry %d differs", (int)k)) break;
+  MICSparseFree(&got);
+  MICSparseFree(&wanted);
+  MICRowsDestroy(&ours);
+  PetscCall(MatDestroy(&A));
+  PetscCall(MatDestroy(&T));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -142,6 +172,7 @@ PetscErrorCode TestParts(void)
                                  {"long rows", Dense, 5, 40001, false}};
 
   PetscFunctionBeginUser;
+  for (int s = 0; s < COUNT(shapes); s++) PetscCall(CheckTranspose(&shapes[s]));
   for (int s = 0; s < COUNT(shapes); s++) PetscCall(CheckOperator(&shapes[s]));
   for (PetscInt degree = 0; degree < 5; degree++) PetscCall(CheckGuess(degree));
   Case("the parts free what they allocate");

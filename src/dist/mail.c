@@ -1,4 +1,5 @@
 #include "dist/mail.h"
+#include "kernels/base/transpose.h"
 
 enum { ROWS, ENTRIES, SIZES }; /* which announce a parcel */
 enum { LABELS, STARTS, COLUMNS, VALUES, MESSAGES };

@@ -166,7 +166,7 @@ PetscErrorCode MICOperatorTranspose(MICOperator op, MICOperator *transpose)
   PetscFunctionBegin;
   MICCheckMemory(MICPackedUnpack(op->local, &rows.local));
   if (op->remote) MICCheckMemory(MICPackedUnpack(op->remote, &rows.remote));
-  PetscCall(MICRowsTranspose(&rows, PETSC_FALSE, &T));
+  PetscCall(MICRowsTranspose(&rows, PETSC_FALSE, op->settings.threads, &T));
   MICSparseFree(&rows.local);
   MICSparseFree(&rows.remote);
   PetscCall(MICOperatorSetForSteps(&T, &(MICSource){.settings = op->settings}, op->steps, transpose));

@@ -32,3 +32,11 @@ void MICSumParts(int parts, size_t width, const PetscScalar table[], PetscScalar
   for (size_t p = 0; p < (size_t)parts; p++)
     for (size_t k = 0; k < width; k++) sum[k] += table[p * width + k];
 }
+
+PetscInt MICCountParts(int parts, const PetscInt count[])
+{
+  PetscInt sum = 0;
+
+  for (int part = 0; part < parts; part++) sum += count[part];
+  return sum;
+}

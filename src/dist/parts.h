@@ -11,4 +11,5 @@ typedef void MICPartJob(const void *context, int part, PetscInt first, PetscInt 
 /* Runs the job, which takes so many cycles for a row, on each part; and returns their number */
 int MICRunParts(const MICSettings *, PetscInt rows, double cycles, MICPartJob *, const void *context);
 /* The sums of the parts' rows of a table, which has width entries in each */
-void MICSumParts(int parts, size_t width, const PetscScalar table[], PetscScalar sum[]);
+void     MICSumParts(int parts, size_t width, const PetscScalar table[], PetscScalar sum[]);
+PetscInt MICCountParts(int parts, const PetscInt count[]); /* the same of one count for each */

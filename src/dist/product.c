@@ -6,6 +6,7 @@
 */
 #include "dist/product.h"
 #include "dist/mail.h"
+#include "kernels/base/transpose.h"
 
 static bool Owns(PetscLayout layout, PetscInt j)
 {
@@ -94,8 +95,8 @@ static PetscErrorCode Multiply(MICChain chain, const MICSparse *block, const MIC
   else {
     if (replay) MICReplayFree(replay);
     if (block)
-      MICCheckMemory(
-          MICSparseTranspose(&(MICSparse){block->rows, block->cols, block->start, block->col, NULL}, &chain.left.own));
+      MICCheckMemory(MICSparseTranspose(&(MICSparse){block->rows, block->cols, block->start, block->col, NULL},
+                                        settings->threads, &chain.left.own));
     MICCheckMemory(MICChainMultiply(&chain, settings, &p->result));
     p->replayed   = replay && MICIsWorthReplaying(&p->result);
     const bool ok = !p->replayed || MICReplayCreate(&chain, &p->result, settings->threads, replay);

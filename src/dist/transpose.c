@@ -1,5 +1,6 @@
 #include "dist/transpose.h"
 #include "dist/mail.h"
+#include "kernels/base/transpose.h"
 
 /* The transpose's remote block, with global columns */
 static PetscErrorCode TransposeRemote(const MICRows *A, MICSparse *remote)
@@ -9,19 +10,19 @@ static PetscErrorCode TransposeRemote(const MICRows *A, MICSparse *remote)
   PetscFunctionBegin;
   *remote = (MICSparse){0};
   if (A->colLayout->size == 1) PetscFunctionReturn(PETSC_SUCCESS);
-  MICCheckMemory(MICSparseTranspose(&A->remote, &sent));
+  MICCheckMemory(MICSparseTranspose(&A->remote, 1, &sent));
   for (PetscInt k = 0; k < sent.start[sent.rows]; k++) sent.col[k] += A->rowLayout->rstart;
   PetscCall(MICSendRows(A->colLayout, A->ghost, &sent, remote));
   MICSparseFree(&sent);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MICRowsTranspose(const MICRows *A, PetscBool conjugate, MICRows *T)
+PetscErrorCode MICRowsTranspose(const MICRows *A, PetscBool conjugate, int threads, MICRows *T)
 {
   MICSparse block[2];
 
   PetscFunctionBegin;
-  MICCheckMemory(MICSparseTranspose(&A->local, &block[0]));
+  MICCheckMemory(MICSparseTranspose(&A->local, threads, &block[0]));
   PetscCall(TransposeRemote(A, &block[1]));
   for (int b = 0; b < 2 && conjugate; b++) MICSparseConjugate(&block[b]);
   PetscCall(MICRowsCreateSplit(A->colLayout, A->rowLayout, &block[0], &block[1], T));
@@ -35,7 +36,7 @@ PetscErrorCode MICRowsHermitianPart(const MICRows *A, int threads, MICRows *H)
 
   PetscFunctionBegin;
   if (!MICSparseMirrorMean(&A->local, threads, &mean[0])) {
-    MICCheckMemory(MICSparseTranspose(&A->local, &adjoint[0]));
+    MICCheckMemory(MICSparseTranspose(&A->local, threads, &adjoint[0]));
     MICSparseConjugate(&adjoint[0]);
     MICCheckMemory(MICSparseAdd(0.5, &A->local, 0.5, &adjoint[0], &mean[0]));
   }

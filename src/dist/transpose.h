@@ -3,5 +3,6 @@
 
 #include "dist/rows.h"
 
-PetscErrorCode MICRowsTranspose(const MICRows *, PetscBool conjugate, MICRows *); /* their columns need not ascend */
+/* Their columns need not ascend */
+PetscErrorCode MICRowsTranspose(const MICRows *, PetscBool conjugate, int threads, MICRows *);
 PetscErrorCode MICRowsHermitianPart(const MICRows *, int threads, MICRows *);

@@ -1,5 +1,6 @@
 #include "mat/copy.h"
 #include "dist/operator.h"
+#include "kernels/base/transpose.h"
 #include "kernels/base/traps.h"
 #include "kernels/packed/apply.h"
 #include "mat/verify.h"
@@ -32,7 +33,8 @@ static void UpdateTranspose(Mat_MICCSR *mic, MICSource source)
   MICPacked     **packed = &mic->copy[1].packed;
 
   source.snapshot = true;
-  if (source.settings.format != MAT_MICCSR_FORMAT_ROWS && MICSparseTranspose(&A, &source.csr)) {
+  if (source.settings.format != MAT_MICCSR_FORMAT_ROWS &&
+      MICSparseTranspose(&A, source.settings.threads, &source.csr)) {
     Update(mic, &source, packed);
     MICSparseFree(&source.csr);
   } else {

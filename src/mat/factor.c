@@ -58,7 +58,7 @@ static PetscErrorCode Pack(Mat F, PetscBool transpose)
 
   PetscFunctionBegin;
   PetscCall(PetscLogEventBegin(MIC_Pack, F, 0, 0, 0));
-  PetscCall(MICReadingCreate(F, transpose, &reading, &sound));
+  PetscCall(MICReadingCreate(F, transpose, mic->settings.threads, &reading, &sound));
   if (sound && copy->packed) sound = (PetscBool)MICFactorsFill(copy->packed, &reading.triangles);
   else if (sound) PetscCall(Analyse(mic, transpose, reading.triangles, &copy->packed));
   MICReadingDestroy(&reading);

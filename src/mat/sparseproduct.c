@@ -9,6 +9,7 @@
 */
 #include "mat/sparseproduct.h"
 #include "kernels/base/hash.h"
+#include "kernels/base/transpose.h"
 #include "kernels/spgemm/numeric.h"
 #include "kernels/spgemm/symbolic.h"
 #include "mat/result.h"
@@ -57,7 +58,7 @@ static PetscErrorCode GetFactors(Mat A, Mat B, Plan *plan, MICProduct *p)
   /* Anew each time: the operand may have been replaced, or changed without raising its state */
   if (plan->type == MATPRODUCT_AtB && !plan->fresh) {
     MICSparseFree(&plan->transposed);
-    MICCheckMemory(MICSparseTranspose(&a.local, &plan->transposed));
+    MICCheckMemory(MICSparseTranspose(&a.local, settings.threads, &plan->transposed));
   }
   *p = (MICProduct){plan->type == MATPRODUCT_AtB ? plan->transposed : a.local, b.local, settings.threads, NULL};
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -44,7 +44,7 @@ static PetscErrorCode GetArrays(Mat factor, MICSparse *F)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MICReadingCreate(Mat factor, PetscBool transpose, MICReading *r, PetscBool *sound)
+PetscErrorCode MICReadingCreate(Mat factor, PetscBool transpose, int threads, MICReading *r, PetscBool *sound)
 {
   const PetscInt n  = factor->rmap->n;
   const bool     lu = IsLU(factor);
@@ -68,8 +68,9 @@ PetscErrorCode MICReadingCreate(Mat factor, PetscBool transpose, MICReading *r, 
   const MICTriangle upper = {n, r->begin, r->end, F.col, F.val, lu ? r->diagonal : NULL, lu ? -1 : 1};
 
   *T = (MICTriangles){.lower = lower, .upper = upper, .diagonal = r->diagonal, .mirrored = !lu};
-  if (!lu || transpose) *sound = (PetscBool)MICTriangleTranspose(&upper, &r->transposed[0], &T->lower);
-  if (lu && transpose && *sound) *sound = (PetscBool)MICTriangleTranspose(&lower, &r->transposed[1], &T->upper);
+  if (!lu || transpose) *sound = (PetscBool)MICTriangleTranspose(&upper, threads, &r->transposed[0], &T->lower);
+  if (lu && transpose && *sound)
+    *sound = (PetscBool)MICTriangleTranspose(&lower, threads, &r->transposed[1], &T->upper);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -12,5 +12,5 @@ typedef struct {
 } MICReading;
 
 /* All but the order of the rows. The layouts are no promise of PETSc's, so the reading may be unsound. */
-PetscErrorCode MICReadingCreate(Mat factor, PetscBool transpose, MICReading *, PetscBool *sound);
+PetscErrorCode MICReadingCreate(Mat factor, PetscBool transpose, int threads, MICReading *, PetscBool *sound);
 void           MICReadingDestroy(MICReading *);

@@ -1,5 +1,6 @@
 #include "mat/verify.h"
 #include "dist/rows.h"
+#include "kernels/base/transpose.h"
 #include "kernels/packed/apply.h"
 
 /* The first row whose product is farther from the plain sum than any order of summation could put it, or -1 */
@@ -25,7 +26,7 @@ PetscErrorCode MICVerify(const MICCopy *copy, PetscBool transpose, const PetscSc
   MICUpdate u   = {.x = x, .alpha = 1};
 
   PetscFunctionBegin;
-  if (transpose) MICCheckMemory(MICSparseTranspose(&copy->csr, &csr));
+  if (transpose) MICCheckMemory(MICSparseTranspose(&copy->csr, 1, &csr));
   PetscCall(PetscMalloc1(csr.rows, &u.y));
   MICPackedApply(copy->packed, 1, &u);
   const PetscInt row = FindWrongRow(&csr, x, u.y);

@@ -4,6 +4,7 @@
 */
 #include "method/scaling.h"
 #include "dist/exchange.h"
+#include "dist/parts.h"
 #include "method/units.h"
 #include "method/constants.h"
 
@@ -79,26 +80,52 @@ static inline bool IsJudged(PetscInt column, uint32_t share)
   return (uint32_t)(column >> 9) * 0x9e3779b9u <= share;
 }
 
+typedef struct {
+  const MICRows *rows;
+  uint32_t       share;
+  bool          *meets; /* whether a row's local entries have a judged column */
+} Search;
+
+static void SearchPart(const void *context, PETSC_UNUSED int part, PetscInt first, PetscInt end)
+{
+  const Search    s      = *(const Search *)context;
+  const MICSparse A      = s.rows->local;
+  const PetscInt  offset = s.rows->colLayout->rstart;
+
+  memset(s.meets + first, 0, (size_t)(end - first) * sizeof *s.meets);
+  for (PetscInt i = first, k = A.start[first]; k < A.start[end]; k++) {
+    if (!IsJudged(offset + A.col[k], s.share)) continue;
+    while (A.start[i + 1] <= k) i++;
+    s.meets[i] = true;
+  }
+}
+
+/* Threads find the few rows that count, and one adds them in their order */
 static PetscErrorCode JudgeColumnSums(const MICSystem *system, PetscSF halo, Side *best)
 {
   const MICRows *rows = &system->rows;
   const PetscInt n = system->layout->n, all = n + rows->remote.cols, first = system->layout->rstart;
   PetscScalar   *plain = MICAllocateZeros(2 * (size_t)all + 1, sizeof *plain), *scaled = plain + all;
   const uint32_t share     = (uint32_t)(UINT32_MAX * PetscMin(1, JUDGED_COLUMNS / (double)system->layout->N));
+  const Search   search    = {rows, share, MICAllocate((size_t)n, sizeof *search.meets)};
   PetscReal      defect[2] = {0};
 
   PetscFunctionBegin;
-  MICCheckMemory(plain);
+  MICCheckMemory(plain && search.meets);
+  MICRunParts(&system->settings, n, (double)system->survey.entries / (double)system->survey.rows, SearchPart, &search);
   for (int remote = 0; remote < 2; remote++) {
     const MICSparse A = remote ? rows->remote : rows->local;
 
-    for (PetscInt i = 0, k = 0; A.rows && k < A.start[n]; k++) {
-      if (!IsJudged(remote ? rows->ghost[A.col[k]] : first + A.col[k], share)) continue;
-      while (A.start[i + 1] <= k) i++;
-      plain[remote * n + A.col[k]] += A.val[k];
-      scaled[remote * n + A.col[k]] += MICInverseDiagonal(system, i) * A.val[k];
+    for (PetscInt i = 0; i < A.rows; i++) {
+      if (!remote && !search.meets[i]) continue;
+      for (PetscInt k = A.start[i]; k < A.start[i + 1]; k++) {
+        if (!IsJudged(remote ? rows->ghost[A.col[k]] : first + A.col[k], share)) continue;
+        plain[remote * n + A.col[k]] += A.val[k];
+        scaled[remote * n + A.col[k]] += MICInverseDiagonal(system, i) * A.val[k];
+      }
     }
   }
+  MICFree(search.meets);
   PetscCall(MICHaloReduce(halo, MPIU_SCALAR, MPIU_SUM, plain + n, plain));
   PetscCall(MICHaloReduce(halo, MPIU_SCALAR, MPIU_SUM, scaled + n, scaled));
   for (PetscInt j = 0; j < n; j++) {

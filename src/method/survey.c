@@ -6,8 +6,9 @@
 #include "method/constants.h"
 
 typedef struct {
-  const MICSystem *system;
-  PetscScalar      ofZero; /* the scale of a row without a diagonal */
+  const MICSystem   *system;
+  PetscScalar        ofZero; /* the scale of a row without a diagonal */
+  const PetscScalar *mass;
 } Pass;
 
 static void ScalePart(const void *context, PETSC_UNUSED int part, PetscInt first, PetscInt end)
@@ -153,6 +154,19 @@ static void ZeroRow(const MICSparse *A, PetscInt i)
   if (A->rows) memset(A->val + A->start[i], 0, (size_t)(A->start[i + 1] - A->start[i]) * sizeof *A->val);
 }
 
+/* A coarse row whose energy is only rounding stands for a null vector */
+static void ZeroNullRows(const void *context, PETSC_UNUSED int part, PetscInt first, PetscInt end)
+{
+  const Pass    *pass = context;
+  const MICRows *rows = &pass->system->rows;
+
+  for (PetscInt i = first; i < end; i++)
+    if (PetscAbsScalar(MICSparseEntry(&rows->local, i, i)) <= pass->system->null * PetscRealPart(pass->mass[i])) {
+      ZeroRow(&rows->local, i);
+      ZeroRow(&rows->remote, i);
+    }
+}
+
 PetscErrorCode MICSystemCreateLike(const MICSystem *fine, MICRows *rows, const PetscScalar mass[], MICSystem *system,
                                    PetscBool *sound)
 {
@@ -166,11 +180,7 @@ PetscErrorCode MICSystemCreateLike(const MICSystem *fine, MICRows *rows, const P
   system->rows      = *rows;
   system->reordered = fine->reordered;
   system->null      = fine->null;
-  for (PetscInt i = 0; i < rows->local.rows && mass; i++)
-    if (PetscAbsScalar(MICSparseEntry(&rows->local, i, i)) <= fine->null * PetscRealPart(mass[i])) {
-      ZeroRow(&rows->local, i);
-      ZeroRow(&rows->remote, i);
-    }
+  if (mass) MICRunParts(&fine->settings, rows->local.rows, 20, ZeroNullRows, &(Pass){.system = system, .mass = mass});
   PetscCall(MICTallyRows(system, &form, &failure));
   s->hasEntries = PETSC_TRUE;
   s->hermitian  = fine->survey.hermitian;

@@ -2,63 +2,6 @@
 #include "kernels/base/hash.h"
 #include "kernels/base/team.h"
 
-/* Makes room for a counting sort, given the length of row j in start[j + 2]. Then start[j + 1] is row j's cursor, and
-   ends as the start of row j + 1. */
-static bool SetCursors(MICSparse *T, bool values)
-{
-  for (PetscInt j = 0; j < T->rows; j++) T->start[j + 2] += T->start[j + 1];
-  T->col = MICAllocate((size_t)T->start[T->rows + 1], sizeof *T->col);
-  T->val = values ? MICAllocate((size_t)T->start[T->rows + 1], sizeof *T->val) : NULL;
-  if (T->col && (T->val || !values)) return true;
-  MICSparseFree(T);
-  return false;
-}
-
-bool MICSparseTransposeRanges(PetscInt rows, PetscInt cols, const PetscInt begin[], const PetscInt end[],
-                              const PetscInt col[], const PetscScalar val[], MICSparse *T)
-{
-  PetscInt *start = MICAllocateZeros((size_t)cols + 2, sizeof *start);
-
-  *T = (MICSparse){cols, rows, start, NULL, NULL};
-  if (!start) return false;
-  for (PetscInt i = 0; i < rows; i++)
-    for (PetscInt k = begin[i], stop = end[i]; k < stop; k++) start[col[k] + 2]++;
-  if (!SetCursors(T, val)) return false;
-  for (PetscInt i = 0; i < rows; i++)
-    for (PetscInt k = begin[i], stop = end[i]; k < stop; k++) {
-      const PetscInt to = start[col[k] + 1]++;
-
-      T->col[to] = i;
-      if (val) T->val[to] = val[k];
-    }
-  return true;
-}
-
-bool MICSparseTranspose(const MICSparse *A, MICSparse *T)
-{
-  return MICSparseTransposeRanges(A->rows, A->cols, A->start, A->start + 1, A->col, A->val, T);
-}
-
-bool MICSparseFromTriplets(PetscInt rows, PetscInt cols, PetscInt entries, const PetscInt row[], const PetscInt col[],
-                           const PetscScalar val[], MICSparse *A)
-{
-  PetscInt *start = MICAllocateZeros((size_t)rows + 2, sizeof *start);
-
-  *A = (MICSparse){rows, cols, start, NULL, NULL};
-  if (!start) return false;
-  for (PetscInt k = 0; k < entries; k++)
-    if (row[k] >= 0) start[row[k] + 2]++;
-  if (!SetCursors(A, val)) return false;
-  for (PetscInt k = 0; k < entries; k++) {
-    if (row[k] < 0) continue;
-    const PetscInt to = start[row[k] + 1]++;
-
-    A->col[to] = col ? col[k] : k;
-    if (val) A->val[to] = val[k];
-  }
-  return true;
-}
-
 /* Merges row i into C at position n, or only counts if C has no columns yet. Returns the next position. */
 static PetscInt MergeRow(PetscScalar alpha, const MICSparse *A, PetscScalar beta, const MICSparse *B, PetscInt i,
                          PetscInt n, const MICSparse *C)

@@ -10,14 +10,7 @@ typedef struct {
   PetscScalar *val;
 } MICSparse;
 
-bool MICSparseAllocateEntries(MICSparse *);              /* as many as its starts say */
-bool MICSparseTranspose(const MICSparse *, MICSparse *); /* of the pattern alone, if there are no values */
-/* The same of rows that need not adjoin: row i has the entries begin[i] to end[i] - 1 */
-bool MICSparseTransposeRanges(PetscInt rows, PetscInt cols, const PetscInt begin[], const PetscInt end[],
-                              const PetscInt col[], const PetscScalar val[], MICSparse *);
-/* Each row keeps its entries in the order given, and a negative one is dropped. Without columns, entry k is in k. */
-bool MICSparseFromTriplets(PetscInt rows, PetscInt cols, PetscInt entries, const PetscInt row[], const PetscInt col[],
-                           const PetscScalar val[], MICSparse *);
+bool MICSparseAllocateEntries(MICSparse *); /* as many as its starts say */
 bool MICSparseAdd(PetscScalar alpha, const MICSparse *A, PetscScalar beta, const MICSparse *B, MICSparse *);
 /* (A + A^H) / 2 with no transposition, which measures 1.6 to 3.6 times as fast on meshes. Returns false, and makes
    nothing, unless the pattern is symmetric. */

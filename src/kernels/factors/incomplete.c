@@ -9,6 +9,7 @@
 */
 #include "kernels/factors/incomplete.h"
 #include "kernels/base/hash.h"
+#include "kernels/base/transpose.h"
 
 /* The pages that stay untouched cost nothing */
 static bool Allocate(const MICSparse *A, MICSparse *T)
@@ -110,7 +111,7 @@ bool MICIncompleteCreate(const MICIncompleteSource *s, MICIncomplete *F)
   for (PetscInt i = 0; ok && i < n && !F->broken; i++) FactorRow(s, i, F, w);
   MICFree(w);
   if (!ok || !F->hermitian || F->broken) return ok;
-  if (!MICSparseTranspose(&F->lower, &F->upper)) return false;
+  if (!MICSparseTranspose(&F->lower, s->threads, &F->upper)) return false;
   MICSparseConjugate(&F->upper);
   return true;
 }

@@ -10,6 +10,7 @@ typedef struct {
   PetscReal          sign, shift;
   PetscReal          leastPivot; /* in modulus; a Hermitian matrix's must be positive too */
   bool               keepsZeros; /* which are else no part of the pattern */
+  int                threads;
 } MICIncompleteSource;
 
 typedef struct {

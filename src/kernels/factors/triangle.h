@@ -20,7 +20,7 @@ typedef struct {
 } MICTriangles;
 
 /* The result points into the storage, which the caller frees. Returns false when memory runs out. */
-bool MICTriangleTranspose(const MICTriangle *, MICSparse *storage, MICTriangle *);
+bool MICTriangleTranspose(const MICTriangle *, int threads, MICSparse *storage, MICTriangle *);
 
 static inline PetscInt MICTriangleLength(const MICTriangle *T, PetscInt i)
 {

@@ -11,6 +11,7 @@
 */
 #include <math.h>
 #include "kernels/order/fill.h"
+#include "kernels/base/transpose.h"
 
 /* Nested dissection of a square or a cube: flops over w^3, and entries over w^2 and for each row of the small fronts */
 #define DISSECTION_FLOPS   30
@@ -218,7 +219,7 @@ bool MICFillCount(const MICSparse *A, bool symmetric, const PetscInt old[], MICF
   PetscInt     **array[] = {&t.place, &t.parent, &t.set, &t.first, &t.visit, &t.weight, &t.leaf, &t.leafFirst};
   PetscInt      *all     = MICAllocate(PETSC_STATIC_ARRAY_LENGTH(array) * (size_t)n, sizeof *all);
 
-  if (!all || (!symmetric && !MICSparseTranspose(&t.pattern[0], &t.pattern[1]))) {
+  if (!all || (!symmetric && !MICSparseTranspose(&t.pattern[0], 1, &t.pattern[1]))) {
     MICFree(all);
     return false;
   }

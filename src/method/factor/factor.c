@@ -95,8 +95,8 @@ static PetscErrorCode Factorise(const MICSystem *system, const MICFlow *flow, Pe
 {
   const MICSurvey    *s      = &system->survey;
   MICIncompleteSource source = {
-      system->rows.local, system->scale,    s->hermitian ? system->scale : NULL, s->sign, shift,
-      leastPivot,         flow->old != NULL};
+      system->rows.local, system->scale,           s->hermitian ? system->scale : NULL, s->sign, shift, leastPivot,
+      flow->old != NULL,  system->settings.threads};
   PetscScalar *scale;
 
   PetscFunctionBegin;

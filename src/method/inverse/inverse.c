@@ -25,7 +25,7 @@ static PetscErrorCode CreateFactor(const MICSystem *system, const MICOptions *o,
   MICSparseFree(&sum);
   if (MICFailed(failure) || !series) PetscFunctionReturn(PETSC_SUCCESS);
   MICRows columns = *factor;
-  PetscCall(MICRowsTranspose(&columns, PETSC_FALSE, factor));
+  PetscCall(MICRowsTranspose(&columns, PETSC_FALSE, system->settings.threads, factor));
   MICRowsDestroy(&columns);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -60,7 +60,7 @@ static PetscErrorCode Pack(MICBase *base, const MICSystem *system, MICRows *fact
   base->applied[MIC_RIGHT] = base->hermitian;
   PetscCall(
       MICOperatorSet(factor, &(MICSource){.settings = system->settings, .right = undo}, &inverse->half[MIC_LEFT]));
-  if (base->hermitian) PetscCall(MICRowsTranspose(factor, PETSC_TRUE, &adjoint));
+  if (base->hermitian) PetscCall(MICRowsTranspose(factor, PETSC_TRUE, system->settings.threads, &adjoint));
   MICRowsDestroy(factor);
   if (base->hermitian) {
     PetscCall(

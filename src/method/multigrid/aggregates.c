@@ -1,6 +1,7 @@
 #include "method/multigrid/aggregates.h"
 #include "dist/exchange.h"
 #include "dist/mail.h"
+#include "kernels/base/transpose.h"
 #include "method/multigrid/constants.h"
 
 double MICLeastShare = LEAST_SHARE;

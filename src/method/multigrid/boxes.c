@@ -4,6 +4,7 @@
   The axes are guessed from the distances j - i that most rows hold. A wrong guess does no harm, since the boxes are
   judged as pairs are: by the strength of the tie between their two halves, along each axis.
 */
+#include "dist/parts.h"
 #include "kernels/base/hash.h"
 #include "method/multigrid/coarsening.h"
 #include "method/multigrid/constants.h"
@@ -147,22 +148,31 @@ static PetscErrorCode JudgeBoxes(const MICSystem *system, const Lattice *g, Pets
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Gives each row its box, a line at a time, and returns the number of boxes whose first corner is here */
-static PetscInt FillBoxes(const MICSystem *system, const Lattice *g, PetscInt box[])
+typedef struct {
+  const MICSystem *system;
+  const Lattice   *lattice;
+  PetscInt        *box;
+  PetscInt        *corners; /* of each part: the boxes whose first corner is in it */
+} Filling;
+
+/* Gives each row its box, a line at a time */
+static void FillPart(const void *context, int part, PetscInt first, PetscInt end)
 {
-  const PetscInt first = system->layout->rstart, end = system->layout->rend;
+  const Filling  f      = *(const Filling *)context;
+  const Lattice *g      = f.lattice;
+  const PetscInt offset = f.system->layout->rstart, length = g->points[0];
   PetscInt       corners = 0;
 
-  for (PetscInt line = first - first % g->points[0]; line < end; line += g->points[0]) {
-    const PetscInt firstBox = BoxOf(g, line);
-    const bool     leads    = Coordinate(g, line, 1) % 2 == 0 && Coordinate(g, line, 2) % 2 == 0;
+  for (PetscInt line = first - (offset + first) % length; line < end; line += length) {
+    const PetscInt firstBox = BoxOf(g, offset + line);
+    const bool     leads    = Coordinate(g, offset + line, 1) % 2 == 0 && Coordinate(g, offset + line, 2) % 2 == 0;
 
-    for (PetscInt x = PetscMax(0, first - line); x < PetscMin(g->points[0], end - line); x++) {
-      box[line + x - first] = system->settled[line + x - first] ? -1 : firstBox + x / 2;
+    for (PetscInt x = PetscMax(0, first - line); x < PetscMin(length, end - line); x++) {
+      f.box[line + x] = f.system->settled[line + x] ? -1 : firstBox + x / 2;
       corners += leads && x % 2 == 0;
     }
   }
-  return corners;
+  f.corners[part] = corners;
 }
 
 /* They do if there is a grid, and they would not cut across the strong links */
@@ -182,12 +192,16 @@ static PetscErrorCode Aggregate(const MICSystem *system, PETSC_UNUSED const MICM
                                 PETSC_UNUSED MICRows *sums)
 {
   PetscInt *box = MICAllocate((size_t)system->layout->n, sizeof *box);
+  PetscInt  corners[MIC_PARTS];
   Lattice   g;
 
   PetscFunctionBegin;
   MICCheckMemory(box);
   PetscCall(FindLattice(&system->rows, &g));
-  PetscCall(MICAggregatesCreate(system->layout, box, FillBoxes(system, &g, box), 1, aggregates));
+  const int parts =
+      MICRunParts(&system->settings, system->layout->n, 2, FillPart, &(Filling){system, &g, box, corners});
+
+  PetscCall(MICAggregatesCreate(system->layout, box, MICCountParts(parts, corners), 1, aggregates));
   aggregates->regular = true;
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -8,6 +8,7 @@
 */
 #include "method/multigrid/convection.h"
 #include "dist/transpose.h"
+#include "kernels/base/team.h"
 #include "method/multigrid/constants.h"
 
 typedef struct {
@@ -42,26 +43,40 @@ static void BalanceRow(const MICRows *A, const MICRows *H, bool remote, PetscInt
   }
 }
 
-PetscErrorCode MICBalanceConvection(const MICRows *A, int threads)
-{
-  const MICSparse *local = &A->local;
-  MICRows          H;
+typedef struct {
+  const MICRows *A, *H;
+} Balancing;
 
-  PetscFunctionBegin;
-  PetscCall(MICRowsHermitianPart(A, threads, &H));
-  for (PetscInt i = 0; i < local->rows; i++) {
+static bool BalanceRows(void *context, PETSC_UNUSED int thread, PetscInt first, PetscInt end)
+{
+  const MICRows   *A = ((Balancing *)context)->A, *H = ((Balancing *)context)->H;
+  const MICSparse *local = &A->local;
+
+  for (PetscInt i = first; i < end; i++) {
     const PetscInt diagonal = MICLowerBound(local->col, local->start[i], local->start[i + 1], i);
 
     if (diagonal == local->start[i + 1] || local->col[diagonal] != i) continue;
     Sums sums = {.diagonal = PetscRealPart(local->val[diagonal])};
 
-    BalanceRow(A, &H, false, i, &sums);
-    if (A->remote.rows) BalanceRow(A, &H, true, i, &sums);
+    BalanceRow(A, H, false, i, &sums);
+    if (A->remote.rows) BalanceRow(A, H, true, i, &sums);
     const PetscReal row = PetscAbsReal(sums.row), column = PetscAbsReal(2 * sums.hermitian - sums.row);
     const PetscReal all = row + column + ZERO_SUM * PetscAbsScalar(local->val[diagonal]);
 
     if (all > 0) local->val[diagonal] += sums.added * (2 * (row / all) - 1);
   }
+  return true;
+}
+
+PetscErrorCode MICBalanceConvection(const MICRows *A, int threads)
+{
+  const PetscInt n = A->local.rows;
+  MICRows        H;
+
+  PetscFunctionBegin;
+  PetscCall(MICRowsHermitianPart(A, threads, &H));
+  MICDeal(MICThreadsFor(threads, 10.0 * (double)MICRowsCount(A, 0, n)), n, MIC_EVEN_SHARES, BalanceRows,
+          &(Balancing){A, &H});
   MICRowsDestroy(&H);
   PetscFunctionReturn(PETSC_SUCCESS);
 }

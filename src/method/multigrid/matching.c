@@ -225,14 +225,6 @@ static void FollowChoices(const void *context, PETSC_UNUSED int part, PetscInt f
   for (PetscInt i = first; i < end; i++) n->to[i] = choice[i] == NONE ? NONE : n->from[choice[i]];
 }
 
-static PetscInt Total(const PetscInt ofPart[], int parts)
-{
-  PetscInt sum = 0;
-
-  for (int part = 0; part < parts; part++) sum += ofPart[part];
-  return sum;
-}
-
 /* In the order of the leaders, of which it gives this rank's number. The targets are overwritten. */
 static PetscErrorCode Number(const Pairing *p, const MICSettings *settings, const PetscScalar mass[],
                              PetscInt aggregate[], PetscInt *share)
@@ -242,7 +234,7 @@ static PetscErrorCode Number(const Pairing *p, const MICSettings *settings, cons
   PetscInt  vertices[MIC_PARTS], leaders[MIC_PARTS], next[MIC_PARTS], end;
   Numbering n     = {p, mass, aggregate, vertices, leaders, next, NULL, aggregate};
   const int parts = MICRunParts(settings, p->n, CYCLES, LeadPart, &n);
-  PetscInt  all[] = {Total(vertices, parts), Total(leaders, parts)};
+  PetscInt  all[] = {MICCountParts(parts, vertices), MICCountParts(parts, leaders)};
 
   PetscFunctionBegin;
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, all, 2, MPIU_INT, MPI_SUM, comm));
@@ -250,9 +242,9 @@ static PetscErrorCode Number(const Pairing *p, const MICSettings *settings, cons
     PetscCall(MICHaloFetch(p->halo, MPIU_INT, n.paired, n.paired + p->n));
     MICRunParts(settings, p->n, CYCLES, JoinFavourites, &n);
   }
-  *share = Total(leaders, parts);
+  *share = MICCountParts(parts, leaders);
   PetscCallMPI(MPI_Scan(share, &end, 1, MPIU_INT, MPI_SUM, comm));
-  for (int part = 0; part < parts; part++) next[part] = end - *share + Total(leaders, part);
+  for (int part = 0; part < parts; part++) next[part] = end - *share + MICCountParts(part, leaders);
   MICRunParts(settings, p->n, CYCLES, NumberLeaders, &n);
   for (int step = 0; step < 2; step++) { /* a vertex that was left over is two steps from its leader */
     PetscCall(MICHaloFetch(p->halo, MPIU_INT, n.to, n.to + p->n));

@@ -1,5 +1,6 @@
 #include "method/multigrid/offload.h"
 #include "dist/exchange.h"
+#include "kernels/base/transpose.h"
 #include "kernels/formats/tile.h"
 
 /* With a row for each fine one, and a column for each slot and mode */
@@ -36,7 +37,7 @@ static PetscErrorCode PlaceMatrices(MICPlacement *placement, const MICWeights *d
     MICSparseFree(&P);
     PetscCall(CreateRows(T->aggregates, down, &P));
   }
-  MICCheckMemory(MICSparseTranspose(&P, &R));
+  MICCheckMemory(MICSparseTranspose(&P, threads, &R));
   MICSparseFree(&P);
   PetscCall(MICDeviceMatrixPlace(placement, &R, tall, threads, &T->down));
   MICSparseFree(&R);

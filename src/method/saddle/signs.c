@@ -48,7 +48,7 @@ static PetscErrorCode WeighRemoteLinks(Tracing *t)
   PetscFunctionBegin;
   if (!t->halo) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscCalloc1(A->local.rows + 1, &outer.local.start));
-  PetscCall(MICRowsTranspose(&outer, PETSC_FALSE, &T));
+  PetscCall(MICRowsTranspose(&outer, PETSC_FALSE, 1, &T));
   PetscCall(PetscFree(outer.local.start));
   for (PetscInt i = 0; i < A->remote.rows; i++)
     for (PetscInt k = A->remote.start[i]; k < A->remote.start[i + 1]; k++) {

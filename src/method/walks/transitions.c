@@ -55,7 +55,7 @@ static PetscErrorCode ScaledColumns(const MICSystem *system, PetscReal threshold
   for (PetscInt i = 0; i < joined.rows; i++)
     for (PetscInt k = joined.start[i]; k < joined.start[i + 1]; k++) joined.val[k] *= MICInverseDiagonal(system, i);
   PetscCall(MICRowsCreate(system->layout, system->layout, &joined, &scaled));
-  PetscCall(MICRowsTranspose(&scaled, PETSC_FALSE, T));
+  PetscCall(MICRowsTranspose(&scaled, PETSC_FALSE, system->settings.threads, T));
   MICRowsDestroy(&scaled);
   PetscCall(MICRowsJoin(T, &joined));
   MICRowsDestroy(T);
