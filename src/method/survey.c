@@ -258,5 +258,6 @@ PetscErrorCode MICSystemDestroy(MICSystem *system)
   MICFree(system->settled);
   MICFree(system->index);
   PetscCall(MatDestroy(&system->mat));
+  *system = (MICSystem){0};
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -224,8 +224,8 @@ static void StartPart(const void *context, PETSC_UNUSED int part, PetscInt first
   }
 }
 
-PetscErrorCode MICHierarchySet(MICHierarchy *H, const MICSystem *system, MICModes *modes, const MICBaseOps *base,
-                               const MICOptions *options, MICFailure *failure)
+PetscErrorCode MICHierarchySet(MICHierarchy *H, const MICSystem *system, MICSystem *spent, MICModes *modes,
+                               const MICBaseOps *base, const MICOptions *options, MICFailure *failure)
 {
   const PetscInt n      = system->layout->n;
   MICStage       finest = {*system, *modes, MICAllocate((size_t)n, sizeof(PetscScalar))}, stage = {0}, next = {0};
@@ -255,6 +255,8 @@ PetscErrorCode MICHierarchySet(MICHierarchy *H, const MICSystem *system, MICMode
   MICRunParts(&system->settings, n, 10, StartPart, &(Start){&finest, H->scale});
   PetscCall(AddGrid(H, &finest, options, &next, failure));
   MICFree(finest.mass);
+  if (spent) PetscCall(MICSystemDestroy(spent));
+  if (spent && !H->keptAggregates) MICReleaseFreePages();
   while (next.mass) {
     stage = next;
     next  = (MICStage){0};
@@ -263,7 +265,6 @@ PetscErrorCode MICHierarchySet(MICHierarchy *H, const MICSystem *system, MICMode
   }
   PetscCall(Share(H, failure));
   PetscCall(DestroyFrom(H, H->grids));
-  if (!H->keptAggregates) MICReleasePages(system);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

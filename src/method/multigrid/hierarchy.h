@@ -25,9 +25,10 @@ typedef struct {
   MICStamp           placed;
 } MICHierarchy;
 
-/* Takes a hierarchy that is zero or was set before. It overwrites the modes. */
-PetscErrorCode MICHierarchySet(MICHierarchy *, const MICSystem *, MICModes *, const MICBaseOps *, const MICOptions *,
-                               MICFailure *);
+/* Takes a hierarchy that is zero or was set before. It overwrites the modes. Once the finest grid is set it destroys
+   the spent system, unless that is NULL; it may be the one given. */
+PetscErrorCode MICHierarchySet(MICHierarchy *, const MICSystem *, MICSystem *spent, MICModes *, const MICBaseOps *,
+                               const MICOptions *, MICFailure *);
 PetscErrorCode MICHierarchySetTranspose(MICHierarchy *, const MICHierarchy *of); /* which must outlive it */
 PetscErrorCode MICHierarchyPlace(MICHierarchy *, MICPlacement *);
 PetscErrorCode MICHierarchyDestroy(MICHierarchy *);

@@ -72,10 +72,11 @@ static PetscErrorCode SetUp(void *state, const MICTask *task, MICOutcome *outcom
   if (options->base != PC_MONTECARLO_BASE_INVERSE)
     PetscCall(MICReorder(task->ordering, task->system, task->modes, &ordered));
   const MICSystem *system = ordered.layout ? &ordered : task->system;
+  MICSystem       *spent  = ordered.layout && !onTrial ? &ordered : NULL; /* a trial reads the rows again */
 
   outcome->reordered = ordered.reordered;
-  PetscCall(
-      MICHierarchySet(H, system, task->modes, onTrial && mg->tried ? H->base : task->base, options, task->failure));
+  PetscCall(MICHierarchySet(H, system, spent, task->modes, onTrial && mg->tried ? H->base : task->base, options,
+                            task->failure));
   if (!MICFailed(task->failure)) PetscCall(MICCycleSecure(H));
   if (!onTrial || !H->keptAggregates) {
     mg->tried = PETSC_FALSE;
@@ -86,7 +87,7 @@ static PetscErrorCode SetUp(void *state, const MICTask *task, MICOutcome *outcom
 
   if (tries) PetscCall(TryBases(mg, system, task, &trial));
   PetscCall(MICSystemDestroy(&ordered));
-  if (outcome->reordered && !H->keptAggregates) MICReleaseFreePages();
+  if (!H->keptAggregates) MICReleasePages(task->system);
   if (MICFailed(task->failure)) PetscFunctionReturn(PETSC_SUCCESS);
   if (!MICNamesType(task->given)) PetscCall(Doubt(H, tries ? &trial : NULL, &outcome->declined));
   outcome->lasting = PETSC_TRUE;

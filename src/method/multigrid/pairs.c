@@ -4,6 +4,7 @@
 #include "dist/transpose.h"
 #include "method/multigrid/coarsening.h"
 #include "method/multigrid/matching.h"
+#include "method/survey.h"
 #include "method/multigrid/constants.h"
 
 typedef struct {
@@ -93,6 +94,21 @@ static PetscErrorCode Compose(MICAggregates *pass, const PetscInt next[])
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Replaces the passes up to the last by one, in the first's place, that leads from the rows to the last's aggregates */
+static PetscErrorCode Collapse(PetscLayout rows, MICAggregates pass[], int last, int width)
+{
+  MICAggregates whole;
+
+  PetscFunctionBegin;
+  for (int k = last; k > 0; k--) PetscCall(Compose(&pass[k - 1], pass[k].aggregate));
+  PetscCall(MICAggregatesCreate(rows, pass->aggregate, pass[last].layout->n, width, &whole));
+  if (pass->slot == pass->aggregate) pass->slot = NULL;
+  pass->aggregate = NULL;
+  for (int k = 0; k <= last; k++) PetscCall(MICAggregatesDestroy(&pass[k]));
+  *pass = whole;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* The pass has made so many aggregates of so many vertices, and each aggregate will have width coarse rows */
 static bool IsLastPass(int passes, double vertices, double aggregates, int width, double fineRows)
 {
@@ -107,8 +123,9 @@ static PetscErrorCode Aggregate(const MICSystem *system, const MICModes *modes, 
   const MICSumOptions options = {.threads = system->settings.threads, .width = 1, .unsorted = true};
   MICAggregates       pass[MOST_PASSES + 1];
   const bool          crossed = system->survey.crossed > FEW_CROSSED;
-  int                 last    = 0;
-  Graph               graph, next;
+  const bool ownSums = system->survey.hermitian && !modes->value; /* the graphs are sums of the matrix itself */
+  int        last    = 0;
+  Graph      graph, next;
 
   PetscFunctionBegin;
   if (modes->value) PetscCall(FindNodes(system, modes->size, &pass[last++]));
@@ -121,22 +138,27 @@ static PetscErrorCode Aggregate(const MICSystem *system, const MICModes *modes, 
     if (IsLastPass(passes, (double)rows->rowLayout->N, (double)pass[last].layout->N, modes->count,
                    (double)system->layout->N))
       break;
-    PetscCall(MICAggregatesSumRows(&pass[last], rows, NULL, options, pass[last].layout, &next.rows));
     PetscCall(MICAggregatesSumValues(&pass[last], graph.mass, &next.mass));
     PetscCall(MICAggregatesLeastIndex(&pass[last], rows->rowLayout, index, &next.index));
+    /* Reordered rows are a copy already. They are summed again, so that the two largest graphs do not join them. */
+    if (system->reordered && ownSums && passes == 2) {
+      MICRowsDestroy(&graph.rows);
+      PetscCall(Collapse(system->layout, pass, last, 1));
+      MICReleasePages(system);
+      last = 0;
+      rows = &system->rows;
+    }
+    PetscCall(MICAggregatesSumRows(&pass[last], rows, NULL, options, pass[last].layout, &next.rows));
     GraphFree(&graph);
     graph = next;
   }
-  if (graph.rows.rowLayout && system->survey.hermitian && !modes->value) /* then the graph is the matrix's own sums */
+  if (graph.rows.rowLayout && ownSums)
     PetscCall(MICAggregatesSumRows(&pass[last], &graph.rows, NULL,
                                    (MICSumOptions){.threads = options.threads, .width = 1}, pass[last].layout, coarse));
   GraphFree(&graph);
-  for (int k = last; k > 0; k--) PetscCall(Compose(&pass[k - 1], pass[k].aggregate));
-  PetscCall(MICAggregatesCreate(system->layout, pass->aggregate, pass[last].layout->n, modes->count, aggregates));
-  if (pass->slot == pass->aggregate) pass->slot = NULL;
-  pass->aggregate = NULL;
+  PetscCall(Collapse(system->layout, pass, last, modes->count));
+  *aggregates = *pass;
   if (coarse->rowLayout) coarse->rowLayout = coarse->colLayout = aggregates->layout;
-  for (int k = 0; k <= last; k++) PetscCall(MICAggregatesDestroy(&pass[k]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
