@@ -3,62 +3,69 @@
   weighs. The coarse modes are the triangles that restore them. A mode that the others span on an aggregate is zero
   there.
 */
+#include "dist/exchange.h"
 #include "kernels/base/team.h"
 #include "method/multigrid/constants.h"
 #include "method/multigrid/prolongator.h"
 
-/* Step k of modified Gram-Schmidt, on all aggregates at once */
+/* Modified Gram-Schmidt, on all aggregates at once */
 typedef struct {
   const MICStage  *fine;
   const MICSparse *members;
-  int              k;
-  PetscScalar     *dot, *R; /* of each slot: the products of mode k with each mode, and the triangle */
-} Step;
+  PetscInt         own;
+  const PetscInt  *readers; /* of each own aggregate, or NULL on one rank */
+  PetscScalar     *dot, *R; /* of each slot: the products of one mode with each mode, and the triangle */
+} Process;
 
-/* Over the local rows of the slots */
-static bool Multiply(void *context, PETSC_UNUSED int thread, PetscInt first, PetscInt end)
+static inline bool IsShared(const Process *p, PetscInt slot)
 {
-  const Step      *step    = context;
-  const MICSparse *members = step->members;
-  const int        count = step->fine->modes.count, k = step->k;
-
-  for (PetscInt slot = first; slot < end; slot++) {
-    PetscScalar *dot = step->dot + (size_t)slot * count;
-
-    for (int c = 0; c < count; c++) dot[c] = 0;
-    for (PetscInt m = members->start[slot]; m < members->start[slot + 1]; m++) {
-      const PetscScalar *row  = step->fine->modes.value + (size_t)members->col[m] * count;
-      const PetscScalar  left = step->fine->mass[members->col[m]] * PetscConj(row[k]);
-
-      for (int c = k; c < count; c++) dot[c] += left * row[c];
-    }
-  }
-  return true;
+  return slot >= p->own || (p->readers && p->readers[slot]);
 }
 
-/* Fills row k of each triangle from those products, normalises mode k, and takes it out of the later ones */
-static bool Eliminate(void *context, PETSC_UNUSED int thread, PetscInt first, PetscInt end)
+/* The products of mode k, over the local rows of the slot */
+MIC_INLINE void Multiply(const Process *p, int count, int k, PetscInt slot)
 {
-  const Step      *step    = context;
-  const MICSparse *members = step->members;
-  const int        count = step->fine->modes.count, k = step->k;
+  PetscScalar *restrict dot = p->dot + (size_t)slot * count;
 
-  for (PetscInt slot = first; slot < end; slot++) {
-    const PetscScalar *dot   = step->dot + (size_t)slot * count;
-    PetscScalar       *R     = step->R + (size_t)slot * count * count;
-    const PetscReal    left  = PetscRealPart(dot[k]);
-    PetscReal          whole = left;
+  for (int c = 0; c < count; c++) dot[c] = 0;
+  for (PetscInt m = p->members->start[slot]; m < p->members->start[slot + 1]; m++) {
+    const PetscScalar *row  = p->fine->modes.value + (size_t)p->members->col[m] * count;
+    const PetscScalar  left = p->fine->mass[p->members->col[m]] * PetscConj(row[k]);
 
-    for (int r = 0; r < k; r++) whole += PetscSqr(PetscAbsScalar(R[r * count + k]));
-    const PetscReal inverse = left > PetscSqr(DEPENDENT) * whole ? 1 / PetscSqrtReal(left) : 0;
-    for (int c = k; c < count; c++) R[k * count + c] = inverse * dot[c];
-    for (PetscInt m = members->start[slot]; m < members->start[slot + 1]; m++) {
-      PetscScalar *row = step->fine->modes.value + (size_t)members->col[m] * count;
-
-      row[k] *= inverse;
-      for (int c = k + 1; c < count; c++) row[c] -= row[k] * R[k * count + c];
-    }
+    for (int c = k; c < count; c++) dot[c] += left * row[c];
   }
+}
+
+/* Fills row k of the triangle from those products, normalises mode k, and takes it out of the later ones */
+MIC_INLINE void Eliminate(const Process *p, int count, int k, PetscInt slot)
+{
+  const PetscScalar *dot  = p->dot + (size_t)slot * count;
+  PetscScalar *restrict R = p->R + (size_t)slot * count * count;
+  const PetscReal left    = PetscRealPart(dot[k]);
+  PetscReal       whole   = left;
+
+  for (int r = 0; r < k; r++) whole += PetscSqr(PetscAbsScalar(R[r * count + k]));
+  const PetscReal inverse = left > PetscSqr(DEPENDENT) * whole ? 1 / PetscSqrtReal(left) : 0;
+  for (int c = k; c < count; c++) R[k * count + c] = inverse * dot[c];
+  for (PetscInt m = p->members->start[slot]; m < p->members->start[slot + 1]; m++) {
+    PetscScalar *row = p->fine->modes.value + (size_t)p->members->col[m] * count;
+
+    row[k] *= inverse;
+    for (int c = k + 1; c < count; c++) row[c] -= row[k] * R[k * count + c];
+  }
+}
+
+/* An aggregate that lies on one rank takes all its steps while its rows are in cache */
+static bool FinishUnshared(void *context, PETSC_UNUSED int thread, PetscInt first, PetscInt end)
+{
+  const Process *p     = context;
+  const int      count = p->fine->modes.count;
+
+  for (PetscInt slot = first; slot < end; slot++)
+    for (int k = 0; k < count && !IsShared(p, slot); k++) {
+      Multiply(p, count, k, slot);
+      Eliminate(p, count, k, slot);
+    }
   return true;
 }
 
@@ -66,19 +73,24 @@ static PetscErrorCode Orthonormalize(const MICAggregates *aggregates, const MICS
 {
   const MICSparse *members = &aggregates->members;
   const int        count   = fine->modes.count;
-  const int        threads = MICThreadsFor(fine->system.settings.threads, (double)members->cols);
-  Step step = {fine, members, .R = MICAllocateZeros((size_t)members->rows * count * count + 1, sizeof *step.R)};
+  const int        threads = MICThreadsFor(fine->system.settings.threads, (double)members->cols * count * count);
+  Process          p       = {fine, members, aggregates->layout->n,
+                              .R = MICAllocateZeros((size_t)members->rows * count * count + 1, sizeof *p.R)};
 
   PetscFunctionBegin;
-  MICCheckMemory(step.R);
-  *coarse = (MICModes){.size = count, .count = count, .value = step.R};
-  PetscCall(PetscMalloc1((members->rows + 1) * (size_t)count, &step.dot));
-  for (step.k = 0; step.k < count; step.k++) {
-    MICDeal(threads, members->rows, MIC_EVEN_SHARES, Multiply, &step);
-    PetscCall(MICAggregatesReduce(aggregates, count, step.dot));
-    MICDeal(threads, members->rows, MIC_EVEN_SHARES, Eliminate, &step);
+  MICCheckMemory(p.R);
+  *coarse = (MICModes){.size = count, .count = count, .value = p.R};
+  PetscCall(PetscMalloc1((members->rows + 1) * (size_t)count, &p.dot));
+  if (aggregates->halo) PetscCall(MICHaloCountReaders(aggregates->halo, &p.readers));
+  MICDeal(threads, members->rows, MIC_EVEN_SHARES, FinishUnshared, &p);
+  for (int k = 0; k < count && aggregates->halo; k++) {
+    for (PetscInt slot = 0; slot < members->rows; slot++)
+      if (IsShared(&p, slot)) Multiply(&p, count, k, slot);
+    PetscCall(MICAggregatesReduce(aggregates, count, p.dot));
+    for (PetscInt slot = 0; slot < members->rows; slot++)
+      if (IsShared(&p, slot)) Eliminate(&p, count, k, slot);
   }
-  PetscCall(PetscFree(step.dot));
+  PetscCall(PetscFree(p.dot));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
