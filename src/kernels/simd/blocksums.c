@@ -2,26 +2,50 @@
 #include "kernels/simd/variants.h"
 
 #define AHEAD 8 /* rows that are prefetched */
+#define TWINS 3 /* rows of one pattern that are added at once */
 
-/* Adds row i to the blocks' columns from mode c on. The columns of a node come in a run, and share their aggregate. */
-MIC_INLINE void AddRow(const MICBlockSums *s, const MICAggregatedBlock *block, PetscInt i, int c, int width)
+/* Adds so many rows from i on, which have one pattern, to the blocks' columns from mode c on. The columns of a node
+   come in a run, and share their aggregate. */
+MIC_INLINE void AddRows(const MICBlockSums *s, const MICAggregatedBlock *block, PetscInt i, int rows, int c, int width)
 {
   const PetscInt    *col = block->csr.col, *aggregate = block->aggregate;
   const PetscScalar *val = block->csr.val, *modes = block->modes + c, *left = s->block->modes + (size_t)i * width;
   const unsigned     mask = (1u << PetscMin(MIC_LANES, width - c)) - 1;
+  const PetscInt     end = block->csr.start[i + 1], length = end - block->csr.start[i];
 
-  for (PetscInt k = block->csr.start[i], end = block->csr.start[i + 1]; k < end;) {
-    const PetscInt a   = aggregate[col[k]];
-    Lanes          sum = LanesSplat(0);
+  for (PetscInt k = end - length; k < end;) {
+    const PetscInt a = aggregate[col[k]];
+    Lanes          sum[TWINS];
 
-    for (; k < end && aggregate[col[k]] == a; k++)
-      sum = LanesFMA(LanesSplat(val[k]), LanesLoadMasked(modes + (size_t)col[k] * width, mask), sum);
+    for (int t = 0; t < rows; t++) sum[t] = LanesSplat(0);
+    for (; k < end && aggregate[col[k]] == a; k++) {
+      const Lanes right = LanesLoadMasked(modes + (size_t)col[k] * width, mask);
+
+      for (int t = 0; t < rows; t++) sum[t] = LanesFMA(LanesSplat(val[k + t * length]), right, sum[t]);
+    }
     if (a < 0) continue;
     PetscScalar *to = s->work + (size_t)s->position[a] * width * MIC_LANES;
 
-    for (int r = 0; r < width; r++, to += MIC_LANES)
-      LanesStore(to, LanesFMA(LanesSplat(PetscConj(left[r])), sum, LanesLoad(to)));
+    for (int r = 0; r < width; r++, to += MIC_LANES) {
+      Lanes total = LanesLoad(to);
+
+      for (int t = 0; t < rows; t++) total = LanesFMA(LanesSplat(PetscConj(left[t * width + r])), sum[t], total);
+      LanesStore(to, total);
+    }
   }
+}
+
+/* How many of an aggregate's members, from m on, are rows in a run with one pattern */
+MIC_INLINE int CountTwins(const MICBlockSums *s, PetscInt m, PetscInt end)
+{
+  const PetscInt *member = s->members->col + m;
+  int             rows   = 1;
+
+  while (rows < TWINS && m + rows < end && member[rows] == member[0] + rows &&
+         MICSparseRowsAlike(&s->block[0].csr, member[rows - 1]) &&
+         (!s->block[1].csr.rows || MICSparseRowsAlike(&s->block[1].csr, member[rows - 1])))
+    rows++;
+  return rows;
 }
 
 MIC_INLINE void Store(const MICBlockSums *s, PetscInt l, int c, int width)
@@ -46,10 +70,19 @@ MIC_INLINE void SumAggregate(const MICBlockSums *s, PetscInt l, int width)
   for (PetscInt k = 0; k < count; k++) s->position[s->pattern.col[first + k]] = k;
   for (int c = 0; c < width; c += MIC_LANES) {
     memset(s->work, 0, (size_t)count * width * MIC_LANES * sizeof *s->work);
-    for (PetscInt m = members->start[l]; m < members->start[l + 1]; m++) {
-      MICSparsePrefetchRow(&s->block->csr, members->col[PetscMin(m + AHEAD, last)]);
-      for (const MICAggregatedBlock *block = s->block; block < s->block + 2 && block->csr.rows; block++)
-        AddRow(s, block, members->col[m], c, width);
+    for (PetscInt m = members->start[l], end = members->start[l + 1]; m < end;) {
+      const int rows = CountTwins(s, m, end);
+
+      for (int t = 0; t < rows; t++) {
+        __builtin_prefetch(s->block->csr.start + members->col[PetscMin(m + t + 2 * AHEAD, last)]);
+        MICSparsePrefetchRow(&s->block->csr, members->col[PetscMin(m + t + AHEAD, last)]);
+      }
+      for (const MICAggregatedBlock *block = s->block; block < s->block + 2 && block->csr.rows; block++) {
+        if (rows == 3) AddRows(s, block, members->col[m], 3, c, width);
+        else if (rows == 2) AddRows(s, block, members->col[m], 2, c, width);
+        else AddRows(s, block, members->col[m], 1, c, width);
+      }
+      m += rows;
     }
     Store(s, l, c, width);
   }
