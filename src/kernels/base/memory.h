@@ -8,7 +8,8 @@
 #define MIC_LINE  64   /* bytes of a cache line */
 #define MIC_AHEAD 4096 /* bytes that cover memory's latency */
 
-/* Kernels get their variants from constant arguments, which needs inlining */
+/* Kernels get their variants from constant arguments, which needs inlining. So does a function that only
+   prefetches: GCC finds that it has no effect, and may drop the calls. */
 #define MIC_INLINE static inline __attribute__((always_inline))
 
 /* Aligned to a line, with another of slack at the end for whole-vector loads. Large arrays ask for huge pages. */
@@ -31,7 +32,7 @@ void *MICArenaTake(MICArena *, size_t bytes, size_t expected); /* a guess at the
 void  MICArenaFree(MICArena *);
 
 /* For one pass through an array in memory. Some processors' own prefetching reaches half the bandwidth of this. */
-static inline void MICReadAhead(const void *next, size_t bytes)
+MIC_INLINE void MICReadAhead(const void *next, size_t bytes)
 {
   for (size_t line = 0; line < bytes; line += MIC_LINE) __builtin_prefetch((const char *)next + MIC_AHEAD + line, 0, 2);
 }

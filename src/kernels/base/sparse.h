@@ -40,16 +40,19 @@ static inline PetscScalar MICSparseEntry(const MICSparse *A, PetscInt i, PetscIn
 }
 
 /* For loops over short rows, or over rows out of order, which the processor's own prefetching follows badly */
-static inline void MICSparsePrefetchRow(const MICSparse *A, PetscInt i)
+MIC_INLINE void MICSparsePrefetchRow(const MICSparse *A, PetscInt i)
 {
-  const PetscInt first = A->start[i];
+  PetscInt k = A->start[i];
 
-  for (int line = 0; line < 3; line++) __builtin_prefetch((const char *)(A->col + first) + line * MIC_LINE);
-  for (int line = 0; line < 4; line++) __builtin_prefetch((const char *)(A->val + first) + line * MIC_LINE);
+  do {
+    for (int line = 0; line < 3; line++) __builtin_prefetch((const char *)(A->col + k) + line * MIC_LINE);
+    for (int line = 0; line < 4; line++) __builtin_prefetch((const char *)(A->val + k) + line * MIC_LINE);
+    k += 4 * MIC_LINE / (PetscInt)sizeof *A->val;
+  } while (k < A->start[i + 1]);
 }
 
 /* For a pass through the rows in their order. Short rows ask for the same number of lines, which spares a branch. */
-static inline void MICSparseReadAhead(const MICSparse *A, PetscInt i)
+MIC_INLINE void MICSparseReadAhead(const MICSparse *A, PetscInt i)
 {
   enum { RUN = 32 };
   PetscInt k = A->start[i];

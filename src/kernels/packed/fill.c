@@ -73,7 +73,7 @@ static bool LayOut(MICPacked *packed)
 }
 
 /* Formats read across the rows, or out of their order, which the processor's own prefetching follows badly */
-static void PrefetchRows(const MICTileRows *in, const MICTile *tile)
+MIC_INLINE void PrefetchRows(const MICTileRows *in, const MICTile *tile)
 {
   for (int k = 0; k < in->start[in->rows]; k += MIC_LINE / sizeof *in->val) {
     __builtin_prefetch(in->val + k, 0, 2);
