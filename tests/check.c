@@ -275,6 +275,7 @@ int main(int argc, char **argv)
                         {"exact", TestExact},
                         {"sequences", TestSequences},
                         {"standins", TestStandIns},
+                        {"handback", TestHandBack},
                         {"ranks", TestRanks},
                         {"device_kernels", TestDeviceKernels},
                         {"device_solves", TestDeviceSolves},

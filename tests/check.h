@@ -77,4 +77,4 @@ PetscErrorCode TestProduct(void), TestTwins(void), TestCreation(void), TestConsu
     TestChoice(void), TestParts(void), TestMultilevel(void), TestAnswers(void), TestFactors(void), TestKrylov(void),
     TestFused(void), TestOrder(void), TestDropIn(void), TestCauses(void), TestContracts(void), TestExtension(void),
     TestSaddle(void), TestIncomplete(void), TestAutomatic(void), TestExact(void), TestSequences(void),
-    TestStandIns(void), TestRanks(void), TestDeviceKernels(void), TestDeviceSolves(void);
+    TestStandIns(void), TestHandBack(void), TestRanks(void), TestDeviceKernels(void), TestDeviceSolves(void);

@@ -1,75 +1,5 @@
-/* -petscmic_all. The oracle is a twin of each solver that is told to be kept, and so is PETSc's own. */
-#include "systems.h"
-
-#define EDGE 20
-/* With one rank PETSc's own, and with several a package */
-#define HAS_LU (PetscGlobalSize == 1 || PetscDefined(HAVE_MUMPS))
-
-enum { OURS, OWN, TWINS };
-
-typedef struct {
-  Mat A;
-  KSP ksp[TWINS];
-  PC  pc[TWINS];
-  Vec b, x[TWINS];
-} Twins;
-
-/* The options are set after the loading, and so are the program's */
-static PetscErrorCode Begin(Twins *t, System system, const char options[])
-{
-  PetscFunctionBeginUser;
-  Case("%s with '%s'", systemNames[system], options);
-  PetscCall(CreateSystem(system, EDGE, &t->A));
-  PetscCall(MatCreateVecs(t->A, &t->x[OURS], &t->b));
-  PetscCall(VecDuplicate(t->b, &t->x[OWN]));
-  PetscCall(FillUniform(t->x[OURS], 1));
-  PetscCall(MatMult(t->A, t->x[OURS], t->b));
-  for (int k = OWN; k >= OURS; k--) {
-    PetscCall(UseOptions("-ksp_rtol 1e-9 %s %s", options, k == OWN ? "-ksp_petscmic_keep" : ""));
-    PetscCall(KSPCreate(WORLD, &t->ksp[k]));
-    PetscCall(KSPSetOperators(t->ksp[k], t->A, t->A));
-    PetscCall(KSPSetFromOptions(t->ksp[k]));
-    PetscCall(KSPGetPC(t->ksp[k], &t->pc[k]));
-    PetscCall(VecSet(t->x[k], 1));
-  }
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode End(Twins *t)
-{
-  PetscFunctionBeginUser;
-  for (int k = 0; k < TWINS; k++) {
-    PetscCall(KSPDestroy(&t->ksp[k]));
-    PetscCall(VecDestroy(&t->x[k]));
-  }
-  PetscCall(VecDestroy(&t->b));
-  PetscCall(MatDestroy(&t->A));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode ExpectStandIn(KSP ksp, bool expected)
-{
-  PetscInt candidates;
-
-  PetscFunctionBeginUser;
-  PetscCall(SumInView(ksp, "candidate ", &candidates));
-  Expect((candidates > 0) == expected, expected ? "no stand-in has run" : "a stand-in has run");
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode SolveBoth(Twins *t, bool transposed, PetscReal tolerance)
-{
-  KSPConvergedReason reason[TWINS];
-
-  PetscFunctionBeginUser;
-  for (int k = 0; k < TWINS; k++) {
-    PetscCall((transposed ? KSPSolveTranspose : KSPSolve)(t->ksp[k], t->b, t->x[k]));
-    PetscCall(KSPGetConvergedReason(t->ksp[k], &reason[k]));
-  }
-  Expect(reason[OURS] == reason[OWN], "%s for %s", KSPConvergedReasons[reason[OURS]], KSPConvergedReasons[reason[OWN]]);
-  PetscCall(ExpectClose(t->x[OURS], t->x[OWN], tolerance, "the solution"));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
+/* Where -petscmic_all stands in for a solver, and what the program then sees */
+#include "kept.h"
 
 /* A solve, a transposed one, and one with new values */
 static PetscErrorCode CheckRule(System system, const char options[], bool taken, PetscReal tolerance)
@@ -78,20 +8,17 @@ static PetscErrorCode CheckRule(System system, const char options[], bool taken,
 
   PetscFunctionBeginUser;
   if (!HAS_LU && (strstr(options, "type lu") || strstr(options, "cholesky"))) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(Begin(&t, system, options));
+  PetscCall(BeginTwins(&t, system, options));
   PetscCall(SolveBoth(&t, false, tolerance));
   if (strstr(options, "-pc_type lu") || strstr(options, "jacobi")) PetscCall(SolveBoth(&t, true, tolerance));
   PetscCall(MatScale(t.A, 3));
   PetscCall(SolveBoth(&t, false, tolerance));
   PetscCall(ExpectStandIn(t.ksp[OURS], taken));
-  PetscCall(End(&t));
+  PetscCall(EndTwins(&t));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* On so small a matrix micauto would soon find the program's LU the cheapest, and hand back */
-#define NO_FACTOR "-ksp_micauto_factor none "
-#define LU        "-ksp_type preonly -pc_type lu " NO_FACTOR
-#define SPLIT     "-pc_type fieldsplit -pc_fieldsplit_block_size 2 "
+#define SPLIT "-pc_type fieldsplit -pc_fieldsplit_block_size 2 "
 
 static PetscErrorCode CheckRules(void)
 {
@@ -141,123 +68,6 @@ static PetscErrorCode CheckRules(void)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* What the program gets when it asks, as a vector */
-typedef PetscErrorCode Question(PC, Vec b, Vec answer);
-
-static PetscErrorCode AskFactor(PC pc, Vec b, Vec answer)
-{
-  Mat F;
-
-  PetscFunctionBeginUser;
-  PetscCall(PCFactorGetMatrix(pc, &F));
-  PetscCall(MatSolve(F, b, answer));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode AskInertia(PC pc, PETSC_UNUSED Vec b, Vec answer)
-{
-  PetscInt negative;
-  Mat      F;
-
-  PetscFunctionBeginUser;
-  PetscCall(PCFactorGetMatrix(pc, &F));
-  PetscCall(MatGetInertia(F, &negative, NULL, NULL));
-  Expect(negative > 0, "a wave has no negative eigenvalue");
-  PetscCall(VecSet(answer, (PetscReal)negative));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* Only the last rank asks, for the size of its block's factor */
-static PetscErrorCode AskBlock(PC pc, PETSC_UNUSED Vec b, Vec answer)
-{
-  MatInfo   info = {0};
-  PetscBool overlaps;
-  KSP      *block;
-  PC        inner;
-  Mat       F;
-
-  PetscFunctionBeginUser;
-  PetscCall(PetscObjectTypeCompare((PetscObject)pc, PCASM, &overlaps));
-  if (PetscGlobalRank == PetscGlobalSize - 1) {
-    PetscCall((overlaps ? PCASMGetSubKSP : PCBJacobiGetSubKSP)(pc, NULL, NULL, &block));
-    PetscCall(KSPGetPC(block[0], &inner));
-    PetscCall(PCFactorGetMatrix(inner, &F));
-    PetscCall(MatGetInfo(F, MAT_LOCAL, &info));
-  }
-  PetscCallMPI(MPI_Bcast(&info.nz_used, 1, MPI_DOUBLE, PetscGlobalSize - 1, WORLD));
-  PetscCall(VecSet(answer, (PetscReal)info.nz_used));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode AskFinestSmoother(PC pc, Vec b, Vec answer)
-{
-  PetscInt levels;
-  KSP      smoother;
-  Mat      A;
-
-  PetscFunctionBeginUser;
-  PetscCall(PCMGGetCoarseSolve(pc, &smoother)); /* which no hook sees, and which must not crash */
-  PetscCall(PCMGGetLevels(pc, &levels));
-  PetscCall(PCMGGetSmoother(pc, levels - 1, &smoother));
-  PetscCall(KSPGetOperators(smoother, &A, NULL));
-  PetscCall(MatMult(A, b, answer));
-  PetscCall(VecScale(answer, (PetscReal)levels));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* Afterwards the solver is the program's again, with new values too */
-static PetscErrorCode CheckQuestion(System system, const char options[], Question *ask, bool solved)
-{
-  Twins t;
-
-  PetscFunctionBeginUser;
-  PetscCall(Begin(&t, system, options));
-  if (solved) PetscCall(SolveBoth(&t, false, 1e-6));
-  if (solved) PetscCall(ExpectStandIn(t.ksp[OURS], true));
-  for (int k = 0; k < TWINS; k++) PetscCall(KSPSetUp(t.ksp[k]));
-  if (ask == AskFactor && strstr(options, LU)) PetscCall(MatScale(t.A, 2)); /* which a factor does not follow */
-  for (int k = 0; k < TWINS; k++) PetscCall(ask(t.pc[k], t.b, t.x[k]));
-  PetscCall(ExpectClose(t.x[OURS], t.x[OWN], 1e-11, "the answer"));
-  PetscCall(MatShift(t.A, 0.5));
-  PetscCall(SolveBoth(&t, false, 1e-8));
-  PetscCall(ExpectStandIn(t.ksp[OURS], false));
-  PetscCall(End(&t));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode CheckQuestions(void)
-{
-  PetscFunctionBeginUser;
-  for (int solved = 0; solved < 2; solved++) {
-    if (HAS_LU) PetscCall(CheckQuestion(CONVECTIVE, LU, AskFactor, solved));
-    if (HAS_LU && !PetscDefined(USE_COMPLEX))
-      PetscCall(CheckQuestion(WAVE, "-ksp_type preonly -pc_type cholesky -mat_mumps_icntl_13 1", AskInertia, solved));
-    if (PetscGlobalSize == 1) PetscCall(CheckQuestion(MESH, "-pc_type icc", AskFactor, solved));
-    PetscCall(CheckQuestion(MESH, "-pc_type gamg", AskFinestSmoother, solved));
-  }
-  PetscCall(CheckQuestion(MESH, "-pc_type bjacobi", AskBlock, true));
-  PetscCall(CheckQuestion(MESH, "-pc_type asm -sub_pc_factor_levels 2", AskBlock, true));
-  if (PetscDefined(HAVE_HYPRE)) PetscCall(CheckQuestion(MESH, "-pc_type hypre", PCApply, true));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* The program holds the factor from before the set-up, and reads it at any time */
-static PetscErrorCode CheckHeldFactor(void)
-{
-  Twins t;
-  Mat   F;
-
-  PetscFunctionBeginUser;
-  PetscCall(Begin(&t, MESH, LU));
-  PetscCall(PCFactorSetUpMatSolverType(t.pc[OURS]));
-  PetscCall(PCFactorGetMatrix(t.pc[OURS], &F));
-  PetscCall(SolveBoth(&t, false, 1e-11));
-  PetscCall(MatSolve(F, t.b, t.x[OURS]));
-  PetscCall(ExpectClose(t.x[OURS], t.x[OWN], 1e-11, "the factor's solution"));
-  PetscCall(End(&t));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 /* A factor that is reused solves with the old values. Then come several columns, a reset, and another type. */
 static PetscErrorCode CheckLife(void)
 {
@@ -268,7 +78,7 @@ static PetscErrorCode CheckLife(void)
   Mat           B, X[TWINS];
 
   PetscFunctionBeginUser;
-  PetscCall(Begin(&t, CONVECTIVE, LU "-mat_mumps_icntl_14 30"));
+  PetscCall(BeginTwins(&t, CONVECTIVE, LU "-mat_mumps_icntl_14 30"));
   PetscCall(KSPSetUp(t.ksp[OURS]));
   PetscCall(PetscOptionsUsed(NULL, "mat_mumps_icntl_14", &used));
   Expect(used, "the package's option would be reported as unused");
@@ -303,72 +113,7 @@ static PetscErrorCode CheckLife(void)
   for (int k = 0; k < TWINS; k++) PetscCall(PCSetType(t.pc[k], PCJACOBI));
   PetscCall(SolveBoth(&t, false, 0));
   PetscCall(MatDestroy(&B));
-  PetscCall(End(&t));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* Without a factor of its own micauto cannot solve these, and the program's solver can */
-static PetscErrorCode CheckLastResort(System system, const char options[], PetscReal tolerance)
-{
-  const PetscReal *history;
-  PetscInt         length[TWINS];
-  Twins            t;
-
-  PetscFunctionBeginUser;
-  PetscCall(Begin(&t, system, options));
-  for (int k = 0; k < TWINS; k++) PetscCall(KSPSetResidualHistory(t.ksp[k], NULL, 1000, PETSC_TRUE));
-  PetscCall(SolveBoth(&t, false, tolerance));
-  for (int k = 0; k < TWINS; k++) PetscCall(KSPGetResidualHistory(t.ksp[k], &history, &length[k]));
-  Expect(length[OURS] == length[OWN], "the history has %d norms for %d", (int)length[OURS], (int)length[OWN]);
-  PetscCall(ExpectInView((PetscObject)t.ksp[OURS], "has handed this solver back"));
-  PetscCall(MatScale(t.A, 2));
-  PetscCall(SolveBoth(&t, false, tolerance));
-  PetscCall(End(&t));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* As under a shift next to an eigenvalue. Only the program's own rounding gives its solution. */
-static PetscErrorCode CheckNearlySingular(void)
-{
-  Twins t;
-
-  PetscFunctionBeginUser;
-  PetscCall(Begin(&t, ADRIFT, "-ksp_type preonly -pc_type cholesky"));
-  PetscCall(MatShift(t.A, 1e-12));
-  PetscCall(VecSet(t.b, 1));
-  PetscCall(SolveBoth(&t, false, PetscGlobalSize == 1 ? 0 : 1e-2));
-  PetscCall(ExpectInView((PetscObject)t.ksp[OURS], "rounding decides"));
-  PetscCall(End(&t));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* Short time steps go back to the program's solver, and long ones to ours again */
-static PetscErrorCode CheckContest(const char options[])
-{
-  const PetscInt steps = 40, last = 3;
-  PetscInt       before = 0, after;
-  Twins          t;
-
-  PetscFunctionBeginUser;
-  PetscCall(Begin(&t, MESH, options));
-  for (int phase = 0; phase < 2; phase++) {
-    const bool easy = !phase;
-
-    PetscCall(MatShift(t.A, easy ? 30 : -30));
-    for (PetscInt step = 0; step < steps; step++) {
-      PetscCall(FillUniform(t.b, 100 + (uint64_t)step));
-      if (step == steps - last) PetscCall(SumInView(t.ksp[OURS], "solves: ", &before));
-      PetscCall(SolveBoth(&t, false, 1e-7));
-    }
-    PetscCall(SumInView(t.ksp[OURS], "solves: ", &after));
-    Expect(after - before == (easy ? 0 : last), "ours has had %d of the last %s steps", (int)(after - before),
-           easy ? "easy" : "hard");
-  }
-  PetscCall(MatScale(t.A, 2));
-  PetscCall(SolveBoth(&t, false, 1e-7));
-  for (int k = 0; k < TWINS; k++) PetscCall(PCApply(t.pc[k], t.b, t.x[k]));
-  PetscCall(ExpectClose(t.x[OURS], t.x[OWN], 1e-12, "the preconditioner of the last values"));
-  PetscCall(End(&t));
+  PetscCall(EndTwins(&t));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -379,7 +124,7 @@ static PetscErrorCode CheckType(MatType type, System system, const char options[
   Mat   A;
 
   PetscFunctionBeginUser;
-  PetscCall(Begin(&t, system, options));
+  PetscCall(BeginTwins(&t, system, options));
   Case("%s of type %s with '%s'", systemNames[system], type, options);
   PetscCall(MatSetOption(t.A, MAT_SYMMETRIC, PETSC_TRUE));
   PetscCall(MatCreate(WORLD, &A));
@@ -393,25 +138,7 @@ static PetscErrorCode CheckType(MatType type, System system, const char options[
   PetscCall(SolveBoth(&t, false, 1e-5));
   PetscCall(ExpectStandIn(t.ksp[OURS], true));
   PetscCall(MatDestroy(&A));
-  PetscCall(End(&t));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode CheckNewType(MatType type)
-{
-  Twins t;
-  Mat   A;
-
-  PetscFunctionBeginUser;
-  PetscCall(Begin(&t, MESH, LU));
-  PetscCall(SolveBoth(&t, false, 1e-11));
-  PetscCall(MatConvert(t.A, type, MAT_INITIAL_MATRIX, &A));
-  for (int k = 0; k < TWINS; k++) PetscCall(KSPSetOperators(t.ksp[k], A, A));
-  PetscCall(SolveBoth(&t, false, 1e-11));
-  for (int k = 0; k < TWINS; k++) PetscCall(AskFactor(t.pc[k], t.b, t.x[k]));
-  PetscCall(ExpectClose(t.x[OURS], t.x[OWN], 1e-11, "the factor's solution"));
-  PetscCall(MatDestroy(&A));
-  PetscCall(End(&t));
+  PetscCall(EndTwins(&t));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -420,10 +147,10 @@ static PetscErrorCode CheckHistoryOnOneRank(const char options[])
   Twins t;
 
   PetscFunctionBeginUser;
-  PetscCall(Begin(&t, MESH, options));
+  PetscCall(BeginTwins(&t, MESH, options));
   if (!PetscGlobalRank) PetscCall(KSPSetResidualHistory(t.ksp[OURS], NULL, 100, PETSC_TRUE));
   PetscCall(SolveBoth(&t, false, 1e-6));
-  PetscCall(End(&t));
+  PetscCall(EndTwins(&t));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -434,7 +161,7 @@ static PetscErrorCode CheckResidualAfterwards(const char options[])
   Vec       r;
 
   PetscFunctionBeginUser;
-  PetscCall(Begin(&t, MESH, options));
+  PetscCall(BeginTwins(&t, MESH, options));
   PetscCall(SolveBoth(&t, false, 1e-2));
   PetscCall(RelativeResidual(t.A, false, t.b, t.x[OURS], &wanted));
   PetscCall(KSPBuildResidual(t.ksp[OURS], NULL, t.x[OWN], &r));
@@ -442,44 +169,7 @@ static PetscErrorCode CheckResidualAfterwards(const char options[])
   PetscCall(VecNorm(t.b, NORM_2, &size));
   Expect(PetscAbsReal(built / size - wanted) < 1e-12, "the residual is %g for %g", (double)(built / size),
          (double)wanted);
-  PetscCall(End(&t));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* The options of the set-up hold, though they are gone when it is made good */
-static PetscErrorCode CheckDeletedOptions(void)
-{
-  Twins t;
-
-  PetscFunctionBeginUser;
-  PetscCall(Begin(&t, MESH, "-pc_type gamg -mg_levels_ksp_max_it 5"));
-  PetscCall(SolveBoth(&t, false, 1e-6));
-  PetscCall(UseOptions("-ksp_rtol 1e-9"));
-  for (int k = 0; k < TWINS; k++) PetscCall(PCApply(t.pc[k], t.b, t.x[k]));
-  PetscCall(ExpectClose(t.x[OURS], t.x[OWN], 1e-11, "the preconditioner"));
-  PetscCall(End(&t));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* The last rank's block has no first pivot, so each audition fails there alone */
-static PetscErrorCode CheckFailedAudition(void)
-{
-  PetscReal residual;
-  PetscInt  first;
-  Twins     t;
-
-  PetscFunctionBeginUser;
-  PetscCall(Begin(&t, EASY, "-pc_type bjacobi"));
-  PetscCall(MatGetOwnershipRange(t.A, &first, NULL));
-  if (PetscGlobalRank == PetscGlobalSize - 1) PetscCall(MatSetValue(t.A, first, first, 0, INSERT_VALUES));
-  PetscCall(Assemble(t.A));
-  for (int solve = 0; solve < 16; solve++) {
-    PetscCall(FillUniform(t.b, 10 + (uint64_t)solve));
-    PetscCall(KSPSolve(t.ksp[OURS], t.b, t.x[OURS]));
-    PetscCall(RelativeResidual(t.A, false, t.b, t.x[OURS], &residual));
-    Expect(residual < 1e-6, "solve %d leaves %g", solve, (double)residual);
-  }
-  PetscCall(End(&t));
+  PetscCall(EndTwins(&t));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -492,7 +182,7 @@ static PetscErrorCode CheckFreedCommunicator(System system)
   Mat      A;
 
   PetscFunctionBeginUser;
-  PetscCall(Begin(&t, system, "-pc_type jacobi"));
+  PetscCall(BeginTwins(&t, system, "-pc_type jacobi"));
   PetscCall(VecGetLocalSize(t.b, &n));
   PetscCallMPI(MPI_Comm_dup(WORLD, &comm));
   PetscCall(MatCreateAIJ(comm, n, n, PETSC_DECIDE, PETSC_DECIDE, 9, NULL, 9, NULL, &A));
@@ -505,7 +195,7 @@ static PetscErrorCode CheckFreedCommunicator(System system)
   PetscCall(SolveBoth(&t, false, 1e-6));
   PetscCall(ExpectStandIn(t.ksp[OURS], true));
   PetscCall(MatDestroy(&A));
-  PetscCall(End(&t));
+  PetscCall(EndTwins(&t));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -549,7 +239,7 @@ static PetscErrorCode CheckCallbacks(System system)
   Twins     t;
 
   PetscFunctionBeginUser;
-  PetscCall(Begin(&t, system, "-ksp_pc_side right -ksp_rtol 0.1 -ksp_initial_guess_nonzero"));
+  PetscCall(BeginTwins(&t, system, "-ksp_pc_side right -ksp_rtol 0.1 -ksp_initial_guess_nonzero"));
   Watcher w = {.ksp = t.ksp[OURS], .goal = 1e-7};
 
   PetscCall(KSPMonitorSet(w.ksp, Monitor, &w, NULL));
@@ -561,7 +251,7 @@ static PetscErrorCode CheckCallbacks(System system)
   Expect(residual * size < 1.01 * w.goal, "the test has asked for less than %g", (double)(residual * size));
   Expect(w.calls == iterations + 1 && w.worst < 1e-10, "%d calls, off by %g", (int)w.calls, (double)w.worst);
   PetscCall(ExpectStandIn(w.ksp, true));
-  PetscCall(End(&t));
+  PetscCall(EndTwins(&t));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -598,14 +288,9 @@ static PetscErrorCode CheckMatrices(void)
 PetscErrorCode TestStandIns(void)
 {
   PetscFunctionBeginUser;
-  PetscCall(UseOptions("-petscmic_all -petscmic_min_rows 1"));
-  PetscCall(PetscMICInitializePackage());
+  PetscCall(TurnLineOn());
   PetscCall(CheckMatrices());
   PetscCall(CheckRules());
-  PetscCall(CheckQuestions());
-  PetscCall(CheckContest("-pc_type bjacobi"));
-  PetscCall(CheckContest(PetscGlobalSize == 1 ? "-ksp_initial_guess_nonzero -pc_type ilu"
-                                              : "-ksp_initial_guess_nonzero -pc_type asm"));
   PetscCall(CheckType(MATMPIAIJ, MESH, "-pc_type bjacobi"));
   PetscCall(CheckType(MATMPIAIJ, PLATE, "-ksp_type cg -ksp_rtol 1e-12 -pc_type jacobi"));
   PetscCall(CheckType(MATBAIJ, MESH, ""));
@@ -613,28 +298,16 @@ PetscErrorCode TestStandIns(void)
   PetscCall(CheckResidualAfterwards("-ksp_type cg -ksp_rtol 1e-5 -pc_type jacobi"));
   PetscCall(CheckResidualAfterwards("-ksp_rtol 1e-5 -ksp_pc_side right"));
   PetscCall(CheckHistoryOnOneRank(""));
-  PetscCall(CheckDeletedOptions());
   if (PETSC_VERSION_LT(3, 19, 0)) {
     PetscCall(CheckFreedCommunicator(MESH));
     PetscCall(CheckFreedCommunicator(CONVECTIVE));
   } else Skip("a freed communicator, which this PETSc's own GMRES does not survive");
-  PetscCall(PetscFPTrapPush(PETSC_FP_TRAP_OFF)); /* PETSc's ILU divides by that pivot */
-  PetscCall(CheckFailedAudition());
-  PetscCall(PetscFPTrapPop());
   PetscCall(CheckCallbacks(MESH));
   PetscCall(CheckCallbacks(CONVECTIVE));
-  PetscCall(CheckLastResort(WAVE,
-                            "-ksp_micauto_factor none -ksp_max_it 50 -ksp_initial_guess_nonzero -pc_type asm "
-                            "-pc_asm_overlap 40 -pc_asm_type basic -sub_pc_type lu",
-                            0));
   if (!HAS_LU) Skip("factorisations on several ranks, which need MUMPS");
   if (!HAS_LU) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(CheckHeldFactor());
-  PetscCall(CheckNewType(PetscGlobalSize == 1 ? MATDENSE : MATBAIJ));
   PetscCall(CheckResidualAfterwards(NO_FACTOR "-pc_type lu"));
   PetscCall(CheckHistoryOnOneRank(NO_FACTOR "-pc_type lu"));
   PetscCall(CheckLife());
-  PetscCall(CheckLastResort(WAVE, LU, 1e-9));
-  PetscCall(CheckNearlySingular());
   PetscFunctionReturn(PETSC_SUCCESS);
 }
