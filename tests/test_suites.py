@@ -13,6 +13,7 @@ SUITES += (
     "method promises handed interface parts multilevel answers factors krylov contracts causes fused order".split()
 )
 SUITES += ["extension", "saddle", "incomplete", "automatic", "exact", "sequences", "standins", "handback", "ranks"]
+ON_THREE = ["twins", "creation", "relaxation", "parts", "fused", "order", "extension", "automatic"]
 ON_EIGHT = ["dropin", "method", "multilevel", "krylov", "sparse_products", "saddle", "incomplete", "ranks"]
 
 
@@ -45,9 +46,9 @@ def test_products_equal_those_of_aij(isa, ranks):
 
 def marks_of(suite, ranks):
     """Three ranks add little to two and eight, and the slowest suites would take most of the core's time."""
-    if ranks == 3 and suite in (*ON_EIGHT, "promises", "causes", "standins", "handback"):
+    if ranks == 3 and suite not in ON_THREE:
         return [pytest.mark.long]
-    return [pytest.mark.core] if ranks == 2 and suite not in ("promises", "saddle") else []
+    return [pytest.mark.core] if ranks == 2 and suite not in ("promises", "saddle", "causes") else []
 
 
 @pytest.mark.parametrize(
