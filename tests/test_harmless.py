@@ -17,6 +17,7 @@ FAILURE = re.compile(r"DIVERGED|not converge|\bnan\b|\bfailed\b", re.I)
 # These tell the way to a result, which may differ
 PROGRESS = re.compile(r"KSP .*[Rr]esid|SNES Function|\bdt\b|\b[Tt]ime\b|TIME|[Cc]onverged (due|in)|^INFO:")
 TOO_LONG = 30  # seconds
+DEMOS = sorted(Path("/usr/share/dolfinx/demo-python").glob("demo_*.py"))  # of Debian's dolfinx-doc, if it is installed
 
 
 def results_of(output):
@@ -153,7 +154,7 @@ def test_every_tutorial(package, source):
 
 @pytest.mark.long
 @pytest.mark.parametrize("ranks", [1, 2])
-@pytest.mark.parametrize("demo", sorted(Path("/usr/share/dolfinx/demo-python").glob("demo_*.py")), ids=lambda p: p.stem)
+@pytest.mark.parametrize("demo", DEMOS, ids=[demo.stem for demo in DEMOS])
 def test_dolfinx_demo(demo, ranks):
     if not has("dolfinx"):
         pytest.skip("DOLFINx is not installed for this PETSc")
