@@ -77,7 +77,8 @@ all: libraries $(addprefix $(BUILD)/,$(CONFS)) $(MODULE) $(EXAMPLES) ## build th
 	$(if $(HAVE_ARCHIVE),,@echo "$(NO_ARCHIVE), so the drivers solve, eigen and hpcg are left out")
 	$(if $(HAVE_SLEPC),,@echo "SLEPc was not found, so the eigenvalue driver is left out")
 
-$(BUILD)/obj/src/%: FLAGS += -fPIC -fvisibility=hidden -fno-math-errno -Wmissing-prototypes
+# Kernels that must give equal bits fuse a product and a sum only where they say so
+$(BUILD)/obj/src/%: FLAGS += -fPIC -fvisibility=hidden -fno-math-errno -ffp-contract=off -Wmissing-prototypes
 $(BUILD)/obj/%.o: %.c
 	@mkdir -p $(@D)
 	$(CC) $(FLAGS) -MMD -MP -c -o $@ $<
