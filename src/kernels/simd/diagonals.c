@@ -8,29 +8,31 @@
 #include "kernels/formats/diagonals.h"
 #include "kernels/simd/strip.h"
 
-/* Strips of diagonals that are summed together: more share the work on each diagonal, until registers run out */
-#if defined(MIC_AVX512)
-#define STRIPS 2
-#else
-#define STRIPS 1
-#endif
+#define STREAM_AHEAD 1024 /* bytes: at that distance the streams of a 27-point stencil fit in L1 */
 
-MIC_INLINE unsigned MaskOf(const uint32_t masks[], int apart, int v)
+/* Into L1, since no scattered loads compete for it. Asking L2 alone can halve the speed of whole-line loads. */
+MIC_INLINE void PrefetchStrip(const void *strip)
 {
-  return (uint8_t)(masks[v / VECTORS * apart] >> v % VECTORS * MIC_LANES);
+  for (size_t line = 0; line < MIC_STRIP * sizeof(PetscScalar); line += MIC_LINE)
+    __builtin_prefetch((const char *)strip + STREAM_AHEAD + line, 0, 3);
 }
 
-MIC_INLINE void AddConstant(PetscScalar constant, const PetscScalar x[], const uint32_t masks[], int apart, Lanes sum[])
+MIC_INLINE unsigned MaskOf(uint32_t mask, int v)
+{
+  return (uint8_t)(mask >> v * MIC_LANES);
+}
+
+MIC_INLINE void AddConstant(PetscScalar constant, const PetscScalar x[], uint32_t mask, Lanes sum[])
 {
   const Lanes splat = LanesSplat(constant);
 
-  if ((masks[0] & masks[(STRIPS - 1) * apart]) == UINT32_MAX) {
-#pragma GCC unroll 8
-    for (int v = 0; v < STRIPS * VECTORS; v++) sum[v] = LanesFMA(splat, LanesLoad(x + v * MIC_LANES), sum[v]);
+  if (mask == UINT32_MAX) {
+#pragma GCC unroll 4
+    for (int v = 0; v < VECTORS; v++) sum[v] = LanesFMA(splat, LanesLoad(x + v * MIC_LANES), sum[v]);
   } else {
-#pragma GCC unroll 8
-    for (int v = 0; v < STRIPS * VECTORS; v++)
-      sum[v] = LanesFMA(LanesKeep(splat, MaskOf(masks, apart, v)), LanesLoad(x + v * MIC_LANES), sum[v]);
+#pragma GCC unroll 4
+    for (int v = 0; v < VECTORS; v++)
+      sum[v] = LanesFMA(LanesKeep(splat, MaskOf(mask, v)), LanesLoad(x + v * MIC_LANES), sum[v]);
   }
 }
 
@@ -40,33 +42,30 @@ MIC_INLINE bool SumWhole(const MICTile *tile, const PetscScalar x[], int r, Lane
   const MICDiagonal *first = tile->index;
   const int          count = tile->plan.count;
   const uint32_t    *masks = MICDiagonalMasks(tile) + r / MIC_STRIP * count;
-  const size_t       bytes = (size_t)STRIPS * MIC_STRIP * sizeof *x;
   Lanes              all   = LanesSplat(0);
 
-#pragma GCC unroll 8
-  for (int v = 0; v < STRIPS * VECTORS; v++) sum[v] = all;
+#pragma GCC unroll 4
+  for (int v = 0; v < VECTORS; v++) sum[v] = all;
   for (const MICDiagonal *d = first; d < first + count; d++, masks++) {
     const PetscScalar *in = x + tile->row + r + d->offset;
 
-    if (prefetch && (d == first || d[-1].offset + MIC_LANES < d->offset))
-      for (size_t line = MIC_LINE; line <= bytes; line += MIC_LINE) Prefetch(in, bytes + line);
-    if (d->sharing == MIC_CONSTANT) AddConstant(d->constant, in, masks, count, sum);
-    else if (masks[0] | masks[(STRIPS - 1) * count]) {
+    if (prefetch && (d == first || d[-1].offset + MIC_LANES < d->offset)) PrefetchStrip(in);
+    if (d->sharing == MIC_CONSTANT) AddConstant(d->constant, in, *masks, sum);
+    else if (*masks) {
       const char *value = (const char *)d->value + (size_t)r * MICValueSize(narrow);
 
       __asm__("" : "+r"(value)); /* else the compiler keeps an offset for each vector, and spills them */
-      for (size_t line = 0; prefetch && line < bytes; line += MIC_LINE) Prefetch(value, bytes + line);
-#pragma GCC unroll 8
-      for (int v = 0; v < STRIPS * VECTORS; v++)
+      if (prefetch) PrefetchStrip(value);
+#pragma GCC unroll 4
+      for (int v = 0; v < VECTORS; v++)
         sum[v] = LanesFMA(LanesValues(value, v * MIC_LANES, narrow), LanesLoad(in + v * MIC_LANES), sum[v]);
     }
   }
-#pragma GCC unroll 8
-  for (int v = 0; v < STRIPS * VECTORS; v++) all = v ? LanesAdd(all, sum[v]) : sum[v];
+#pragma GCC unroll 4
+  for (int v = 0; v < VECTORS; v++) all = v ? LanesAdd(all, sum[v]) : sum[v];
   return !LanesHaveNaN(all);
 }
 
-/* One strip */
 static void MultiplyMasked(const MICTile *tile, const MICUpdate *u, PetscInt at, int r)
 {
   const MICDiagonal *d     = tile->index;
@@ -78,7 +77,7 @@ static void MultiplyMasked(const MICTile *tile, const MICUpdate *u, PetscInt at,
 #pragma GCC unroll 4
     for (int v = 0; v < VECTORS; v++) {
       const int          row  = r + v * MIC_LANES;
-      const unsigned     mask = MaskOf(masks, 0, v);
+      const unsigned     mask = MaskOf(*masks, v);
       const PetscScalar *in   = u->x + tile->row + row + d->offset;
       const Lanes        value =
           d->sharing == MIC_CONSTANT ? LanesSplat(d->constant) : LanesValues(d->value, row, tile->narrow);
@@ -100,15 +99,12 @@ MIC_INLINE void MultiplyDiagonals(const MICPacked *packed, const MICTile *tile, 
       PetscMin(tile->rows, packed->source.csr.cols - tile->row - diagonal[tile->plan.count - 1].offset);
   const bool prefetch = !narrow && packed->valueBytes + (size_t)packed->rows * 2 * sizeof *u.x > MIC_FEW_VALUES;
 
-  for (int r = 0, strips; r < tile->rows; r += strips * MIC_STRIP) {
-    Lanes      sum[STRIPS * VECTORS];
-    const bool whole = r >= first && r + STRIPS * MIC_STRIP <= end && SumWhole(tile, u.x, r, sum, narrow, prefetch);
+  for (int r = 0; r < tile->rows; r += MIC_STRIP) {
+    Lanes sum[VECTORS];
 
-    strips = 1 + whole * (STRIPS - 1);
-    if (whole) {
-#pragma GCC unroll 2
-      for (int s = 0; s < STRIPS; s++) UpdateStrip(&u, at + r + s * MIC_STRIP, sum + s * VECTORS);
-    } else MultiplyMasked(tile, update, at, r);
+    if (r >= first && r + MIC_STRIP <= end && SumWhole(tile, u.x, r, sum, narrow, prefetch))
+      UpdateStrip(&u, at + r, sum);
+    else MultiplyMasked(tile, update, at, r);
   }
 }
 
