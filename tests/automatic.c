@@ -115,6 +115,33 @@ static PetscErrorCode CheckGivenPC(System system, PCType type, KSPType theirs)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode CheckFailedBlock(const char options[])
+{
+  KSPConvergedReason reason;
+  KSP                ksp;
+  Mat                A;
+  Vec                x, b;
+
+  PetscFunctionBeginUser;
+  Case("a zero pivot on the first rank ends the solve on all, with '%s'", options);
+  PetscCall(CreateSystem(MESH, EDGE, &A));
+  PetscCall(MatSetValue(A, 0, 0, 0, INSERT_VALUES));
+  PetscCall(Assemble(A));
+  PetscCall(MatCreateVecs(A, &x, &b));
+  PetscCall(VecSet(b, 1)); /* which leaves its norm in PETSc's cache */
+  PetscCall(CreateAutomatic(A, A, options, &ksp));
+  PetscCall(PetscFPTrapPush(PETSC_FP_TRAP_OFF));
+  PetscCall(KSPSolve(ksp, b, x));
+  PetscCall(PetscFPTrapPop());
+  PetscCall(KSPGetConvergedReason(ksp, &reason));
+  Expect(reason == KSP_DIVERGED_PC_FAILED, "it ends with %s", KSPConvergedReasons[reason]);
+  PetscCall(KSPDestroy(&ksp));
+  PetscCall(VecDestroy(&x));
+  PetscCall(VecDestroy(&b));
+  PetscCall(MatDestroy(&A));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode StopAtTen(PETSC_UNUSED KSP ksp, PetscInt iteration, PETSC_UNUSED PetscReal norm,
                                 KSPConvergedReason *reason, void *verdict)
 {
@@ -457,6 +484,8 @@ PetscErrorCode TestAutomatic(void)
   PetscCall(CheckGivenPC(MESH, PCJACOBI, KSPCG));
   PetscCall(CheckGivenPC(MESH, PCBJACOBI, KSPCG));
   PetscCall(CheckGivenPC(CONVECTIVE, PCSOR, KSPGMRES));
+  PetscCall(CheckFailedBlock("-pc_type bjacobi"));
+  PetscCall(CheckFailedBlock("-pc_type asm -pc_asm_overlap 0 -ksp_norm_type unpreconditioned"));
   PetscCall(CheckEnd("", KSP_CONVERGED_ATOL, true));
   PetscCall(CheckEnd("", KSP_DIVERGED_NULL, true));
   PetscCall(CheckEnd("-ksp_max_it 10 -ksp_rtol 1e-14", KSP_DIVERGED_ITS, false));

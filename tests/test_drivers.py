@@ -267,3 +267,11 @@ def test_a_tight_limit_on_memory_ends_with_an_answer_or_an_error(threads):
         assert ("converged" in done.stdout) == (done.returncode == 0)
         statuses.add(done.returncode == 0)
     assert statuses == {False, True}
+
+
+def test_a_zero_pivot_on_one_rank_ends_the_solve_on_all():
+    """PETSc's GMRES would wait for ever."""
+    blocks = [sp.diags([-1, 3, -1], [-1, 0, 1], (20, 20)), np.array([[1, 1, 0], [1, 1, 1], [0, 1, 1]]), sp.eye(17)]
+    scipy.io.mmwrite("a.mtx", sp.block_diag(blocks))
+    options = ["-ksp_type", "gmres", "-pc_type", "bjacobi"]
+    assert "DIVERGED_PC_FAILED" in run(SOLVE, "a.mtx", *options, ranks=2, ok=False, timeout=60)

@@ -58,15 +58,21 @@ void CheckAddressSpace(void)
   _exit(EXIT_FAILURE);
 }
 
-/* A block's set-up may fail on one rank alone, and the others would then wait for it */
-static PetscErrorCode SetUp(KSP ksp)
+/* A block's set-up may raise an error or meet a zero pivot on one rank alone, and the others would then wait for it */
+static PetscErrorCode SetUp(KSP ksp, bool *failed)
 {
-  int error = KSPSetUp(ksp);
+  int            error = KSPSetUp(ksp);
+  PC             pc;
+  PCFailedReason reason;
 
   PetscFunctionBeginUser;
   if (!error) error = KSPSetUpOnBlocks(ksp);
-  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &error, 1, MPI_INT, MPI_MAX, PETSC_COMM_WORLD));
-  PetscFunctionReturn((PetscErrorCode)error);
+  PetscCall(KSPGetPC(ksp, &pc));
+  PetscCall(PCGetFailedReason(pc, &reason));
+  int worst[] = {error, reason == PC_SUBPC_ERROR};
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, worst, 2, MPI_INT, MPI_MAX, PETSC_COMM_WORLD));
+  *failed = worst[1];
+  PetscFunctionReturn((PetscErrorCode)worst[0]);
 }
 
 /* Options under the prefix override the types, a tolerance of 1e-8 and a limit of 10,000 iterations */
@@ -104,6 +110,7 @@ PetscErrorCode TimeSolve(KSP ksp, Vec b, Vec x, Outcome *out)
   Vec       r, step;
   PetscReal size, norm, rtol, atol, dtol;
   PetscInt  limit, iterations;
+  bool      failed = false;
 
   PetscFunctionBeginUser;
   *out = (Outcome){0};
@@ -113,9 +120,14 @@ PetscErrorCode TimeSolve(KSP ksp, Vec b, Vec x, Outcome *out)
   PetscCall(VecNorm(b, NORM_2, &size));
   const PetscReal wanted = PetscMax(rtol * size, atol);
   double          begin  = Now();
-  PetscCall(SetUp(ksp));
+  PetscCall(SetUp(ksp, &failed));
   out->setUp = Now() - begin;
-  for (int round = 0; round <= RESTARTS; round++) {
+  if (failed) {
+    out->reason   = KSP_DIVERGED_PC_FAILED;
+    out->residual = 1;
+    PetscCall(VecZeroEntries(x));
+  }
+  for (int round = 0; round <= RESTARTS && !failed; round++) {
     begin = Now();
     PetscCall(KSPSolve(ksp, round ? r : b, round ? step : x));
     if (round) PetscCall(VecAXPY(x, 1, step));

@@ -1,4 +1,5 @@
 #include "pc/stopping.h"
+#include <petsc/private/pcimpl.h>
 
 #define AGREEMENT 10  /* times the tolerance, which the scaled residual may reach */
 #define ROUNDINGS 100 /* of each row's product, which no method can be asked to beat */
@@ -118,5 +119,15 @@ PetscErrorCode MICStoppingConfirm(KSP ksp, MICStopping *s, PetscReal norm, KSPCo
     PetscCall(PetscInfo(ksp,
                         "The test is met, but the true residual with rows scaled alike is %g, where %g would agree\n",
                         (double)s->norm, (double)s->goal));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MICAgreeOnFailure(KSP ksp)
+{
+  int failed = ksp->pc->failedreason != PC_NOERROR;
+
+  PetscFunctionBegin;
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &failed, 1, MPI_INT, MPI_LOR, PetscObjectComm((PetscObject)ksp)));
+  ksp->reason = failed ? KSP_DIVERGED_PC_FAILED : KSP_CONVERGED_ITERATING;
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -36,6 +36,10 @@ static inline PetscBool MICHasDefaultTest(KSP ksp, const MICStopping *s)
   return (PetscBool)(s->relayed || ksp->converged == KSPConvergedDefault);
 }
 
+/* Collective. Sets the reason with which a solve begins. A block may have failed on one rank alone, and PETSc's
+   methods hang if only that rank knows it. */
+PetscErrorCode MICAgreeOnFailure(KSP);
+
 static inline bool MICMeetsTolerance(KSPConvergedReason reason)
 {
   return reason == KSP_CONVERGED_RTOL || reason == KSP_CONVERGED_ATOL;

@@ -156,13 +156,8 @@ static PetscErrorCode SolveByOwn(KSP ksp, PetscErrorCode (*solve)(KSP), MICOwnPr
 
   PetscFunctionBegin;
   PetscCall(MICWake(ksp->pc));
-  int failed = ksp->pc->failedreason != PC_NOERROR; /* as a block may have, on one rank */
-
-  if (limit) {
-    PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &failed, 1, MPI_INT, MPI_LOR, PetscObjectComm((PetscObject)ksp)));
-    ksp->max_it = PetscMin(limit, most);
-  }
-  ksp->reason                = failed ? KSP_DIVERGED_PC_FAILED : KSP_CONVERGED_ITERATING;
+  PetscCall(MICAgreeOnFailure(ksp));
+  if (limit) ksp->max_it = PetscMin(limit, most);
   const PetscErrorCode error = limit && ksp->reason ? PETSC_SUCCESS : solve(ksp);
 
   ksp->max_it = most;

@@ -7,6 +7,7 @@
 #include "hooks/all/summary.h"
 #include "hooks/constructors.h"
 #include "ksp/auto/standin.h"
+#include "pc/stopping.h"
 
 #define OWN_KSP "petscmic_own_ksp"
 
@@ -77,7 +78,7 @@ static PetscErrorCode Solve(KSP ksp, const MICOwnPC *pc, Mat B, Mat X)
     PetscCall(pc->role == MIC_BLACK_BOX ? MICIterativeSolve(ksp, base->solve, &done) : MICDirectSolve(ksp, &done));
   NoteWhoRan(ksp, done && !pc->ownRan);
   if (done) PetscFunctionReturn(PETSC_SUCCESS);
-  if (given) ksp->reason = ksp->pc->failedreason ? KSP_DIVERGED_PC_FAILED : KSP_CONVERGED_ITERATING;
+  if (given) PetscCall(MICAgreeOnFailure(ksp));
   PetscCall(B ? base->matsolve(ksp, B, X) : base->solve(ksp));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

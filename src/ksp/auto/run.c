@@ -115,7 +115,7 @@ static PetscErrorCode PrepareInner(KSP_MICAuto *a)
   inner->vec_sol         = a->job->x;
   inner->transpose_solve = ksp->transpose_solve;
   inner->guess_zero      = a->job->fromZero;
-  inner->reason          = inner->pc->failedreason ? KSP_DIVERGED_PC_FAILED : KSP_CONVERGED_ITERATING;
+  PetscCall(MICAgreeOnFailure(inner));
   if (inner->setupstage == KSP_SETUP_NEW) PetscUseTypeMethod(inner, setup);
   inner->setupstage = KSP_SETUP_NEWRHS;
   inner->its        = 0;
