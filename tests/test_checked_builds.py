@@ -8,6 +8,7 @@ import pytest
 from harness import ROOT, run
 
 pytestmark = pytest.mark.long
+CLANG = {"OMPI_CC": "clang", "MPICH_CC": "clang"}
 
 
 def build(folder, *variables, env=None):
@@ -27,12 +28,20 @@ def test_a_debug_petsc_finds_no_misuse(tmp_path):
         assert " cases, 0 failures" in run(program, "-suite", suite, ranks=2, timeout=1200)
 
 
+@pytest.mark.skipif(not shutil.which("clang"), reason="clang is not installed")
+def test_clang_keeps_the_bits_and_raises_no_exception(tmp_path):
+    """Unlike GCC in C99, it fuses products and sums unless it is told not to."""
+    program = build(tmp_path, "CFLAGS=-O2 -ftrapping-math", env=CLANG)
+    for suite in ("promises", "sparse_products", "factors", "krylov", "handback"):
+        assert " cases, 0 failures" in run(program, "-suite", suite, "-fp_trap", timeout=1200)
+
+
 def test_threads_have_no_races(tmp_path):
     """Wavefronts and triangular solves wait on counters of their own. Archer tells the sanitizer of OpenMP's waits."""
     archer = next(Path("/usr/lib").glob("llvm-*/lib/libarcher.so"), None)
     if archer is None or not shutil.which("clang"):
         pytest.skip("clang with its OpenMP and sanitizer runtimes is not installed (libomp-dev, libclang-rt-dev)")
-    program = build(tmp_path, "CFLAGS=-O1 -g -fsanitize=thread", env={"OMPI_CC": "clang", "MPICH_CC": "clang"})
+    program = build(tmp_path, "CFLAGS=-O1 -g -fsanitize=thread", env=CLANG)
     env = {
         "OMP_TOOL_LIBRARIES": str(archer),
         "TSAN_OPTIONS": "ignore_noninstrumented_modules=1 halt_on_error=1",
