@@ -32,7 +32,7 @@ def check_there(ranks, suite, *options):
     [
         ("device_kernels", 1),
         ("device_kernels", 2),
-        ("device_kernels", 3),
+        pytest.param("device_kernels", 3, marks=pytest.mark.long),
         ("device_solves", 1),
         pytest.param("device_solves", 2, marks=pytest.mark.core),
         pytest.param("device_solves", 3, marks=pytest.mark.long),
@@ -42,7 +42,10 @@ def test_suite(suite, ranks):
     check_there(ranks, suite, "-device", KIND)
 
 
-@pytest.mark.parametrize(("suite", "ranks"), [("contracts", 1), ("sequences", 1), ("exact", 1), ("automatic", 2)])
+@pytest.mark.parametrize(
+    ("suite", "ranks"),
+    [pytest.param("contracts", 1, marks=pytest.mark.long), ("sequences", 1), ("exact", 1), ("automatic", 2)],
+)
 def test_the_hosts_suites_pass_there(suite, ranks):
     check_there(ranks, suite, *THERE, "-mat_seqaij_type", "seqaijmiccsr")
 
@@ -52,7 +55,7 @@ def test_the_hosts_suites_pass_there(suite, ranks):
     ("name", "scale", "method"),
     [
         ("diffusion7", 0.42, "miccg"),
-        ("tetra", 0.66, "miccg"),
+        pytest.param("tetra", 0.66, "miccg", marks=pytest.mark.long),
         ("elasticity", 0.56, "miccg"),
         ("convection7", 0.42, "micgmres"),
     ],

@@ -14,7 +14,7 @@ SUITES += (
 )
 SUITES += ["extension", "saddle", "incomplete", "automatic", "exact", "sequences", "standins", "handback", "ranks"]
 ON_THREE = ["twins", "creation", "relaxation", "parts", "fused", "order", "extension", "automatic"]
-ON_EIGHT = ["dropin", "method", "multilevel", "krylov", "sparse_products", "saddle", "incomplete", "ranks"]
+ON_EIGHT = ["dropin", "method", "multilevel", "sparse_products", "ranks"]
 
 
 def check(ranks, *options, env=None):
@@ -64,7 +64,10 @@ def test_eight_ranks(suite):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize(("suite", "ranks"), [("ranks", 27), ("ranks", 64), ("multilevel", 27)])
+@pytest.mark.parametrize(
+    ("suite", "ranks"),
+    [("krylov", 8), ("saddle", 8), ("incomplete", 8), ("ranks", 27), ("ranks", 64), ("multilevel", 27)],
+)
 def test_many_ranks(suite, ranks):
     check(ranks, "-suite", suite)
 
