@@ -79,7 +79,9 @@ PetscErrorCode UseOptions(const char format[], ...)
   va_start(arguments, format);
   (void)vsnprintf(options, sizeof options, format, arguments);
   va_end(arguments);
-  PetscCall(PetscOptionsInsertString(NULL, getenv("CHECK_OPTIONS"))); /* which hold unless a case says otherwise */
+  const char *common = getenv("CHECK_OPTIONS"); /* which hold unless a case says otherwise */
+
+  if (common) PetscCall(PetscOptionsInsertString(NULL, common));
   PetscCall(PetscOptionsInsertString(NULL, options));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
